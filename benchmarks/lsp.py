@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from podfit.images.snapshot import update_snapshot
-from podfit.lsp.checking import PAUSE_SECONDS
+from podfit.lsp.queue import PAUSE_SECONDS
 from podfit.model.image import Entry, ImageRecord
 from podfit.model.platform import Platform
 from podfit.model.reference import parse_reference

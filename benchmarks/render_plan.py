@@ -10,11 +10,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from podfit.cluster.config import load_config
-from podfit.render.plan import plan_renders
-from podfit.source.cache import Cache
-from podfit.source.files import Files
-from podfit.source.text import TextFile
+from podfit.config.loading import load_config
+from podfit.files.cache import Cache
+from podfit.files.files import Files
+from podfit.project.plan import plan_renders
+from podfit.syntax.text import TextFile
 
 OBJECT = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: app}\n"
 APPLICATION = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {source: {path: %s}}\n"

@@ -12,13 +12,13 @@ from rich.console import Console
 from rich.text import Text
 
 from podfit.engine.run import check_selection
-from podfit.engine.selection import Selector
-from podfit.report.outcome import combine
+from podfit.files.cache import Cache
+from podfit.project.selection import ProjectFinder
+from podfit.report.combined import combine
 from podfit.report.style import Style
 from podfit.report.text import finding_lines
 from podfit.rules import all_rules
-from podfit.rules._base import Options
-from podfit.source.cache import Cache
+from podfit.verdicts.model import Options
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -39,7 +39,7 @@ written by `scripts/generate.py` from the rules' docstrings.
 
 
 def findings_text(folder: Path, path: str, style: Style) -> str:
-    selector = Selector(folder)
+    selector = ProjectFinder(folder)
     selector.add_paths([path])
     parts = [(one.files, check_selection(one, Cache(None), Options())) for one in selector.selections]
     outcome = combine(parts, folder)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from podfit.cluster.config import load_config
+from podfit.config.loading import load_config
 from podfit.engine.checker import Checker
 
 REPOSITORY = Path(__file__).parent.parent
@@ -70,10 +70,10 @@ class Workspace:
 
     def images(self, platforms_by_reference):
         """Put made-up indexes into the snapshot."""
-        from podfit.images.manifests import record_from_json
         from podfit.images.snapshot import update_snapshot
         from podfit.model.reference import parse_reference
-        from podfit.source.text import TextFile
+        from podfit.oci.manifests import record_from_json
+        from podfit.syntax.text import TextFile
 
         records = {
             parse_reference(name): record_from_json(

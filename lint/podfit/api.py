@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Literal
 
 from podfit.engine.run import check_selection
-from podfit.engine.selection import STANDARD_INPUT, Selection, Selector
-from podfit.migration.matrix import Row, build_matrix
+from podfit.explain.matrix import Row, build_matrix
+from podfit.files.cache import Cache
+from podfit.files.storage import cache_folder
 from podfit.model import errors, finding
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.span import Span
-from podfit.report.outcome import combine, path_from
-from podfit.rules._base import Options
-from podfit.source.cache import Cache
-from podfit.source.storage import cache_folder
-from podfit.source.text import TextFile
+from podfit.project.selection import STANDARD_INPUT, ProjectFinder, Selection
+from podfit.report.combined import combine, path_from
+from podfit.syntax.text import TextFile
+from podfit.verdicts.model import Options
 
 _Path = str | os.PathLike[str]
 _Severity = Literal["error", "warning", "note"]
@@ -180,7 +180,7 @@ def _select(
     paths: _Path | Iterable[_Path] = (),
     text: TextFile | None = None,
 ) -> list[Selection]:
-    selector = Selector(Path.cwd(), None if config is None else Path(config))
+    selector = ProjectFinder(Path.cwd(), None if config is None else Path(config))
     selector.add_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
     if text:
         selector.add_text(text)

@@ -8,11 +8,11 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from podfit.baseline.ledger import Ledger
+from podfit.baseline.baseline import Baseline
 from podfit.baseline.storage import read_baseline, read_for_rewriting, write_baseline
-from podfit.engine.selection import Selector
 from podfit.model.errors import InputError
-from podfit.source.schema import load_schema
+from podfit.project.selection import ProjectFinder
+from podfit.syntax.schema import load_schema
 from support import require
 
 SAMPLE = Path(__file__).parent / "baseline-v1.json"
@@ -24,18 +24,18 @@ def pod(name="shop", image="shop", fields=""):
 
 
 def run_on(project, *paths):
-    selector = Selector(project.root)
+    selector = ProjectFinder(project.root)
     selector.add_paths(paths or ["."])
     return selector.selections[0], project.check(*paths)
 
 
-def accept(project, *paths, ledger=None):
-    ledger = ledger or Ledger(project.root / "baseline.json", Counter())
-    return ledger.rewritten([run_on(project, *paths)])
+def accept(project, *paths, baseline=None):
+    baseline = baseline or Baseline(project.root / "baseline.json", Counter())
+    return baseline.rewritten([run_on(project, *paths)])
 
 
-def new_findings(project, ledger):
-    return [(one.pod, one.span.line) for one in ledger.hide(*run_on(project)).findings]
+def new_findings(project, baseline):
+    return [(one.pod, one.span.line) for one in baseline.hide(*run_on(project)).findings]
 
 
 def test_version_1_still_hides_what_it_hid_and_is_written_the_same(shop):
@@ -59,7 +59,7 @@ def test_version_1_still_hides_what_it_hid_and_is_written_the_same(shop):
 
 def test_it_survives_moved_lines_quotes_and_new_wording(shop):
     shop.write("app.yaml", pod() + pod("cart", "cart"))
-    ledger = accept(shop)
+    baseline = accept(shop)
     shop.write(
         "app.yaml",
         "# moved\n\n"
@@ -70,7 +70,7 @@ def test_it_survives_moved_lines_quotes_and_new_wording(shop):
     reworded = replace(
         report, findings=tuple(replace(one, message="new words", help="") for one in report.findings)
     )
-    hidden = ledger.hide(selection, reworded)
+    hidden = baseline.hide(selection, reworded)
     assert (hidden.findings, hidden.summary.baselined) == ((), 2)
 
 
@@ -84,16 +84,16 @@ def test_it_survives_moved_lines_quotes_and_new_wording(shop):
 )
 def test_a_new_finding_of_the_same_rule_is_reported(shop, text, expected):
     shop.write("app.yaml", pod())
-    ledger = accept(shop)
+    baseline = accept(shop)
     shop.write("app.yaml", text)
-    assert new_findings(shop, ledger) == expected
+    assert new_findings(shop, baseline) == expected
 
 
 def test_another_wrong_value_in_the_same_pod_is_reported(shop):
     shop.write("app.yaml", pod(fields="  nodeSelector: {kubernetes.io/os: Linux}\n"))
-    ledger = accept(shop)
+    baseline = accept(shop)
     shop.write("app.yaml", pod(fields="  nodeSelector: {kubernetes.io/arch: x64}\n"))
-    assert new_findings(shop, ledger) == [("Pod/shop", 6)]
+    assert new_findings(shop, baseline) == [("Pod/shop", 6)]
 
 
 def test_a_new_pool_is_reported_and_a_lost_one_is_not(shop):
@@ -127,21 +127,21 @@ def test_it_is_the_same_from_any_folder_and_in_a_nested_project(shop, in_git):
 def test_writing_for_some_files_keeps_the_entries_of_the_others(shop):
     for name in ("cured", "gone", "kept"):
         shop.write(f"{name}.yaml", pod(name))
-    ledger = accept(shop)
+    baseline = accept(shop)
     shop.write("cured.yaml", pod(fields="  nodeSelector: {kubernetes.io/os: linux}\n"))
     (shop.root / "gone.yaml").unlink()
-    assert ledger.idle([run_on(shop, "cured.yaml")]) == 2
-    assert [one.path for one in accept(shop, "cured.yaml", ledger=ledger).entries] == ["kept.yaml"]
+    assert baseline.idle([run_on(shop, "cured.yaml")]) == 2
+    assert [one.path for one in accept(shop, "cured.yaml", baseline=baseline).entries] == ["kept.yaml"]
 
 
 def test_a_chart_that_does_not_render_keeps_its_entries(shop):
     require("helm")
     shop.write("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
     shop.write("c/templates/app.yaml", pod())
-    ledger = accept(shop)
+    baseline = accept(shop)
     shop.write("c/templates/more.yaml", '{{ fail "no" }}')
     assert not shop.findings()
-    assert accept(shop, ledger=ledger).entries == ledger.entries != Counter()
+    assert accept(shop, baseline=baseline).entries == baseline.entries != Counter()
 
 
 def test_cured_findings_are_pointed_out_and_the_baseline_is_no_skipped_file(shop):

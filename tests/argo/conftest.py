@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from podfit.cluster.config import load_config
+from podfit.config.loading import load_config
+from podfit.files.cache import Cache
+from podfit.files.files import Files
 from podfit.model.observation import ControllerLimit, Misplaced, Unresolved
 from podfit.project.project import Project
-from podfit.source.cache import Cache
-from podfit.source.files import Files
 from podfit.workloads.context import Context
 from podfit.workloads.expansion import expand
 
@@ -20,7 +20,7 @@ class Expansion:
 
     @property
     def pods(self):
-        return [pod for pod in self.all_pods if not pod.reusable]
+        return [pod for pod in self.all_pods if not pod.is_definition]
 
     @property
     def pod(self):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from podfit.source.compose import build
+from podfit.syntax.transform import build
 from podfit.workloads.argo import installed_version
 
 WORKFLOW = "entrypoint: work\ntemplates: [{name: work, container: {image: x}}]"
@@ -87,7 +87,7 @@ def test_defaults_that_disagree_are_a_doubt(argo):
     config_map(argo, {"workflowDefaults": "spec: {nodeSelector: {a: b}}"}, "a.yaml")
     config_map(argo, {"images": "{}"}, "b.yaml")
     result = argo.run(WORKFLOW)
-    assert (result.selector, len(result.pod.doubts)) == ({}, 1)
+    assert (result.selector, len(result.pod.runtime_unknowns)) == ({}, 1)
 
 
 def test_the_executor_is_chosen_by_label(argo):

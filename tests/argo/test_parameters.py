@@ -72,7 +72,7 @@ def arguments(*parameters):
 def test_values(argo, value, step, top, images):
     result = argo.run(calling(value, step, top))
     assert result.images == images
-    assert not any(pod.doubts or pod.reusable for pod in result.all_pods)
+    assert not any(pod.runtime_unknowns or pod.is_definition for pod in result.all_pods)
 
 
 def test_a_value_stands_where_it_was_given(argo):
@@ -176,7 +176,7 @@ def test_a_patch_is_filled_before_it_is_read(argo):
 
 def test_a_static_condition_that_cannot_be_read_is_a_doubt(argo):
     step = "withItems: [a]\n              when: \"{{=sprig.contains('a', item)}}\""
-    assert argo.run(calling("{{item}}", step)).pod.doubts
+    assert argo.run(calling("{{item}}", step)).pod.runtime_unknowns
 
 
 def test_calls_that_differ_only_in_arguments_are_one_pod(argo):

@@ -104,7 +104,7 @@ def test_a_patch_may_replace_the_executor(argo):
     ],
 )
 def test_unreadable_patches(argo, patch, doubted):
-    assert bool(argo.run(nested(work=f"podSpecPatch: '{patch}'")).pod.doubts) == doubted
+    assert bool(argo.run(nested(work=f"podSpecPatch: '{patch}'")).pod.runtime_unknowns) == doubted
 
 
 @pytest.mark.parametrize(("version", "doubted"), [("v3.5.0", False), ("v3.6.0", True), ("v3.7.14", False)])
@@ -116,7 +116,7 @@ def test_an_inline_boundary(argo, version, doubted):
         steps: [[{{name: a, inline: {{{selects("a")}, steps: [[{{name: b, inline: {{{WORK}}}}}]]}}}}]]
     """
     result = argo.run(spec, version=version)
-    assert (result.selector, bool(result.pod.doubts)) == ({}, doubted)
+    assert (result.selector, bool(result.pod.runtime_unknowns)) == ({}, doubted)
     assert len(result.misplaced) == (not doubted)
 
 

@@ -69,7 +69,7 @@ def test_a_reference_to_itself_is_no_use(argo):
         "WorkflowTemplate",
         "lib",
     )
-    assert [pod.reusable for pod in argo.expand("lib.yaml").all_pods] == [False]
+    assert [pod.is_definition for pod in argo.expand("lib.yaml").all_pods] == [False]
 
 
 SUBMITTED = "{apiVersion: argoproj.io/v1alpha1, kind: Workflow, spec: {workflowTemplateRef: {name: lib}}}"
@@ -102,7 +102,7 @@ def creating(manifest, action="create"):
 def test_a_used_template_is_judged_through_its_user(argo, library, kind, spec):
     assert argo.run(spec, kind).images == ["app:own"]
     (alone,) = library().all_pods
-    assert (alone.reusable, alone.placement.selector, alone.containers[-1].image.text) == (
+    assert (alone.is_definition, alone.placement.selector, alone.containers[-1].image.text) == (
         True,
         (),
         "app:own",
@@ -124,7 +124,7 @@ def test_a_librarys_own_selector_is_misplaced_only_if_it_cannot_be_submitted(arg
 
 def test_a_template_that_nothing_calls_is_reusable(argo):
     result = argo.run(LIBRARY + "  - {name: spare, container: {image: spare}}")
-    assert [(pod.name, pod.reusable) for pod in result.all_pods] == [
+    assert [(pod.name, pod.is_definition) for pod in result.all_pods] == [
         ("Workflow/app/work", False),
         ("Workflow/app/spare", True),
     ]

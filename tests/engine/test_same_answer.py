@@ -13,11 +13,11 @@ import pytest
 
 from podfit.engine import parallel, run
 from podfit.engine.checker import Checker
-from podfit.engine.selection import Selector
-from podfit.lsp.documents import Document
-from podfit.lsp.projects import Desk, Projects
-from podfit.rules._base import Options
-from podfit.source.cache import Cache
+from podfit.files.cache import Cache
+from podfit.lsp.documents import OpenDocument
+from podfit.lsp.projects import OpenDocuments, Projects
+from podfit.project.selection import ProjectFinder
+from podfit.verdicts.model import Options
 from support import REPOSITORY, made_up_digest, require
 
 CASES = [
@@ -49,7 +49,7 @@ def random_project(project, seed):
 
 
 def check(root, path=".", cache=None, targets=(), options=None, **more):
-    selector = Selector(root)
+    selector = ProjectFinder(root)
     selector.add_paths([path])
     [selection] = selector.selections
     selection.config = selection.config.with_targets(targets)
@@ -87,8 +87,8 @@ def test_alone_whole_in_the_editor_and_cached(project, tmp_path, runs, seed):
     editor = Projects(Cache(None))
     for location in sorted(project.root.glob("*/**/*.yaml")):
         path = location.relative_to(project.root).as_posix()
-        document = Document(path, location, 1, project.read(path))
-        in_editor, _ = editor.find(Desk((document,), (project.root,)), document)
+        document = OpenDocument(path, location, 1, project.read(path))
+        in_editor, _ = editor.find(OpenDocuments((document,), (project.root,)), document)
         expected = [one for one in whole.findings if one.span.path == path]
         for report in (check(project.root, path, cache), in_editor.report(path)):
             assert [one for one in report.findings if one.span.path == path] == expected, path

@@ -4,7 +4,7 @@ import json
 
 from jsonschema import Draft202012Validator
 
-from podfit.source.schema import load_schema
+from podfit.syntax.schema import load_schema
 
 AMD64, ARM64 = "linux/amd64", "linux/arm64"
 WIN2019, WIN2022 = "windows/amd64:10.0.17763.1", "windows/amd64:10.0.20348.1"

@@ -5,7 +5,7 @@ import pytest
 from explain.browser import started
 from explain.commands import invoke
 from explain.manifests import AMD64, ARM64, containers, image, pod, set_up, tekton, text_of
-from podfit.report.explain_html import PAGE_ROWS
+from podfit.explain.html_page import PAGE_ROWS
 from support import require
 
 POOLS = {"amd": AMD64, "arm": ARM64}

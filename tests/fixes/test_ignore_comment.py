@@ -4,7 +4,7 @@ import pytest
 
 from podfit.fixes import suppression_edit
 from podfit.fixes.edits import apply_edits
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 HEAD = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  containers:\n"
 IMAGE = "  - image: registry.example/linux:1"

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from podfit.fixes import plan_fix
-from podfit.images.manifests import record_from_json
 from podfit.images.snapshot import update_snapshot
 from podfit.model.reference import parse_reference
-from podfit.source.text import TextFile
+from podfit.oci.manifests import record_from_json
+from podfit.syntax.text import TextFile
 from support import made_up_digest, made_up_index
 
 OS, ARCH = "kubernetes.io/os", "kubernetes.io/arch"

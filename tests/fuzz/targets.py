@@ -4,20 +4,20 @@ import json
 from contextlib import suppress
 from unittest.mock import patch
 
-from podfit.cluster.pools import parse_platform, parse_runtime, parse_taint
-from podfit.images.headers import architecture_of
+from podfit.config.pools import parse_platform, parse_runtime, parse_taint
 from podfit.model.platform import ARCHITECTURES
 from podfit.model.reference import parse_reference
 from podfit.model.span import Span
 from podfit.model.version import format_version, parse_version
-from podfit.source import parsers
-from podfit.source.compose import build
-from podfit.source.embedded import embedded
-from podfit.source.limits import MAX_VALUE_CHARACTERS
-from podfit.source.parse import parse_documents
-from podfit.source.resource import read_manifests
-from podfit.source.text import TextFile
-from podfit.source.tree import Scalar, nothing
+from podfit.oci.headers import architecture_of
+from podfit.syntax import parsers
+from podfit.syntax.embedded import embedded
+from podfit.syntax.limits import MAX_VALUE_CHARACTERS
+from podfit.syntax.parse import parse_documents
+from podfit.syntax.resource import read_manifests
+from podfit.syntax.text import TextFile
+from podfit.syntax.transform import build
+from podfit.syntax.tree import Scalar, nothing
 from podfit.workloads.argo import conditions, loops, tags
 from podfit.workloads.tekton import matrix, variables
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from podfit.cluster.pools import parse_platform
+from podfit.config.pools import parse_platform
+from podfit.images.alternatives import release_advice
 from podfit.images.catalog import Catalog
-from podfit.images.cures import release_advice
 from podfit.images.matching import Host
 from podfit.images.releases import stock_image
 from podfit.images.snapshot import load_snapshot

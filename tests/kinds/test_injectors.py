@@ -3,7 +3,7 @@ import json
 import pytest
 
 from podfit.data import table
-from podfit.source.schema import load_schema
+from podfit.syntax.schema import load_schema
 
 WINDOWS = "mcr.microsoft.com/windows/nanoserver:ltsc2022"
 OWN = "registry.example/own:1"

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from podfit.data import table
 from podfit.model.errors import InputError
-from podfit.source.schema import load_schema
+from podfit.syntax.schema import load_schema
 from support import Workspace
 
 APP = "registry.example/app:1"

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from podfit.cluster.config import parse_config
-from podfit.cluster.providers import added_tolerations, effective_pools
+from podfit.config.loading import parse_config
 from podfit.model.pod import Placement, Requirement
 from podfit.model.span import Span, Value
-from podfit.source.text import TextFile
+from podfit.scheduling.providers import added_tolerations, effective_pools
+from podfit.syntax.text import TextFile
 
 WINDOWS = "windows/amd64:ltsc2022"
 VERSION = "cloud.google.com/gke-windows-os-version"

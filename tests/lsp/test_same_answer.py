@@ -7,11 +7,11 @@ import pytest
 
 from lsp.editing import AMD64, BOTH, DEPLOYMENT, POOLS, RUN, TASK, Editor, with_selector
 from podfit.engine.run import check_selection
-from podfit.engine.selection import Selector
-from podfit.lsp.documents import Document
-from podfit.lsp.projects import Desk, Projects
-from podfit.rules._base import Options
-from podfit.source.cache import Cache
+from podfit.files.cache import Cache
+from podfit.lsp.documents import OpenDocument
+from podfit.lsp.projects import OpenDocuments, Projects
+from podfit.project.selection import ProjectFinder
+from podfit.verdicts.model import Options
 from support import REPOSITORY, Workspace, require
 
 INSTALLED = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: pipelines-info}\ndata: {version: %s}\n"
@@ -27,7 +27,7 @@ TEXTS = {
 
 
 def fresh(root, path):
-    selector = Selector(root)
+    selector = ProjectFinder(root)
     selector.add_paths([path])
     return check_selection(selector.selections[0], Cache(None), Options()).findings
 
@@ -52,15 +52,17 @@ def test_after_any_edits_saves_and_deletions(mixed, tmp_path, seed):
             buffers.pop(path, None)
         else:
             (mixed.root / path).unlink(missing_ok=True)
-        documents = {name: Document(name, mixed.root / name, step, text) for name, text in buffers.items()}
-        desk = Desk(tuple(documents.values()), (mixed.root,))
+        documents = {
+            name: OpenDocument(name, mixed.root / name, step, text) for name, text in buffers.items()
+        }
+        open_documents = OpenDocuments(tuple(documents.values()), (mixed.root,))
         if action in ("write", "delete"):
-            projects.refresh(desk)
+            projects.refresh(open_documents)
         saved = Workspace(shutil.copytree(mixed.root, tmp_path / str(step)))
         for name, text in buffers.items():
             saved.write(name, text)
         for name, document in documents.items():
-            project, _ = projects.find(desk, document)
+            project, _ = projects.find(open_documents, document)
             findings = project.report(name).findings
             assert findings == fresh(saved.root, name), (step, name)
             compared += len(findings)

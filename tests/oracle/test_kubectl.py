@@ -4,8 +4,8 @@ import json
 import random
 import re
 
-from podfit.source.parse import parse_file
-from podfit.source.text import TextFile
+from podfit.syntax.parse import parse_file
+from podfit.syntax.text import TextFile
 
 WORDS = "y n yes no on off true false null t f nil none"
 NEAR_NUMBERS = """

@@ -10,9 +10,9 @@ import sys
 
 import pytest
 
-from podfit.images.content import ImageError
 from podfit.model.errors import InputError
 from podfit.model.reference import parse_reference
+from podfit.oci.content import ImageError
 from podfit.registry import credentials
 from podfit.registry.auth import parse_challenges
 from registry import servers

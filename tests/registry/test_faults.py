@@ -6,8 +6,8 @@ from email.utils import formatdate
 
 import pytest
 
-from podfit.images.content import MAX_DOCUMENT_BYTES, ImageError
 from podfit.model.reference import parse_reference
+from podfit.oci.content import MAX_DOCUMENT_BYTES, ImageError
 from podfit.registry.client import Registries
 from podfit.registry.faults import network_fault
 from podfit.registry.transport import BACK_OFF_SECONDS, FAILURES_TO_GIVE_UP, Access

@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
-from podfit.images.content import ImageError, NotFoundError
-from podfit.images.importing import Imports
-from podfit.images.manifests import record_from_json
 from podfit.model.reference import parse_reference
+from podfit.oci.content import ImageError, NotFoundError
+from podfit.oci.manifests import record_from_json
 from podfit.registry.client import Registries
 from podfit.registry.mirrors import pulled_from
 from podfit.registry.transport import Access
-from podfit.source.text import TextFile
+from podfit.snapshot.importing import Imports
+from podfit.syntax.text import TextFile
 from snapshot.made_up import DOCKER_LIST, DOCKER_MANIFEST, OCI_MANIFEST, without_platform
 from support import require
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from podfit.images.importing import Imports
 from podfit.model.errors import InputError
+from podfit.snapshot.importing import Imports
 from support import require
 
 DOCKER = "docker manifest inspect --insecure {}"

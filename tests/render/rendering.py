@@ -4,12 +4,12 @@ import io
 import tarfile
 import textwrap
 
-from podfit.cluster.config import load_config
+from podfit.config.loading import load_config
+from podfit.files.cache import Cache
+from podfit.files.files import Files
 from podfit.model.observation import Skipped
-from podfit.render.plan import plan_renders
-from podfit.source.cache import Cache
-from podfit.source.files import Files
-from podfit.source.text import TextFile
+from podfit.project.plan import plan_renders
+from podfit.syntax.text import TextFile
 
 # Its image stands on line 10.
 DEPLOYMENT = """\

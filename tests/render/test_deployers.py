@@ -86,7 +86,7 @@ def test_an_application_deploys_a_base_with_its_own_edits(project):
         "app.yaml:10",
         "app.yaml:15",
     )
-    assert "app.yaml" in pod.homes - rendered.plan.claimed
+    assert "app.yaml" in pod.owner_files - rendered.plan.claimed
 
 
 def test_a_deployed_leaf_is_built_once_for_each_cluster(project):

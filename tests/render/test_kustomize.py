@@ -1,7 +1,7 @@
 import pytest
 
 from podfit.model.observation import Unparsable
-from podfit.source.embedded import embedded
+from podfit.syntax.embedded import embedded
 from render.rendering import DEPLOYMENT, Rendered, place, pod_spec, write_base
 from support import require
 
@@ -30,13 +30,13 @@ def test_a_base_is_judged_only_through_its_overlays(project):
     pod = rendered.pods[0]
     assert (pod.name, pod.path, place(pod.name_node)) == ("eu-app", "base/app.yaml", "base/app.yaml:4")
     assert pod.trail[0].message == "through the overlay prod/"
-    assert pod.homes == {
+    assert pod.owner_files == {
         "base/app.yaml",
         "base/kustomization.yaml",
         "prod/kustomization.yaml",
         "prod/patch.yaml",
     }
-    assert pod.homes <= rendered.plan.claimed
+    assert pod.owner_files <= rendered.plan.claimed
 
 
 @pytest.mark.parametrize(

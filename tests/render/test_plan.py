@@ -1,11 +1,11 @@
 import pytest
 
-from podfit.cluster.config import load_config
+from podfit.config.loading import load_config
+from podfit.files.cache import Cache
+from podfit.files.files import Files
+from podfit.project.plan import plan_renders
 from podfit.render import programs
-from podfit.render.plan import plan_renders
-from podfit.source.cache import Cache
-from podfit.source.files import Files
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 from render.rendering import DEPLOYMENT, manifest, place, plan, pod_spec, write_base, write_chart
 
 pytestmark = pytest.mark.usefixtures("helm", "kustomize")

@@ -10,8 +10,8 @@ from jsonschema import Draft202012Validator
 from podfit.model.finding import Report
 from podfit.report import sarif
 from podfit.report.ci import render_for_ci
-from podfit.report.outcome import combine
-from podfit.source.schema import load_schema
+from podfit.report.combined import combine
+from podfit.syntax.schema import load_schema
 
 POD = """\
 apiVersion: v1

@@ -21,8 +21,8 @@ import typer
 
 from podfit.cli.main import build_app
 from podfit.model.errors import InputError
-from podfit.source.parse import parse_documents
-from podfit.source.text import TextFile
+from podfit.syntax.parse import parse_documents
+from podfit.syntax.text import TextFile
 
 WRONG = (
     *(None, True, False, 0, -1, 1.5, 10**30, "", " ", "x", "a\nb", "\0", "²", "\ud800", "../..", "/", "*"),

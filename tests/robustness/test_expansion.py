@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 from podfit.model.errors import InputError
-from podfit.source import allowance
+from podfit.syntax import allowance
 from support import REPOSITORY
 
 COSTLY = runpy.run_path(str(REPOSITORY / "benchmarks/limits.py"))
@@ -43,7 +43,7 @@ def test_a_bomb_in_the_config(project):
 def test_a_bomb_in_a_patch_leaves_the_pod_in_doubt(project):
     project.write("app.yaml", COSTLY["loop"]({"podSpecPatch": COSTLY["bomb"](12)}, count=1))
     (pod,) = project.pods()
-    assert pod.doubts
+    assert pod.runtime_unknowns
 
 
 def test_objects_share_their_file_s_allowance_but_a_modest_one_is_always_checked(project, monkeypatch):

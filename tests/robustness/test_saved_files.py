@@ -139,7 +139,7 @@ def test_a_machine_without_the_c_parser(amd64_on_arm):
     amd64_on_arm.write("pod.yaml", POD.replace("\n", "\t\r\n"))
     program = (
         "import sys; sys.modules['_ruamel_yaml'] = sys.modules['_ruamel_yaml_clibz'] = None\n"
-        "from podfit.source.parsers import CParser; assert CParser is None\n"
+        "from podfit.syntax.parsers import CParser; assert CParser is None\n"
         "from podfit.cli.main import main; main()"
     )
     without = subprocess.run(

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from podfit.images.manifests import record_from_json
 from podfit.images.snapshot_format import is_well_formed
 from podfit.model.errors import InputError
-from podfit.source.schema import load_schema, surely_conforms
-from podfit.source.text import TextFile
+from podfit.oci.manifests import record_from_json
+from podfit.syntax.schema import load_schema, surely_conforms
+from podfit.syntax.text import TextFile
 from robustness.mutations import COMMANDS, as_text, documents_of, mutated, run
 from support import REPOSITORY, made_up_index, require
 

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podfit.images.content import ImageError
-from podfit.images.importing import Imports
-from podfit.images.layout import Layout
 from podfit.images.matching import Host
-from podfit.images.scan import Scanner
 from podfit.model.errors import InputError
 from podfit.model.image import Entry
 from podfit.model.platform import Platform
+from podfit.oci.content import ImageError
+from podfit.oci.layout import OciLayout
+from podfit.oci.scan import Scanner
+from podfit.snapshot.importing import Imports
 from snapshot.made_up import OCI_INDEX, Builder, elf, without_platform
 
 NAME = "registry.example/app:1"
@@ -165,7 +165,7 @@ def test_a_bad_layout(tmp_path, descriptors, words):
 
 
 def test_a_nested_index_does_not_pass_for_a_clean_scan(tmp_path):
-    layout = Layout(BUILDER.write_layout(tmp_path, INDEX))
+    layout = OciLayout(BUILDER.write_layout(tmp_path, INDEX))
     with pytest.raises(ImageError, match="nested index"):
         Scanner().scan(layout, Entry(Platform("linux", "amd64"), INDEX["digest"]))
 

@@ -9,13 +9,13 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podfit.images.content import ImageError
 from podfit.images.executables import foreign_programs
-from podfit.images.headers import architecture_of
-from podfit.images.layers import read_layer
-from podfit.images.layout import Layout
-from podfit.images.oci import read_descriptor
-from podfit.images.scan import MAX_RECORDED_PROGRAMS, Scanner
+from podfit.oci.content import ImageError
+from podfit.oci.documents import read_descriptor
+from podfit.oci.headers import architecture_of
+from podfit.oci.layers import read_layer
+from podfit.oci.layout import OciLayout
+from podfit.oci.scan import MAX_RECORDED_PROGRAMS, Scanner
 from snapshot.made_up import COMPRESSORS, TAR, Builder, elf, pe, tar
 
 FOREIGN, NATIVE, SCRIPT, EMPTY = elf("amd64"), elf("arm64"), b"#!/bin/sh\n", (b"", 0)
@@ -30,7 +30,7 @@ def builder():
 def scan(builder, tmp_path):
     def scan(*layers, platform="linux/arm64", **config):
         image = builder.image(platform, *layers, **config)
-        layout = Layout(builder.write_layout(tmp_path / "layout", image))
+        layout = OciLayout(builder.write_layout(tmp_path / "layout", image))
         return Scanner().scan(layout, read_descriptor(image).entry())
 
     return scan

@@ -15,8 +15,8 @@ from podfit.model.errors import InputError
 from podfit.model.image import Entry, Executable, ImageRecord, Scan
 from podfit.model.platform import Platform
 from podfit.model.reference import parse_reference
-from podfit.source.schema import load_schema
-from podfit.source.text import TextFile
+from podfit.syntax.schema import load_schema
+from podfit.syntax.text import TextFile
 
 # Users have committed files like this one. Never edit it; a new format gets a new sample.
 VERSION_1 = Path(__file__).with_name("version-1.json").read_text()

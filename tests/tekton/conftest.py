@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 from ruamel.yaml import YAML
 
-from podfit.cluster.config import load_config
+from podfit.config.loading import load_config
+from podfit.files.cache import Cache
+from podfit.files.files import Files
 from podfit.model.observation import ControllerLimit, Misplaced, Unresolved
 from podfit.project.project import Project
-from podfit.source.cache import Cache
-from podfit.source.compose import build
-from podfit.source.files import Files
-from podfit.source.resource import Resource
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build
 from podfit.workloads import tekton
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
@@ -25,8 +25,10 @@ class Expansion:
             [product for product in products if isinstance(product, kind)]
             for kind in (Draft, ControllerLimit, Misplaced, Unresolved)
         )
-        self.pods = [draft for draft in self.drafts if not draft.reusable and not draft.leads_ties]
-        self.assistants = [draft for draft in self.drafts if draft.leads_ties]
+        self.pods = [
+            draft for draft in self.drafts if not draft.is_definition and not draft.is_affinity_assistant
+        ]
+        self.assistants = [draft for draft in self.drafts if draft.is_affinity_assistant]
 
     @property
     def pod(self):

@@ -33,7 +33,7 @@ def controller(version, *args):
 def assistant(tekton, **settings):
     """Its image and the key that it is assumed by; None if there is no assistant."""
     for pod in tekton(tekton.pipeline_run(workspaces=CLAIM), **settings).assistants:
-        return pod.spec["containers"].items[0]["image"].text, pod.ties[0].assumed
+        return pod.spec["containers"].items[0]["image"].text, pod.colocations[0].assumed
     return None
 
 
@@ -92,8 +92,8 @@ def test_default_templates(tekton):
     found = tekton(tekton.task_run())
     assert (found.spec["nodeSelector"], found.pod.spec["nodeSelector"].span.path) == ({"a": "b"}, "one.yaml")
     tekton.write("two.yaml", config_map("config-defaults", {"default-pod-template": "nodeSelector: {a: c}"}))
-    assert "tekton.defaultPodTemplate" in tekton(tekton.task_run()).pod.doubts[0].message
-    assert not tekton(tekton.task_run(), defaultPodTemplate={}).pod.doubts
+    assert "tekton.defaultPodTemplate" in tekton(tekton.task_run()).pod.runtime_unknowns[0].message
+    assert not tekton(tekton.task_run(), defaultPodTemplate={}).pod.runtime_unknowns
 
 
 def test_the_operator(tekton):

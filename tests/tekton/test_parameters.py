@@ -2,7 +2,7 @@
 
 import pytest
 
-from podfit.source.limits import MAX_PODS
+from podfit.syntax.limits import MAX_PODS
 
 TRIGGERS = "triggers.tekton.dev/v1beta1"
 

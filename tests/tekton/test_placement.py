@@ -56,8 +56,8 @@ def test_volumes(tekton, version, names):
 
 def test_an_empty_selector_over_another_is_a_doubt(tekton):
     run = tekton.task_run(podTemplate={"nodeSelector": {}})
-    assert not tekton(run).pod.doubts
-    assert tekton(run, defaultPodTemplate={"nodeSelector": LINUX}).pod.doubts
+    assert not tekton(run).pod.runtime_unknowns
+    assert tekton(run, defaultPodTemplate={"nodeSelector": LINUX}).pod.runtime_unknowns
 
 
 def test_definitions_get_no_default_template(tekton):
@@ -95,10 +95,10 @@ def test_parameters_in_a_template(tekton, version, passed, value):
 def test_who_is_tied(tekton, version, flags, tied):
     run = tekton.pipeline_run(USES_CLAIM, {"workspaces": [{"name": "tmp"}]}, workspaces=CLAIM)
     found = tekton(run, version=version, flags=flags)
-    assert [bool(pod.ties) for pod in found.pods] == tied
-    assert [one.ties for one in found.assistants] == ([found.pods[0].ties] if tied[0] else [])
+    assert [bool(pod.colocations) for pod in found.pods] == tied
+    assert [one.colocations for one in found.assistants] == ([found.pods[0].colocations] if tied[0] else [])
     assert not found.limits
-    assert not any(tie.assumed for pod in found.drafts for tie in pod.ties)
+    assert not any(tie.assumed for pod in found.drafts for tie in pod.colocations)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_who_is_tied(tekton, version, flags, tied):
 )
 def test_with_no_version_the_assistant_is_assumed(tekton, flags, key):
     (assistant,) = tekton(tekton.pipeline_run(workspaces=CLAIM), flags=flags).assistants
-    assert assistant.ties[0].assumed == assistant.injections["affinity-assistant"].assumed == key
+    assert assistant.colocations[0].assumed == assistant.injections["affinity-assistant"].assumed == key
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_a_propagated_workspace_ties(tekton, version, tied):
     run = tekton.pipeline_run(
         {"taskSpec": tekton.steps(script="ls $(workspaces.data.path)")}, workspaces=CLAIM
     )
-    assert bool(tekton(run, version=version).pod.ties) == tied
+    assert bool(tekton(run, version=version).pod.colocations) == tied
 
 
 def test_the_assistant_sees_the_runs_template_and_its_own_default(tekton):

@@ -51,7 +51,11 @@ def test_definitions_are_reusable_and_carry_their_claim(tekton, kind):
     pod = tekton(
         tekton.object(kind, metadata=metadata, params=tekton.params("default", image="a"), **spec)
     ).pod
-    assert (pod.reusable, pod.claim.text, pod.spec["containers"].items[0]["image"].text) == (
+    assert (
+        pod.is_definition,
+        pod.declared_platforms.text,
+        pod.spec["containers"].items[0]["image"].text,
+    ) == (
         True,
         "linux/s390x",
         "a",

@@ -7,13 +7,13 @@ from dataclasses import replace
 from podfit.engine.identity import marked_text
 from podfit.model.finding import Finding
 from podfit.model.record import record
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 _MAX_TEXT = 200
 
 
 @record
-class Entry:
+class BaselineEntry:
     """No line and no message, so that it outlives edits to the file and new wording."""
 
     path: str = ""
@@ -26,12 +26,12 @@ class Entry:
     pools: tuple[str, ...] = ()
 
 
-def entry_for(finding: Finding, path: str, file: TextFile) -> Entry:
+def entry_for(finding: Finding, path: str, file: TextFile) -> BaselineEntry:
     if finding.rule == "unknown-image" and finding.image:
         # It is shown once an image (an error, once a file), on whichever pod comes first in that run.
-        return Entry(path if finding.severity == "error" else "", finding.rule, image=finding.image)
+        return BaselineEntry(path if finding.severity == "error" else "", finding.rule, image=finding.image)
     text = marked_text(finding, file)[:_MAX_TEXT]
-    return Entry(
+    return BaselineEntry(
         path,
         finding.rule,
         finding.pod,
@@ -42,7 +42,7 @@ def entry_for(finding: Finding, path: str, file: TextFile) -> Entry:
     )
 
 
-def match(found: Sequence[Entry], accepted: Counter[Entry]) -> dict[int, Entry]:
+def match(found: Sequence[BaselineEntry], accepted: Counter[BaselineEntry]) -> dict[int, BaselineEntry]:
     """By position in `found`, the entry that covers it. An entry covers as many as it counts."""
     spare = defaultdict(list)
     for entry in sorted(accepted, key=lambda one: (len(one.pools), one)):

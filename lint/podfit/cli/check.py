@@ -68,7 +68,7 @@ def check(
 ) -> None:
     """Say whether each pod will start on the pools where it can land."""
     from podfit.engine.run import check_selection
-    from podfit.rules._base import Options
+    from podfit.verdicts.model import Options
 
     for is_wrong, message in (
         (unsafe_fixes and not (fix or diff), "--unsafe-fixes needs --fix or --diff"),
@@ -85,8 +85,8 @@ def check(
         from podfit.cli import baselining
 
         # Both are read first, so that a bad one stops the run before any fix is written.
-        accepted = baselining.open_ledger(baseline) if baseline else None
-        rewritten = baselining.open_ledger(write_baseline, for_rewriting=True) if write_baseline else None
+        accepted = baselining.open_baseline(baseline) if baseline else None
+        rewritten = baselining.open_baseline(write_baseline, for_rewriting=True) if write_baseline else None
     if fix or diff:
         from podfit.cli import fixing
 

@@ -10,10 +10,10 @@ import typer
 from podfit.model.errors import InputError
 
 if TYPE_CHECKING:
-    from podfit.cluster.config import Config
+    from podfit.config.loading import Config
     from podfit.engine.checker import Checker
-    from podfit.engine.selection import Selection
-    from podfit.source.cache import Cache
+    from podfit.files.cache import Cache
+    from podfit.project.selection import Selection
 
 PathsArgument = Annotated[
     list[str] | None,
@@ -53,14 +53,14 @@ def deliver(text: str, output: Path | None) -> None:
     if output is None or str(output) == "-":
         sys.stdout.write(text)
     else:
-        from podfit.source.storage import write_atomically
+        from podfit.files.storage import write_atomically
 
         write_atomically(output, text.encode("utf-8", "backslashreplace"))
 
 
 def open_cache(use_cache: bool = True) -> "Cache":
-    from podfit.source.cache import Cache
-    from podfit.source.storage import cache_folder
+    from podfit.files.cache import Cache
+    from podfit.files.storage import cache_folder
 
     return Cache(cache_folder() if use_cache else None)
 
@@ -72,10 +72,10 @@ def select(
     tracked: bool = False,
 ) -> list["Selection"]:
     """The projects that the paths lie in, each with the files to report on."""
-    from podfit.engine.selection import STANDARD_INPUT, Selector
-    from podfit.source.storage import read_standard_input
+    from podfit.files.storage import read_standard_input
+    from podfit.project.selection import STANDARD_INPUT, ProjectFinder
 
-    selector = Selector(Path.cwd(), config, tracked)
+    selector = ProjectFinder(Path.cwd(), config, tracked)
     selector.add_paths(path for path in paths or ["."] if path != "-")
     if "-" in (paths or ()):
         selector.add_text(read_standard_input(STANDARD_INPUT))
@@ -86,10 +86,10 @@ def select(
 
 def open_config(config: Path | None, paths: list[str] | None = None) -> "Config":
     """The config for the first path, or for the working directory."""
-    from podfit.engine.selection import Selector
+    from podfit.project.selection import ProjectFinder
 
     start = (Path.cwd() / paths[0]).resolve() if paths and paths[0] != "-" else Path.cwd()
-    return Selector(Path.cwd(), config).project_of(start if start.is_dir() else start.parent).config
+    return ProjectFinder(Path.cwd(), config).project_of(start if start.is_dir() else start.parent).config
 
 
 def open_checker(

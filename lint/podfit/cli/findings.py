@@ -11,9 +11,9 @@ import typer
 from podfit.cli.common import deliver, echo_error
 
 if TYPE_CHECKING:
+    from podfit.files.files import Files
     from podfit.model.finding import Report
     from podfit.report.style import Style
-    from podfit.source.files import Files
 
 
 class Format(StrEnum):
@@ -51,7 +51,7 @@ def present(
     verbose: bool = False,
 ) -> "Report":
     """Deliver the reports of one or more projects, and return them as one."""
-    from podfit.report.outcome import combine
+    from podfit.report.combined import combine
 
     if output_format is Format.text:
         from podfit.report.text import render_text

@@ -5,30 +5,30 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from podfit.baseline.ledger import Ledger
+from podfit.baseline.baseline import Baseline
 from podfit.cli.common import echo_error
 from podfit.engine.checker import Checker
-from podfit.engine.selection import Selection
+from podfit.files.cache import Cache
+from podfit.files.storage import write_atomically
 from podfit.fixes.diff import file_diff
 from podfit.fixes.rounds import Fixed, fix_project
 from podfit.fixes.saving import save
-from podfit.report.outcome import path_from
+from podfit.project.selection import Selection
+from podfit.report.combined import path_from
 from podfit.report.safe import printable
 from podfit.report.summary import counted
-from podfit.rules._base import Options
-from podfit.source.cache import Cache
-from podfit.source.storage import write_atomically
+from podfit.verdicts.model import Options
 
 Plans = Sequence[tuple[Selection, Fixed]]
 
 
 def plan_fixes(
-    selections: Sequence[Selection], cache: Cache, options: Options, unsafe: bool, ledger: Ledger | None
+    selections: Sequence[Selection], cache: Cache, options: Options, unsafe: bool, baseline: Baseline | None
 ) -> Plans:
     plans = []
     for one in selections:
         checker = Checker.open(one.config, cache, options, one.files)
-        shown = partial(ledger.hide, one) if ledger is not None else None
+        shown = partial(baseline.hide, one) if baseline is not None else None
         plans.append((one, fix_project(checker, one.paths, unsafe, shown)))
     return plans
 

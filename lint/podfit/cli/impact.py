@@ -60,11 +60,11 @@ def impact(
     no_cache: NoCacheOption = False,
 ) -> None:
     """Say what a change of pools, or of the Argo or Tekton release, would break and cure."""
-    from podfit.migration.change import parse_change
-    from podfit.migration.comparison import assess
-    from podfit.report.impact_text import render_impact_text, verdict_line
-    from podfit.report.migration_json import render_impact_json
-    from podfit.report.outcome import combine, path_from
+    from podfit.impact.change import parse_change
+    from podfit.impact.comparison import assess
+    from podfit.impact.json_report import render_impact_json
+    from podfit.impact.text import render_impact_text, verdict_line
+    from podfit.report.combined import combine, path_from
 
     change = parse_change(add or (), remove or (), argo, tekton, clusters or ())
     selections, cache = select(config, paths, targets), open_cache(not no_cache)

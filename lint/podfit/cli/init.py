@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from podfit.cli.common import echo, echo_error, open_cache
+from podfit.files.storage import read_file, read_stream, write_atomically
 from podfit.model.errors import InputError
-from podfit.source.storage import read_file, read_stream, write_atomically
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 # How long a pipe may stay silent without --nodes -. One that a CI runner leaves open never speaks.
 PATIENCE_SECONDS = 10
@@ -30,8 +30,8 @@ def init(
     stdout: Annotated[bool, typer.Option("--stdout", help="Print the config and write nothing.")] = False,
 ) -> None:
     """Write podfit.yaml from a node dump, or from the Karpenter and eksctl files in the project."""
-    from podfit.cluster.pools import platform_text
-    from podfit.onboarding.proposal import config_location, propose
+    from podfit.config.pools import platform_text
+    from podfit.init.proposal import config_location, propose
     from podfit.report.safe import printable
     from podfit.report.summary import counted
 

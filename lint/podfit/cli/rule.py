@@ -11,7 +11,7 @@ from podfit.model.errors import InputError
 def rule(rule_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None) -> None:
     """Show a rule's page, or list all rules."""
     from podfit.rules import all_rules
-    from podfit.source.schema import suggest
+    from podfit.syntax.schema import suggest
 
     rules = all_rules()
     if rule_id is None:

@@ -86,9 +86,9 @@ def update(
     config: ConfigOption = None,
 ) -> None:
     """Ask the registries about the project's images that the snapshot lacks, injected ones too."""
-    from podfit.cli.snapshot_online import Selection, run_update
+    from podfit.cli.snapshot_online import ImageFilter, run_update
 
-    selection = Selection(refresh, images or [], prune, scan, scan_platforms or [])
+    selection = ImageFilter(refresh, images or [], prune, scan, scan_platforms or [])
     raise typer.Exit(run_update(config, paths, selection, _access(plain_http, ca_files, timeout, jobs)))
 
 

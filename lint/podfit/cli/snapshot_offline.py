@@ -14,11 +14,11 @@ from podfit.cli.snapshot_project import (
     say,
     warn,
 )
-from podfit.images.changes import differences
-from podfit.images.importing import Imports
 from podfit.images.snapshot import load_snapshot, update_snapshot, with_scans_of
 from podfit.model.image import ImageRecord
-from podfit.report.snapshot import difference_counts, difference_lines, scan_lines, table_lines
+from podfit.snapshot.changes import differences
+from podfit.snapshot.importing import Imports
+from podfit.snapshot.output import difference_counts, difference_lines, scan_lines, table_lines
 
 
 def run_import(config_path: Path | None, sources: Sequence[str], scan: bool, platforms: Sequence[str]) -> int:

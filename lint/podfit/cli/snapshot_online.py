@@ -15,20 +15,20 @@ from podfit.cli.snapshot_project import (
     say,
     warn,
 )
-from podfit.images.changes import differences
-from podfit.images.importing import reference_argument
 from podfit.images.snapshot import load_snapshot, update_snapshot
 from podfit.model.record import record
 from podfit.model.reference import ImageRef
 from podfit.registry.client import Registries
-from podfit.registry.survey import Survey
+from podfit.registry.resolver import ImageResolver
 from podfit.registry.transport import Access
-from podfit.report.snapshot import difference_counts, difference_lines, event_line, scan_lines
 from podfit.report.summary import counted
+from podfit.snapshot.changes import differences
+from podfit.snapshot.importing import reference_argument
+from podfit.snapshot.output import difference_counts, difference_lines, event_line, scan_lines
 
 
 @record
-class Selection:
+class ImageFilter:
     """What `update` is asked to do."""
 
     refresh: bool
@@ -39,7 +39,7 @@ class Selection:
 
 
 def run_update(
-    config_path: Path | None, paths: list[str] | None, selection: Selection, access: Access
+    config_path: Path | None, paths: list[str] | None, selection: ImageFilter, access: Access
 ) -> int:
     run = _Run(config_path, paths, access)
     survey, before = run.survey, run.snapshot
@@ -103,7 +103,7 @@ class _Run:
         self.config = self._checker.project.config
         self.snapshot = self._checker.snapshot
         self.usage = find_usage(self._checker, self._files)
-        self.survey = Survey(
+        self.survey = ImageResolver(
             registries,
             self.snapshot,
             lambda ref: self.usage.images.get(ref, self.config.default.mirrors),

@@ -5,12 +5,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from podfit.cli.common import echo, echo_error
-from podfit.cluster.config import Config
-from podfit.cluster.pools import parse_platform
-from podfit.images.changes import Difference
+from podfit.config.loading import Config
+from podfit.config.pools import parse_platform
 from podfit.images.matching import Host
 from podfit.images.snapshot import SNAPSHOT_NAME, Snapshot
-from podfit.images.usage import Usage
 from podfit.model.errors import InputError
 from podfit.model.image import Entry, ImageRecord
 from podfit.model.observation import Skipped, Unparsable
@@ -18,7 +16,9 @@ from podfit.model.platform import Platform
 from podfit.model.pool import Pool
 from podfit.model.reference import ImageRef, parse_reference
 from podfit.report.safe import printable
-from podfit.report.snapshot import failure_lines
+from podfit.snapshot.changes import ImageChange
+from podfit.snapshot.output import failure_lines
+from podfit.snapshot.usage import UsedImages
 
 if TYPE_CHECKING:
     from podfit.engine.checker import Checker
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 _USUAL_NEXT_POOL = Platform("linux", "arm64")
 
 
-def find_usage(checker: "Checker", paths: list[str] | None) -> Usage:
-    usage = Usage()
+def find_usage(checker: "Checker", paths: list[str] | None) -> UsedImages:
+    usage = UsedImages()
     unknown = set()
     for judged in checker.judge(paths):
         for image in (container.image for container in judged.pod.containers):
@@ -76,7 +76,7 @@ def newly_scanned(before: Snapshot, records: Mapping[ImageRef, ImageRecord]) -> 
     ]
 
 
-def note_stale_scans(changes: Iterable[Difference]) -> None:
+def note_stale_scans(changes: Iterable[ImageChange]) -> None:
     """Without this, a `binary-platform` finding would vanish as if the image had been repaired."""
     warn(
         f"note: {one.ref} has new layers for {', '.join(map(str, one.unscanned))}, "

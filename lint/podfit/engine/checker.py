@@ -4,25 +4,26 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from podfit.cluster.cluster import Cluster
-from podfit.cluster.config import CONFIG_NAMES, Config
+from podfit.config.cluster import Cluster
+from podfit.config.loading import Config
 from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
 from podfit.engine.tally import Tally, make_report
 from podfit.engine.unit_check import UnitCheck
+from podfit.files.cache import Cache
+from podfit.files.files import Files
+from podfit.files.names import CONFIG_NAMES
 from podfit.images.snapshot import Snapshot, load_snapshot
 from podfit.model.errors import InputError
 from podfit.model.finding import Report
 from podfit.model.observation import Observation
 from podfit.model.pod import Pod
 from podfit.project.project import Project
+from podfit.project.units import Unit
 from podfit.rules import all_rules
-from podfit.rules._base import Judged, Options
-from podfit.source.cache import Cache
-from podfit.source.files import Files
-from podfit.source.resource import Resource
-from podfit.source.schema import suggest
-from podfit.source.unit import Unit
+from podfit.syntax.resource import Resource
+from podfit.syntax.schema import suggest
+from podfit.verdicts.model import Options, PodVerdicts
 from podfit.workloads.context import Context
 from podfit.workloads.expansion import expand
 
@@ -88,9 +89,9 @@ class Checker:
         total.failed_renders.update(self.project.cache.failures)
         return total
 
-    def judge(self, paths: Iterable[str] | None = None) -> list[Judged]:
+    def judge(self, paths: Iterable[str] | None = None) -> list[PodVerdicts]:
         """Every distinct pod on each of its clusters, and every Task and template alone."""
-        found: dict[tuple[str, str], Judged] = {}
+        found: dict[tuple[str, str], PodVerdicts] = {}
         for unit in self.units(paths):
             for resource in unit.load().resources:
                 for product in self.expand(unit, resource):
@@ -98,7 +99,7 @@ class Checker:
                         found.setdefault((pod_key(judged.pod), judged.cluster.name), judged)
         return list(found.values())
 
-    def expand(self, unit: Unit, resource: Resource) -> Iterator[list[Judged] | Observation]:
+    def expand(self, unit: Unit, resource: Resource) -> Iterator[list[PodVerdicts] | Observation]:
         """Observations, and the distinct pods of each object on each cluster."""
         if resource.role == "patch":
             return
@@ -122,4 +123,4 @@ class Checker:
 def _distinct(pods: list[Pod]) -> Iterable[Pod]:
     if len(pods) == 1:
         return pods
-    return reversed({(pod_key(pod), pod.ties): pod for pod in reversed(pods)}.values())
+    return reversed({(pod_key(pod), pod.colocations): pod for pod in reversed(pods)}.values())

@@ -10,15 +10,15 @@ from podfit.model.observation import Observation
 from podfit.model.pod import Pod, SelectorSite
 from podfit.model.span import Label, Span, Value
 from podfit.rules import all_rules, hooks
-from podfit.rules._base import Cause, Judged, Options, Problem
-from podfit.rules._wording import listed
+from podfit.verdicts.model import Cause, Options, PodVerdicts, Problem
+from podfit.verdicts.wording import listed
 
 _MAX_RELATED = 12
 _MAX_NAMED = 4
 
 
 def object_findings(
-    pods: Sequence[Judged], judge: Judge, severities: Mapping[str, str]
+    pods: Sequence[PodVerdicts], judge: Judge, severities: Mapping[str, str]
 ) -> Iterator[tuple[Pod, Finding]]:
     """The findings on the pods of one object. Pods that have one cause and one cure get equal findings."""
     alike: dict[object, list[tuple[Pod, Finding]]] = {}
@@ -50,10 +50,12 @@ def _for_all(findings: Sequence[Finding]) -> Finding:
 
 
 def _of_each_pod(
-    pods: Sequence[Judged], judge: Judge, severities: Mapping[str, str]
+    pods: Sequence[PodVerdicts], judge: Judge, severities: Mapping[str, str]
 ) -> Iterator[tuple[Pod, Finding]]:
     for judged in pods:
-        causes = _pod_causes(judged, judge.judge_incurable(judged.pod) if judged.pod.reusable else judged)
+        causes = _pod_causes(
+            judged, judge.judge_fixed_parts(judged.pod) if judged.pod.is_definition else judged
+        )
         errors = (one.rule for one in causes if one.severity == "error" and severities.get(one.rule) != "off")
         superseded = {rule for error in errors for rule in all_rules()[error].supersedes}
         yield from ((judged.pod, _on_pod(one, judged)) for one in causes if one.rule not in superseded)
@@ -85,7 +87,7 @@ def plain_finding(found: Cause) -> Finding:
     )
 
 
-def _pod_causes(judged: Judged, incurable: Judged) -> list[Cause]:
+def _pod_causes(judged: PodVerdicts, incurable: PodVerdicts) -> list[Cause]:
     causes = [*incurable.faults, *fold(incurable)]
     for rule, hook in hooks("on_verdicts"):
         for problem in hook(judged if rule.judges_defaults else incurable):
@@ -95,12 +97,12 @@ def _pod_causes(judged: Judged, incurable: Judged) -> list[Cause]:
                 causes.append(found)
             else:
                 causes[causes.index(earlier)] = _one_selector(earlier, found)
-    if judged.pod.reusable:
+    if judged.pod.is_definition:
         # What a definition takes from another file is reported in that file.
         causes = [
             one
             for one in causes
-            if any(span.path in judged.pod.homes for span in _places(one.problem, judged.pod))
+            if any(span.path in judged.pod.owner_files for span in _places(one.problem, judged.pod))
         ]
     return causes
 
@@ -123,13 +125,13 @@ def _one_selector(folded: Cause, asked: Cause) -> Cause:
     return folded
 
 
-def _on_pod(found: Cause, judged: Judged) -> Finding:
+def _on_pod(found: Cause, judged: PodVerdicts) -> Finding:
     pod, problem, finding = judged.pod, found.problem, plain_finding(found)
     places = _places(problem, pod)
-    primary = next((span for span in places if span.path in pod.homes), None)
+    primary = next((span for span in places if span.path in pod.owner_files), None)
     label, related = problem.label, [*problem.related, *pod.trail]
     if primary is None:
-        way = next((step for step in reversed(pod.trail) if step.span.path in pod.homes), None)
+        way = next((step for step in reversed(pod.trail) if step.span.path in pod.owner_files), None)
         primary, label = (way.span, way.message) if way else (pod.anchor, "this pod gets it")
     if primary != places[0]:
         related.insert(0, Label(places[0], problem.label or "it is written here"))
@@ -140,9 +142,9 @@ def _on_pod(found: Cause, judged: Judged) -> Finding:
     severity, notes = finding.severity, finding.notes
     if pod.site and found.rule == MISSING_SELECTOR:
         notes += tuple(_about_site(pod.site))
-    if pod.doubts and severity == "error" and found.rule != "unknown-image":
+    if pod.runtime_unknowns and severity == "error" and found.rule != "unknown-image":
         severity, notes = "warning", (*notes, "the pod may still be changed at run time")
-        related += pod.doubts
+        related += pod.runtime_unknowns
     return replace(
         finding,
         severity=severity,

@@ -13,9 +13,9 @@ from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
 from podfit.model.record import record
 from podfit.model.span import Label
-from podfit.rules._base import Cause, Judged, Problem, Verdict
-from podfit.rules._selectors import offer_selector, open_keys, separating_labels
-from podfit.rules._wording import either, listed, pool_names
+from podfit.verdicts.model import Cause, PodVerdicts, Problem, Verdict
+from podfit.verdicts.selectors import offer_selector, open_keys, separating_labels
+from podfit.verdicts.wording import either, listed, pool_names
 
 MISSING_SELECTOR = "missing-node-selector"
 
@@ -46,13 +46,13 @@ class _Spread:
         return "warning" if is_doubtful else self.cause.severity
 
 
-def fold(judged: Judged) -> Iterator[Cause]:
+def fold(judged: PodVerdicts) -> Iterator[Cause]:
     reached = _worth_judging(judged)
     if not any(verdict.causes for verdict in reached):
         return
     avoidable = _avoidable(reached)
     own = [(one, v) for v in reached for one in v.causes if one.problem.keeps_rule or v not in avoidable]
-    if judged.pod.reusable:
+    if judged.pod.is_definition:
         # A caller's selector cures whatever holds on only some pools.
         own = own if all(verdict.causes for verdict in reached) else []
     elif avoidable:
@@ -71,7 +71,7 @@ def _surely_lands(verdicts: Iterable[Verdict]) -> bool:
     return any(verdict.reach.answer == "yes" for verdict in verdicts)
 
 
-def _worth_judging(judged: Judged) -> list[Verdict]:
+def _worth_judging(judged: PodVerdicts) -> list[Verdict]:
     reached = [verdict for verdict in judged.verdicts if verdict.reached]
     if reached and not reached[0].pool.declared:
         return _on_any_cluster(reached)
@@ -137,7 +137,7 @@ def _doubts(verdicts: Sequence[Verdict]) -> tuple[str, ...]:
     return (f"it is not certain that the pod can land there: {reasons}",)
 
 
-def _under_own_rule(judged: Judged, spread: _Spread, doomed: bool) -> Cause:
+def _under_own_rule(judged: PodVerdicts, spread: _Spread, doomed: bool) -> Cause:
     """`doomed`: it fails wherever it might land, so it does not matter where."""
     cause, problem, pools = spread.cause, spread.problem, spread.pools
     severity = cause.severity if doomed else spread.severity
@@ -155,15 +155,15 @@ def _under_own_rule(judged: Judged, spread: _Spread, doomed: bool) -> Cause:
     return Cause(cause.rule, severity, problem)
 
 
-def _senders(judged: Judged) -> Iterator[Label]:
+def _senders(judged: PodVerdicts) -> Iterator[Label]:
     for requirement in judged.pod.placement.required:
         if stable_label(requirement.key.text) in PLATFORM_LABELS:
             yield Label(requirement.span, "this sends the pod there")
 
 
-def _way_past_taint(judged: Judged, problem: Problem) -> str:
+def _way_past_taint(judged: PodVerdicts, problem: Problem) -> str:
     """For the user's image, where only a taint keeps the pod off a pool that it was built for."""
-    if not problem.image or problem.injection or problem.keeps_rule or judged.pod.reusable:
+    if not problem.image or problem.injection or problem.keeps_rule or judged.pod.is_definition:
         return ""
     for verdict in judged.verdicts:
         pool, taints = verdict.pool, verdict.reach.barring_taints
@@ -174,7 +174,7 @@ def _way_past_taint(judged: Judged, problem: Problem) -> str:
     return ""
 
 
-def _missing_selector(judged: Judged, avoidable: list[Verdict], keep: list[Pool]) -> Iterator[Cause]:
+def _missing_selector(judged: PodVerdicts, avoidable: list[Verdict], keep: list[Pool]) -> Iterator[Cause]:
     pod, drop = judged.pod, tuple(verdict.pool for verdict in avoidable)
     needed = {key for key, _ in separating_labels(keep, drop)}
     if needed and needed <= open_keys(pod.placement):

@@ -2,10 +2,10 @@
 
 import hashlib
 
+from podfit.files.cache import content_key
 from podfit.model.finding import Finding
 from podfit.model.pod import Pod
-from podfit.source.cache import content_key
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 
 def marked_text(finding: Finding, file: TextFile) -> str:
@@ -28,14 +28,25 @@ def pod_key(pod: Pod) -> str:
     fields = (pod.fields, *(container.fields for container in pod.containers))
     facts = (
         (pod.anchor.path, pod.anchor.line, pod.anchor.column),
-        (sorted(pod.homes), pod.name.split("/")[:2], pod.namespace, pod.reusable, pod.leads_ties),
+        (
+            sorted(pod.owner_files),
+            pod.name.split("/")[:2],
+            pod.namespace,
+            pod.is_definition,
+            pod.is_affinity_assistant,
+        ),
         [(one.name, one.image.text, one.command[:1], bool(one.lookup)) for one in pod.containers],
         [[(key, value.text) for key, value in one.items()] for one in fields],
         [
             [(one.key.text, one.operator, [v.text for v in one.values]) for one in some]
             for some in requirements
         ],
-        (placement.tolerations, len(placement.unknowns), bool(placement.node_name), len(pod.doubts)),
+        (
+            placement.tolerations,
+            len(placement.unknowns),
+            bool(placement.node_name),
+            len(pod.runtime_unknowns),
+        ),
         [(one.path.text, one.type and one.type.text) for one in pod.host_paths],
         pod.os and pod.os.text,
     )

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from podfit.cluster.cluster import Cluster
-from podfit.cluster.providers import effective_pools
-from podfit.cluster.reach import Reach, Reason, Scheduler
-from podfit.cluster.stand_ins import stand_in_pools
+from podfit.config.cluster import Cluster
 from podfit.images.catalog import Catalog, Image
 from podfit.images.evidence import only_for
 from podfit.images.matching import Outcome
@@ -17,7 +14,19 @@ from podfit.model.platform import OS_LABEL, stable_label
 from podfit.model.pod import Container, Placement, Pod, Requirement, Toleration
 from podfit.model.pool import Pool
 from podfit.rules import Rule, hooks
-from podfit.rules._base import Cause, Fit, Judged, Options, Problem, Subject, Use, Verdict
+from podfit.scheduling.assumed_pools import assumed_pools
+from podfit.scheduling.providers import effective_pools
+from podfit.scheduling.reach import Reach, Reason, Scheduler
+from podfit.verdicts.model import (
+    Cause,
+    ContainerImage,
+    Fit,
+    Options,
+    PodContext,
+    PodVerdicts,
+    Problem,
+    Verdict,
+)
 
 _TOLERATES_ALL = Toleration(operator="Exists")
 
@@ -33,27 +42,30 @@ class Judge:
         self._scheduler = Scheduler(self.pools)
         self._known_by_injector: dict[tuple[Image, str], Image] = {}
 
-    def judge(self, pod: Pod, pools: tuple[Pool, ...] | None = None) -> Judged:
-        pools = pools or self.pools or stand_in_pools(pod.placement)
+    def judge(self, pod: Pod, pools: tuple[Pool, ...] | None = None) -> PodVerdicts:
+        pools = pools or self.pools or assumed_pools(pod.placement)
         scheduler = self._scheduler if pools is self.pools else Scheduler(pools)
         host_process = pod.host_process
         uses = tuple(
-            Use(one, self._image(one), host_process or one.role == "image volume") for one in pod.containers
+            ContainerImage(one, self._image(one), host_process or one.role == "image volume")
+            for one in pod.containers
         )
         reaches = tuple(scheduler.reach(pod.placement, pool) for pool in pools)
-        subject = Subject(pod, self.cluster, self.options, uses, pools, reaches)
+        subject = PodContext(pod, self.cluster, self.options, uses, pools, reaches)
         faults = tuple(cause(rule, problem) for rule, hook in hooks("anywhere") for problem in hook(subject))
         assess = partial(_assess, subject, faults)
         verdicts = tuple(Verdict(pool, reach, assess) for pool, reach in zip(pools, reaches, strict=True))
-        return Judged(pod, self.cluster, self.options, uses, pools, reaches, verdicts, faults)
+        return PodVerdicts(pod, self.cluster, self.options, uses, pools, reaches, verdicts, faults)
 
-    def judge_incurable(self, definition: Pod) -> Judged:
+    def judge_fixed_parts(self, definition: Pod) -> PodVerdicts:
         """A Task or template with everything left open that a caller could change."""
         placement = definition.placement
 
         def is_fixed(requirement: Requirement) -> bool:
             values = (requirement.key, *requirement.values)
-            return all(not value.from_parameter and value.span.path in definition.homes for value in values)
+            return all(
+                not value.from_parameter and value.span.path in definition.owner_files for value in values
+            )
 
         terms = (
             placement.terms if all(is_fixed(one) for term in placement.terms or () for one in term) else None
@@ -75,7 +87,7 @@ class Judge:
             ),
         )
         # Only a definition that places itself is tied to this cluster's pools.
-        return self.judge(pod, None if pod.placement.required else stand_in_pools(pod.placement))
+        return self.judge(pod, None if pod.placement.required else assumed_pools(pod.placement))
 
     def _image(self, container: Container) -> Image:
         image, injection = self.catalog.image(container.image.text), container.injection
@@ -89,13 +101,19 @@ class Judge:
         return image
 
 
-def beside_leaders(pods: Sequence[Judged]) -> list[Judged]:
+def beside_leaders(pods: Sequence[PodVerdicts]) -> list[PodVerdicts]:
     """The pods of one object. One that is tied to an affinity assistant only lands where that can."""
-    leaders = {one.pod.ties: one.pod for one in pods if one.pod.leads_ties and not one.pod.doubts}
-    return [_beside(one, leaders[one.pod.ties]) if one.pod.ties in leaders else one for one in pods]
+    leaders = {
+        one.pod.colocations: one.pod
+        for one in pods
+        if one.pod.is_affinity_assistant and not one.pod.runtime_unknowns
+    }
+    return [
+        _beside(one, leaders[one.pod.colocations]) if one.pod.colocations in leaders else one for one in pods
+    ]
 
 
-def _beside(follower: Judged, leader: Pod) -> Judged:
+def _beside(follower: PodVerdicts, leader: Pod) -> PodVerdicts:
     placement, scheduler, verdicts = leader.placement, Scheduler(follower.pools), []
     if not follower.pools[0].declared:
         # A stand-in leaves open what its own pod does not select, but never the OS.
@@ -125,11 +143,11 @@ def cause(rule: Rule, problem: Problem) -> Cause:
     return Cause(rule.id, severity, problem)
 
 
-def _assess(subject: Subject, faults: tuple[Cause, ...], pool: Pool) -> tuple[Fit, tuple[Cause, ...]]:
+def _assess(subject: PodContext, faults: tuple[Cause, ...], pool: Pool) -> tuple[Fit, tuple[Cause, ...]]:
     causes = tuple(cause(rule, problem) for rule, hook in hooks("on_pool") for problem in hook(subject, pool))
     severities = {one.severity for one in (*faults, *causes)}
     fit: Fit = "unknown"
-    if not subject.pod.doubts:
+    if not subject.pod.runtime_unknowns:
         if "error" in severities:
             fit = "fails"
         elif "warning" not in severities and all(

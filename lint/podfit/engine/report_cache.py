@@ -6,16 +6,16 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from podfit.engine.selection import Selection
+from podfit.files.cache import content_key
+from podfit.files.storage import file_stamp
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.model.finding import AddSelector, Finding, Fix, RemoveEntry, ReplaceScalar, Report, Summary
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.pod import SelectorSite
 from podfit.model.span import Label, Span
 from podfit.project.project import Project
-from podfit.rules._base import Options
-from podfit.source.cache import content_key
-from podfit.source.storage import file_stamp
+from podfit.project.selection import Selection
+from podfit.verdicts.model import Options
 
 _REPORT_CLASSES = (Report, Summary, Skipped, Unresolved, Finding, Span, Label)
 _FIX_CLASSES = (Fix, AddSelector, SelectorSite, ReplaceScalar, RemoveEntry)

@@ -4,13 +4,13 @@ import os
 import sys
 
 from podfit.engine.checker import Checker
-from podfit.engine.selection import Selection
 from podfit.engine.tally import Tally, make_report
+from podfit.files.cache import Cache
 from podfit.images.snapshot import load_snapshot
 from podfit.model.finding import Report
 from podfit.project.project import Project
-from podfit.rules._base import Options
-from podfit.source.cache import Cache
+from podfit.project.selection import Selection
+from podfit.verdicts.model import Options
 
 # Below these, the key or the workers take longer than they save.
 CACHE_FROM_UNITS = 20

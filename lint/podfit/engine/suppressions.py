@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from podfit.model.finding import Finding
 from podfit.model.record import record
 from podfit.model.span import Span
-from podfit.source.text import TextFile
-from podfit.source.tree import Node
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node
 
 ANNOTATION = "podfit/ignore"
 

@@ -8,19 +8,19 @@ from podfit.engine.findings import object_findings, observation_findings
 from podfit.engine.identity import pod_key
 from podfit.engine.suppressions import Suppression, annotation_suppressions, comment_suppressions
 from podfit.engine.tally import Tally
+from podfit.files.names import is_manifest_name
 from podfit.images.matching import Outcome
 from podfit.model.finding import Finding
 from podfit.model.observation import ControllerLimit, Observation, Skipped, Unresolved
 from podfit.model.platform import OS_LABEL
 from podfit.model.pod import Pod
 from podfit.model.span import Span
+from podfit.project.units import Unit
 from podfit.rules import all_rules
-from podfit.rules._base import Judged
-from podfit.rules._selectors import constrains
-from podfit.source.discovery import is_manifest_name
-from podfit.source.resource import Resource
-from podfit.source.text import TextFile
-from podfit.source.unit import Unit
+from podfit.syntax.resource import Resource
+from podfit.syntax.text import TextFile
+from podfit.verdicts.model import PodVerdicts
+from podfit.verdicts.selectors import constrains
 from podfit.workloads.expansion import CALLER_KINDS
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class CheckedObject(NamedTuple):
     """The pods of one object on one cluster, and all their findings, whether or not those are reported."""
 
     resource: Resource
-    pods: list[Judged]
+    pods: list[PodVerdicts]
     findings: list[tuple[Pod, Finding]]
 
 
@@ -53,11 +53,11 @@ class UnitCheck:
         # Filled by `run`, for those who need the verdicts beside the findings.
         self.objects: list[CheckedObject] = []
         self._comments: dict[str, list[Suppression]] = {}
-        homes = {path for resource in self.contents.resources for path in resource.homes}
+        owner_files = {path for resource in self.contents.resources for path in resource.owner_files}
         # Naming a template or a base asks for that file's findings; anything else, for the render's.
-        whole = wanted is None or unit.path in wanted or not wanted.isdisjoint(unit.inputs - homes)
+        whole = wanted is None or unit.path in wanted or not wanted.isdisjoint(unit.inputs - owner_files)
         self._wanted = None if whole else wanted
-        self._homes = homes
+        self._owner_files = owner_files
 
     def run(self) -> Tally:
         tally, contents = self.tally, self.contents
@@ -70,7 +70,7 @@ class UnitCheck:
             tally.files.update(
                 path for path in self.unit.inputs if is_manifest_name(path) and self._shows(path)
             )
-        for path in filter(self._shows, self._homes):
+        for path in filter(self._shows, self._owner_files):
             tally.suppressions.update(self._comments_in(path))
             tally.used_suppressions.update(self._in_template_blocks(path))
         if skipped:
@@ -96,7 +96,7 @@ class UnitCheck:
             findings = list(self._findings(product)) if resource.role == "object" else []
             self.objects.append(CheckedObject(resource, product, findings))
             for pod, finding in findings:
-                if pod.reusable and not all_rules()[finding.rule].judges_defaults:
+                if pod.is_definition and not all_rules()[finding.rule].judges_defaults:
                     on_definitions.append(finding)
                 else:
                     self._report(finding, annotations)
@@ -104,7 +104,7 @@ class UnitCheck:
             is_repeat = (finding.rule, finding.span) in self._reported_through_callers
             self._report(finding, annotations, shown=not is_repeat)
 
-    def _findings(self, pods: list[Judged]) -> Iterator[tuple[Pod, Finding]]:
+    def _findings(self, pods: list[PodVerdicts]) -> Iterator[tuple[Pod, Finding]]:
         return object_findings(
             pods, self.checker.judge_for(pods[0].cluster), self.checker.project.config.severities
         )
@@ -125,7 +125,9 @@ class UnitCheck:
     def _places_reported(self, unit: Unit) -> Iterator[tuple[str, Span]]:
         for resource in unit.load().resources:
             for product in self.checker.expand(unit, resource) if resource.role == "object" else ():
-                pods = [one for one in product if not one.pod.reusable] if isinstance(product, list) else []
+                pods = (
+                    [one for one in product if not one.pod.is_definition] if isinstance(product, list) else []
+                )
                 findings = [finding for _, finding in self._findings(pods)] if pods else []
                 if isinstance(product, ControllerLimit) and not _limits_a_definition(product, resource):
                     findings += observation_findings(product, self.checker.options)
@@ -154,7 +156,7 @@ class UnitCheck:
         comments = self._comments_in(path)
         if not comments or path == self.unit.path:
             return []
-        from podfit.render.templates import lines_in_blocks
+        from podfit.render.helm.templates import lines_in_blocks
 
         in_blocks = lines_in_blocks(TextFile(path, self.checker.project.files.text(path)))
         return [one for one in comments if one.line in in_blocks]
@@ -166,23 +168,23 @@ class UnitCheck:
             )
         return self._comments[path]
 
-    def _count(self, judged: Judged) -> None:
+    def _count(self, judged: PodVerdicts) -> None:
         tally, pod, reached = self.tally, judged.pod, judged.reached
         for use in judged.uses:
             if use.image.evidence is None and not use.image.invalid:
                 tally.unknown_images.add(str(use.image.ref or use.name))
-            elif not pod.reusable and any(
+            elif not pod.is_definition and any(
                 use.on(pool).outcome in (Outcome.PARTLY_KNOWN, Outcome.UNKNOWN) for pool in reached
             ):
                 tally.partly_known_images.add(str(use.image.ref or use.name))
-        if pod.reusable:
+        if pod.is_definition:
             return
         key = pod_key(pod)
         tally.pods.add(key)
         if pod.daemon and (refusal := pod.placement.refusal):
             # No rule calls a DaemonSet unschedulable, and with no pool it is judged nowhere.
             tally.not_checked.add(Unresolved(refusal.span, refusal.message))
-        if pod.doubts or any(reach.answer == "maybe" for reach in judged.reaches):
+        if pod.runtime_unknowns or any(reach.answer == "maybe" for reach in judged.reaches):
             tally.uncertain_pods.add(key)
         if not judged.cluster.pools and not constrains(pod.placement, OS_LABEL):
             tally.unpinned_pods.add(key)

@@ -40,9 +40,13 @@ class Comparison:
         ):
             return Grade.REFUSED
         pods = (before.pods[key][0].pod for key in self._readers[proposal])
-        homes = {path for pod in pods for path in (*pod.homes, *(step.span.path for step in pod.trail))}
+        owner_files = {
+            path for pod in pods for path in (*pod.owner_files, *(step.span.path for step in pod.trail))
+        }
         return (
-            Grade.UNSAFE if may_displace_pod_affinity(before.checker.project, proposal, homes) else Grade.SAFE
+            Grade.UNSAFE
+            if may_displace_pod_affinity(before.checker.project, proposal, owner_files)
+            else Grade.SAFE
         )
 
     def _complaints(self) -> Iterator[tuple[set[Proposal], Grade]]:
@@ -52,7 +56,7 @@ class Comparison:
         for proposal, keys in self._readers.items():
             for key in keys:
                 by_pod[key].add(proposal)
-                for home in before.pods[key][0].pod.homes:
+                for home in before.pods[key][0].pod.owner_files:
                     by_name[key.name, home].add(proposal)
         if after.not_checked > before.not_checked:
             yield set(), Grade.REFUSED

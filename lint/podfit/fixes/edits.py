@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 
 from podfit.model.record import record
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 LINE_END = re.compile(r"\r\n?|\n")
 

@@ -5,7 +5,7 @@ from podfit.fixes.edits import TextEdit, line_end_near, with_edits
 from podfit.fixes.operations import reads_as_meant
 from podfit.fixes.outline import Outline
 from podfit.model.finding import Finding
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 
 def suppression_edit(file: TextFile, finding: Finding) -> TextEdit | None:

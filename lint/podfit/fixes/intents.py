@@ -8,8 +8,8 @@ from podfit.fixes.outline import Piece, descendants
 from podfit.fixes.selectors import selector_operations
 from podfit.model.finding import AddSelector, RemoveEntry, ReplaceScalar
 from podfit.model.span import Span
-from podfit.rules._sockets import is_pipe
-from podfit.source.tree import Map, Node, Scalar
+from podfit.syntax.tree import Map, Node, Scalar
+from podfit.verdicts.sockets import is_pipe
 
 Change = AddSelector | ReplaceScalar | RemoveEntry
 

@@ -6,8 +6,8 @@ from typing import Any
 from podfit.fixes.edits import TextEdit, apply_edits
 from podfit.fixes.outline import Piece
 from podfit.model.record import record
-from podfit.source.parse import parse_piece
-from podfit.source.tree import Map, Node, Seq
+from podfit.syntax.parse import parse_piece
+from podfit.syntax.tree import Map, Node, Seq
 
 
 @record

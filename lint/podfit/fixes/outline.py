@@ -6,11 +6,11 @@ from functools import cached_property
 
 from podfit.fixes.edits import NotEditableError
 from podfit.model.span import Span
-from podfit.source.builder import NODE_PROPERTIES
-from podfit.source.json_text import JSON_START
-from podfit.source.parse import Document, parse_piece, split_documents
-from podfit.source.text import TextFile
-from podfit.source.tree import Map, Node, Scalar, Seq
+from podfit.syntax.builder import NODE_PROPERTIES
+from podfit.syntax.json_text import JSON_START
+from podfit.syntax.parse import Document, parse_piece, split_documents
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Map, Node, Scalar, Seq
 
 
 class Outline:

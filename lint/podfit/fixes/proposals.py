@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from podfit.files.globs import matches
 from podfit.fixes.edits import NotEditableError, TextEdit, in_order
 from podfit.fixes.intents import operations_for, span_of, target_of
 from podfit.fixes.operations import Operation, reads_as_meant
@@ -14,8 +15,7 @@ from podfit.fixes.writing import edits_for
 from podfit.model.errors import InputError
 from podfit.model.finding import AddSelector, Finding, Fix, ReplaceScalar
 from podfit.project.project import Project
-from podfit.source.globs import matches
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
 
 
 @dataclass(eq=False)

@@ -9,7 +9,7 @@ from podfit.fixes.proposals import Proposal, propose
 from podfit.fixes.trial import Trial, edited_files, laid_over
 from podfit.model.finding import Finding, Report
 from podfit.model.record import record
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 
 @record

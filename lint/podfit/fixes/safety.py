@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from podfit.cluster.reach import Reach, Scheduler, describe
-from podfit.cluster.stand_ins import stand_in_pools
 from podfit.engine.judge import Judge
 from podfit.model.platform import ARCHITECTURES, OPERATING_SYSTEMS, Platform
 from podfit.model.pod import Placement
 from podfit.model.pool import Pool
-from podfit.rules._base import Judged, Verdict
+from podfit.scheduling.assumed_pools import assumed_pools
+from podfit.scheduling.reach import Reach, Scheduler, describe
+from podfit.verdicts.model import PodVerdicts, Verdict
 
 _NO_LABELS = Scheduler(())
 
 
-def keeps_pools(judge: Judge, before: Judged, after: Judged) -> bool:
+def keeps_pools(judge: Judge, before: PodVerdicts, after: PodVerdicts) -> bool:
     if judge.pools and not _all_kept(before, zip(before.verdicts, after.verdicts, strict=True)):
         return False
     if judge.pools and judge.cluster.complete:
@@ -49,15 +49,15 @@ def _demands(placement: Placement) -> list[list[str]]:
     return [[describe(requirement) for requirement in part] for part in parts]
 
 
-def _all_kept(pod: Judged, pairs: Iterable[Sequence[Verdict]]) -> bool:
+def _all_kept(pod: PodVerdicts, pairs: Iterable[Sequence[Verdict]]) -> bool:
     for before, after in pairs:
         was, now = _openness(before.reach), _openness(after.reach)
         if now > was:
             return False
         # An affinity assistant only holds a node for its tasks, and those are compared themselves.
-        if pod.pod.leads_ties:
+        if pod.pod.is_affinity_assistant:
             continue
-        may_have_run = before.reached and not (_fails_for_the_pool(before) and not pod.pod.doubts)
+        may_have_run = before.reached and not (_fails_for_the_pool(before) and not pod.pod.runtime_unknowns)
         if may_have_run and (now < was or (_fails_for_the_pool(after) and not _fails_for_the_pool(before))):
             return False
     return True
@@ -74,7 +74,7 @@ def _openness(reach: Reach) -> tuple[bool, int]:
 
 
 def _possible_pools(*placements: Placement) -> list[Pool]:
-    builds = dict.fromkeys(pool.platform.build for pool in stand_in_pools(*placements))
+    builds = dict.fromkeys(pool.platform.build for pool in assumed_pools(*placements))
     return [pool for build in builds for pool in _pools_of(build)]
 
 

@@ -5,10 +5,10 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
+from podfit.files.storage import read_file, write_atomically
 from podfit.fixes.rounds import Rewrite
 from podfit.model.errors import InputError
 from podfit.model.span import Span
-from podfit.source.storage import read_file, write_atomically
 
 
 def save(rewrites: Sequence[tuple[Path, Rewrite]]) -> None:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from podfit.files.files import ANY_KIND
 from podfit.fixes.operations import Extend
 from podfit.fixes.proposals import Proposal
 from podfit.project.project import Project
-from podfit.source.files import ANY_KIND
-from podfit.source.tree import Node
-from podfit.source.unit import FileUnit, Unit
+from podfit.project.units import FileUnit, Unit
+from podfit.syntax.tree import Node
 from podfit.workloads.expansion import CALLER_KINDS
 
 _WORKFLOW_GROUPS = ("argoproj.io", "tekton.dev", "triggers.tekton.dev")
@@ -19,7 +19,7 @@ _RUNS = ("Workflow", "CronWorkflow", "PipelineRun", "TaskRun")
 _CALLERS = frozenset((*CALLER_KINDS, "TriggerTemplate", "Trigger", "EventListener", ANY_KIND))
 
 
-class Scope:
+class EditScope:
     def __init__(self, project: Project) -> None:
         self._project = project
 
@@ -51,7 +51,7 @@ class Scope:
         }
 
 
-def may_displace_pod_affinity(project: Project, proposal: Proposal, homes: Iterable[str]) -> bool:
+def may_displace_pod_affinity(project: Project, proposal: Proposal, owner_files: Iterable[str]) -> bool:
     """A new `affinity` replaces a caller's or a default whole, and verdicts know no pod affinity."""
     if not any(
         isinstance(one, Extend) and "nodeAffinity" in repr(one.members) for one in proposal.operations
@@ -62,7 +62,7 @@ def may_displace_pod_affinity(project: Project, proposal: Proposal, homes: Itera
     if _is_workflow(piece.object_of(proposal.targets[0])):
         settings = map(files.text, files.mentioning(("ConfigMap", "TektonConfig", "TektonPipeline")))
         texts += filter(_DEFAULTS.search, settings)
-        texts += (files.text(path) for path in homes if path != proposal.path)
+        texts += (files.text(path) for path in owner_files if path != proposal.path)
         texts += (piece.text[: piece.start], piece.text[piece.end :])
     return any(map(_POD_AFFINITY.search, texts))
 

@@ -7,7 +7,7 @@ from podfit.fixes.edits import NotEditableError
 from podfit.fixes.operations import Extend, Operation
 from podfit.fixes.outline import Piece
 from podfit.model.finding import AddSelector
-from podfit.source.tree import Map, Node, Seq
+from podfit.syntax.tree import Map, Node, Seq
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
 
 _Step = str | tuple[str, str]

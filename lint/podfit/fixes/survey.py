@@ -15,11 +15,11 @@ from podfit.model.finding import AddSelector, Finding
 from podfit.model.observation import Skipped
 from podfit.model.pod import Pod
 from podfit.model.span import Span
-from podfit.rules._base import Judged
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
+from podfit.verdicts.model import PodVerdicts
 
 
-class Place(NamedTuple):
+class FileOffset(NamedTuple):
     path: str
     # Into the text before any edit.
     offset: int
@@ -29,13 +29,13 @@ class PodKey(NamedTuple):
     unit: int
     cluster: str
     name: str
-    anchor: Place
+    anchor: FileOffset
 
 
 class FindingKey(NamedTuple):
     rule: str
     pod: str
-    place: Place
+    place: FileOffset
     is_error: bool
 
 
@@ -50,7 +50,7 @@ class Survey:
         self._rewinds = {path: Rewind(some) for path, some in (edits or {}).items()}
         self._files: dict[str, TextFile] = {}
         # A loop or a matrix makes several pods of one key.
-        self.pods: dict[PodKey, list[Judged]] = defaultdict(list)
+        self.pods: dict[PodKey, list[PodVerdicts]] = defaultdict(list)
         # The files that go into a render that failed, whose pods therefore cannot be compared.
         self.unseen: set[str] = set()
         tally = Tally()
@@ -78,8 +78,8 @@ class Survey:
         places, keys = self._places
         found: set[PodKey] = set()
         for node in proposal.targets:
-            first = bisect_left(places, Place(proposal.path, node.start))
-            found.update(keys[first : bisect_right(places, Place(proposal.path, node.end - 1))])
+            first = bisect_left(places, FileOffset(proposal.path, node.start))
+            found.update(keys[first : bisect_right(places, FileOffset(proposal.path, node.end - 1))])
         return found
 
     @cached_property
@@ -91,7 +91,7 @@ class Survey:
         return found
 
     @cached_property
-    def _places(self) -> tuple[list[Place], list[PodKey]]:
+    def _places(self) -> tuple[list[FileOffset], list[PodKey]]:
         pairs = sorted(
             {
                 (self._place(span), key)
@@ -102,12 +102,12 @@ class Survey:
         )
         return [place for place, _ in pairs], [key for _, key in pairs]
 
-    def _place(self, span: Span) -> Place:
+    def _place(self, span: Span) -> FileOffset:
         path = span.path
         if path not in self._files:
             self._files[path] = TextFile(path, self.checker.project.files.text(path))
         offset = self._files[path].offset(span.line, span.column)
-        return Place(path, self._rewinds[path](offset) if path in self._rewinds else offset)
+        return FileOffset(path, self._rewinds[path](offset) if path in self._rewinds else offset)
 
 
 def _findings(checker: Checker, tally: Tally) -> Iterator[Finding]:

@@ -9,9 +9,9 @@ from podfit.fixes.comparison import Comparison, Grade
 from podfit.fixes.edits import TextEdit, with_edits
 from podfit.fixes.operations import Extend
 from podfit.fixes.proposals import Proposal, well_written
-from podfit.fixes.scope import Scope
+from podfit.fixes.scope import EditScope
 from podfit.fixes.survey import Survey
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 
 class Trial:
@@ -19,7 +19,7 @@ class Trial:
 
     def __init__(self, checker: Checker, proposals: Sequence[Proposal]) -> None:
         self._checker = checker
-        self._scope = Scope(checker.project)
+        self._scope = EditScope(checker.project)
         self._before = Survey(checker, self._scope.affected_paths(proposals))
         self._readers = {one: self._before.readers(one) for one in proposals}
         self._grades: dict[tuple[Proposal, ...], dict[Proposal, Grade]] = {}

@@ -8,7 +8,7 @@ from podfit.fixes import spelling
 from podfit.fixes.edits import LINE_END, NotEditableError, TextEdit, line_end_near
 from podfit.fixes.operations import Extend, Operation, Replace
 from podfit.fixes.outline import Piece, descendants
-from podfit.source.tree import Map, Node, Scalar, Seq
+from podfit.syntax.tree import Map, Node, Scalar, Seq
 
 _COMMA = re.compile(r"\s*,[ \t]*")
 _COMMA_BEFORE = re.compile(r",\s*\Z")

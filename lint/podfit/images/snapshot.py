@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from podfit.images.locking import exclusively
+from podfit.files.locking import exclusively
+from podfit.files.storage import read_file, write_atomically
 from podfit.images.snapshot_format import FORMAT_VERSION, decode_record, encode_snapshot, is_well_formed
 from podfit.model.errors import InputError
 from podfit.model.image import Entry, ImageRecord
 from podfit.model.reference import ImageRef, parse_reference
 from podfit.model.span import Span
-from podfit.source.json_text import load_json
-from podfit.source.limits import MAX_FILE_BYTES
-from podfit.source.schema import read_json
-from podfit.source.storage import read_file, write_atomically
-from podfit.source.text import TextFile
+from podfit.syntax.json_text import load_json
+from podfit.syntax.limits import MAX_FILE_BYTES
+from podfit.syntax.schema import read_json
+from podfit.syntax.text import TextFile
 
 SNAPSHOT_NAME = "podfit.lock.json"
 

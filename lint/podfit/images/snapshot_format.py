@@ -7,7 +7,7 @@ from typing import Any
 from podfit.model.image import Entry, Executable, ImageRecord, Scan
 from podfit.model.platform import Platform
 from podfit.model.reference import ImageRef, is_digest
-from podfit.source.schema import load_schema, surely_conforms
+from podfit.syntax.schema import load_schema, surely_conforms
 
 FORMAT_VERSION = 1
 

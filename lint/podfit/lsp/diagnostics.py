@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from podfit.cluster.config import CONFIG_NAMES
+from podfit.files.names import CONFIG_NAMES
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.lsp.view import View
 from podfit.model.errors import InputError
@@ -13,7 +13,7 @@ from podfit.model.observation import Skipped
 from podfit.model.span import Label, Span
 from podfit.report.safe import printable
 from podfit.report.text import detail_lines
-from podfit.source.resource import looks_like_manifest
+from podfit.syntax.resource import looks_like_manifest
 
 SOURCE = "podfit"
 NOT_CHECKED = "not-checked"

@@ -11,7 +11,7 @@ BYTE_ORDER_MARK = "\ufeff"
 
 
 @dataclass(frozen=True, eq=False)
-class Document:
+class OpenDocument:
     """One version of a buffer. It never changes, so threads can share it."""
 
     # As the editor spells it.

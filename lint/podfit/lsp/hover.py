@@ -12,14 +12,14 @@ from podfit.images.matching import Outcome
 from podfit.images.windows import release_name
 from podfit.lsp.pointing import covers, images_at, pods_at, written_image
 from podfit.lsp.view import Point, View
-from podfit.migration.reasons import fit_reasons
 from podfit.model.observation import Unresolved
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
 from podfit.model.record import record
 from podfit.report.safe import printable
-from podfit.rules._base import Judged, Use, Verdict
-from podfit.rules._wording import listed, platform_name
+from podfit.verdicts.model import ContainerImage, PodVerdicts, Verdict
+from podfit.verdicts.reasons import fit_reasons
+from podfit.verdicts.wording import listed, platform_name
 
 _MOST_SECTIONS = 6
 _FORMS = {True: "Its index lists", False: "It is a single manifest for", None: "It is built for"}
@@ -54,8 +54,8 @@ def hover(view: View, position: types.Position) -> types.Hover | None:
     return types.Hover(types.MarkupContent(kind, _render(sections, view.editor.markdown)))
 
 
-def _really_run(pods: Sequence[Judged]) -> Sequence[Judged]:
-    return [judged for judged in pods if not judged.pod.reusable] or pods
+def _really_run(pods: Sequence[PodVerdicts]) -> Sequence[PodVerdicts]:
+    return [judged for judged in pods if not judged.pod.is_definition] or pods
 
 
 def _image_section(name: str, image: Image, fits: Iterable[str] = ()) -> Section:
@@ -95,7 +95,7 @@ def _gaps(evidence: Evidence) -> Iterator[str]:
         yield "The mirror may hold fewer platforms."
 
 
-def _fit_lines(use: Use, judged: Judged) -> Iterator[str]:
+def _fit_lines(use: ContainerImage, judged: PodVerdicts) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
     for pool in filter(lambda pool: pool.declared, judged.pools):
         outcome = use.on(pool).outcome
@@ -105,17 +105,19 @@ def _fit_lines(use: Use, judged: Judged) -> Iterator[str]:
         yield f"{words} pool{'s' * (len(names) > 1)} {listed(names)}{_of_cluster(judged)}."
 
 
-def _pod_section(judged: Judged) -> Section:
+def _pod_section(judged: PodVerdicts) -> Section:
     pod = judged.pod
     closing = [one.injection.why for one in pod.containers if one.injection]
     if not judged.pools[0].declared:
         closing.append("No pools are declared, so these are the platforms that a cluster might have.")
-    lead = "Judged alone, with its defaults; what runs it may place it differently." if pod.reusable else ""
+    lead = (
+        "Judged alone, with its defaults; what runs it may place it differently." if pod.is_definition else ""
+    )
     items = tuple(tuple(_verdict_lines(verdict, judged)) for verdict in judged.verdicts)
     return Section(f"{pod.name}{_of_cluster(judged)}", lead, items, tuple(closing))
 
 
-def _verdict_lines(verdict: Verdict, judged: Judged) -> Iterator[str]:
+def _verdict_lines(verdict: Verdict, judged: PodVerdicts) -> Iterator[str]:
     outcome = _LANDS[verdict.reach.answer] + (f", {_STARTS[verdict.fit]}" if verdict.reached else "")
     yield f"{_pool_text(verdict.pool)}: {outcome}"
     reasons = [reason.message for reason in verdict.reach.reasons]
@@ -129,7 +131,7 @@ def _pool_text(pool: Pool) -> str:
     return f"{pool.name} ({platform})" if pool.declared else f"{platform} nodes"
 
 
-def _of_cluster(judged: Judged) -> str:
+def _of_cluster(judged: PodVerdicts) -> str:
     return f" on cluster {judged.cluster.name}" if judged.cluster.name else ""
 
 

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from podfit.cluster.config import CONFIG_NAMES
+from podfit.files.files import Files
+from podfit.files.globs import matches
+from podfit.files.names import CONFIG_NAMES, is_manifest_name
+from podfit.files.storage import file_stamp, read_file
 from podfit.model.errors import InputError
-from podfit.source.discovery import is_manifest_name
-from podfit.source.files import Files
-from podfit.source.globs import matches
-from podfit.source.storage import file_stamp, read_file
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 _KEPT_CHARACTERS = 64_000_000
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from podfit.lsp.view import Point, View
 from podfit.model.pod import Pod
 from podfit.model.span import Span, Value
-from podfit.rules._base import Judged, Use
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
+from podfit.verdicts.model import ContainerImage, PodVerdicts
 
 # Anywhere in the value of one of these keys stands for the pods that it places.
 _PLACING = frozenset(("nodeSelector", "affinity", "tolerations", "nodeName", "runtimeClassName", "os"))
@@ -18,7 +18,9 @@ _HEADING = frozenset(
 _IMAGE_ENTRY = re.compile(r"""[ -]*(?P<key>image): +(["']?)(?P<name>\w[\w./:@-]*)\2(?: +#.*| *)""")
 
 
-def images_at(view: View, point: Point, pods: Sequence[Judged]) -> list[tuple[Judged, Use]]:
+def images_at(
+    view: View, point: Point, pods: Sequence[PodVerdicts]
+) -> list[tuple[PodVerdicts, ContainerImage]]:
     return [
         (judged, use)
         for judged in pods
@@ -34,7 +36,7 @@ def written_image(view: View, point: Point) -> str:
     return entry["name"] if entry and entry.start("key") < point[1] <= entry.end("name") + 1 else ""
 
 
-def pods_at(view: View, point: Point, pods: Sequence[Judged]) -> list[Judged]:
+def pods_at(view: View, point: Point, pods: Sequence[PodVerdicts]) -> list[PodVerdicts]:
     on_line = [
         judged for judged in pods if any(covers(view, span, point, "name") for span in _handles(judged.pod))
     ]
@@ -42,7 +44,7 @@ def pods_at(view: View, point: Point, pods: Sequence[Judged]) -> list[Judged]:
         return on_line or _by_structure(view, point, pods)
     # A chart's template has no tree, so the line's key stands for every pod that the file makes.
     key = view.file(view.path).line(point[0]).partition(":")[0].strip()
-    return [judged for judged in pods if key in _PLACING | _HEADING and view.path in judged.pod.homes]
+    return [judged for judged in pods if key in _PLACING | _HEADING and view.path in judged.pod.owner_files]
 
 
 def covers(view: View, span: Span, point: Point, key: str = "") -> bool:
@@ -54,7 +56,7 @@ def covers(view: View, span: Span, point: Point, key: str = "") -> bool:
     return (span.line, start) <= point <= (span.end_line, span.end_column)
 
 
-def _is_written_at(view: View, span: Span, use: Use) -> bool:
+def _is_written_at(view: View, span: Span, use: ContainerImage) -> bool:
     """An injected image may stand on the line that brings it in, which is about something else."""
     text = use.container.image.text
     return bool(text) and (not use.container.injection or text in view.file(view.path).line(span.line))
@@ -76,7 +78,7 @@ def _handles(pod: Pod) -> Iterator[Span]:
         yield from _places(value) if value else ()
 
 
-def _by_structure(view: View, point: Point, pods: Sequence[Judged]) -> list[Judged]:
+def _by_structure(view: View, point: Point, pods: Sequence[PodVerdicts]) -> list[PodVerdicts]:
     """The pods of the smallest part of the object, around a placing key, that has any."""
     file = view.file(view.path)
     offset = file.offset(*point)

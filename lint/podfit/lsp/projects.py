@@ -4,37 +4,38 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from podfit.cluster.config import CONFIG_NAMES, Config, find_config, parse_config
+from podfit.config.loading import Config, find_config, parse_config
 from podfit.engine.checker import Checker
-from podfit.engine.selection import Selector
+from podfit.files.cache import Cache
+from podfit.files.discovery import walk
+from podfit.files.globs import matches
+from podfit.files.names import CONFIG_NAMES
 from podfit.fixes import PlannedFix, plan_fix
 from podfit.images.snapshot import SNAPSHOT_NAME, Snapshot, parse_snapshot
-from podfit.lsp.documents import BYTE_ORDER_MARK, Document
+from podfit.lsp.documents import BYTE_ORDER_MARK, OpenDocument
 from podfit.lsp.live_files import LiveFiles
 from podfit.model.errors import InputError
 from podfit.model.finding import Finding, Report
 from podfit.model.record import record
+from podfit.project.plan import plan_renders
 from podfit.project.project import Project
-from podfit.render.plan import plan_renders
-from podfit.rules._base import Judged
-from podfit.source.cache import Cache
-from podfit.source.discovery import walk
-from podfit.source.globs import matches
-from podfit.source.text import TextFile
+from podfit.project.selection import ProjectFinder
+from podfit.syntax.text import TextFile
+from podfit.verdicts.model import PodVerdicts
 
 
 @record
-class Desk:
+class OpenDocuments:
     """What the editor has open at one moment."""
 
-    documents: tuple[Document, ...]
+    documents: tuple[OpenDocument, ...]
     folders: tuple[Path, ...]
 
 
 class LiveProject:
     def __init__(self, root: Path, cache: Cache) -> None:
         self.files = LiveFiles(root)
-        self.documents: Mapping[str, Document] = {}
+        self.documents: Mapping[str, OpenDocument] = {}
         # The files that have gone into a render, which cannot be worked out while the config is broken.
         self.rendered: set[str] = set()
         self._cache = cache
@@ -43,10 +44,10 @@ class LiveProject:
         self._snapshot: tuple[TextFile | None, Snapshot] = (None, Snapshot())
         self._checker: tuple[int, Checker] | None = None
         self._reports: dict[str, Report] = {}
-        self._judged: dict[str, list[Judged]] = {}
+        self._judged: dict[str, list[PodVerdicts]] = {}
         self._fixes: dict[Finding, PlannedFix | None] = {}
 
-    def show(self, documents: Mapping[str, Document]) -> None:
+    def show(self, documents: Mapping[str, OpenDocument]) -> None:
         self.documents = documents
         self.files.lay_over({path: one.text.removeprefix(BYTE_ORDER_MARK) for path, one in documents.items()})
 
@@ -109,7 +110,7 @@ class LiveProject:
             self._reports[path] = checker.check(self._selected(path))
         return self._reports[path]
 
-    def judged(self, path: str) -> list[Judged]:
+    def judged(self, path: str) -> list[PodVerdicts]:
         checker = self.checker()
         if path not in self._judged:
             self._judged[path] = checker.judge(self._selected(path))
@@ -133,43 +134,45 @@ class LiveProject:
 class Projects:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._desk = Desk((), ())
+        self._open_documents = OpenDocuments((), ())
         self._projects: dict[Path, LiveProject] = {}
         self._places: dict[Path, tuple[Path, str]] = {}
 
-    def find(self, desk: Desk, document: Document) -> tuple[LiveProject, str]:
+    def find(self, open_documents: OpenDocuments, document: OpenDocument) -> tuple[LiveProject, str]:
         """The project of one of the desk's documents, and its path there."""
-        if desk is not self._desk:
-            self._arrange(desk)
+        if open_documents is not self._open_documents:
+            self._arrange(open_documents)
         root, path = self._places[document.location]
         return self._projects[root], path
 
-    def refresh(self, desk: Desk) -> bool:
+    def refresh(self, open_documents: OpenDocuments) -> bool:
         """Catch up with the disk. True if any answer may have changed."""
-        self._arrange(desk)
+        self._arrange(open_documents)
         before = self._state()
         self._places = {}
         for project in self._projects.values():
             project.refresh()
-        self._arrange(desk)
+        self._arrange(open_documents)
         return self._state() != before
 
     def forget(self) -> None:
         """After an exception, nothing that was kept can be trusted."""
-        self._desk, self._projects, self._places = Desk((), ()), {}, {}
+        self._open_documents, self._projects, self._places = OpenDocuments((), ()), {}, {}
 
     def _state(self) -> object:
         return self._places, {root: project.files.revision for root, project in self._projects.items()}
 
-    def _arrange(self, desk: Desk) -> None:
-        locations = {document.location for document in desk.documents}
-        if locations != self._places.keys() or desk.folders != self._desk.folders:
+    def _arrange(self, open_documents: OpenDocuments) -> None:
+        locations = {document.location for document in open_documents.documents}
+        if locations != self._places.keys() or open_documents.folders != self._open_documents.folders:
             # A config that has never been saved starts a project too.
             configs = [location for location in locations if location.name in CONFIG_NAMES]
-            roots = {location: _root_of(location.parent, configs, desk.folders) for location in locations}
+            roots = {
+                location: _root_of(location.parent, configs, open_documents.folders) for location in locations
+            }
             self._places = {one: (root, one.relative_to(root).as_posix()) for one, root in roots.items()}
-        shown: dict[Path, dict[str, Document]] = {}
-        for document in desk.documents:
+        shown: dict[Path, dict[str, OpenDocument]] = {}
+        for document in open_documents.documents:
             root, path = self._places[document.location]
             shown.setdefault(root, {})[path] = document
         # An editor may close one file before it opens the next, so an empty desk keeps what it had.
@@ -177,7 +180,7 @@ class Projects:
         self._projects = {root: self._projects.get(root) or LiveProject(root, self._cache) for root in kept}
         for root, project in self._projects.items():
             project.show(shown.get(root, {}))
-        self._desk = desk
+        self._open_documents = open_documents
 
 
 def _local_copies(config: Config) -> set[object]:
@@ -198,7 +201,7 @@ def _root_of(folder: Path, open_configs: Sequence[Path], folders: Sequence[Path]
     if root := _nearest(folder, [config.parent for config in configs]):
         return root
     try:
-        return Selector(_nearest(folder, folders) or folder).project_of(folder).config.root
+        return ProjectFinder(_nearest(folder, folders) or folder).project_of(folder).config.root
     except OSError:
         return folder
 

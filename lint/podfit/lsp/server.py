@@ -12,14 +12,14 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from podfit._version import __version__
+from podfit.files.cache import Cache
 from podfit.lsp.actions import ACTION_KINDS, code_actions
-from podfit.lsp.checking import Checking
-from podfit.lsp.documents import Document, location_of, place_document
+from podfit.lsp.documents import OpenDocument, location_of, place_document
 from podfit.lsp.hover import hover
 from podfit.lsp.protocol import Protocol
+from podfit.lsp.queue import CheckQueue
 from podfit.lsp.view import Editor
 from podfit.report.safe import printable
-from podfit.source.cache import Cache
 
 # A checkout or a build sends events in bursts.
 _BURST_SECONDS = 0.2
@@ -35,7 +35,7 @@ class Server(LanguageServer):
     def __init__(self, cache: Cache) -> None:
         # Whole texts, since pygls would apply a partial one by line breaks that the protocol lacks (U+2028).
         super().__init__("podfit", __version__, types.TextDocumentSyncKind.Full, protocol_cls=Protocol)
-        self.checking = Checking(cache, self.text_document_publish_diagnostics, self.report_bug)
+        self.checking = CheckQueue(cache, self.text_document_publish_diagnostics, self.report_bug)
         self._bugs: set[str] = set()
         for method, handler, options in _HANDLERS:
             self.feature(method, options)(handler)
@@ -76,7 +76,7 @@ def _folders_changed(ls: Server, params: types.DidChangeWorkspaceFoldersParams) 
 def _opened(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     item = params.text_document
     if location := place_document(item.uri, ls.checking.folders):
-        ls.checking.open(Document(item.uri, location, item.version, item.text))
+        ls.checking.open(OpenDocument(item.uri, location, item.version, item.text))
         ls.checking.look_at_disk()
 
 

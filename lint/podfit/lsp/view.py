@@ -2,12 +2,12 @@
 
 from lsprotocol import types
 
-from podfit.lsp.documents import BYTE_ORDER_MARK, Document
+from podfit.lsp.documents import BYTE_ORDER_MARK, OpenDocument
 from podfit.lsp.projects import LiveProject
 from podfit.model.errors import InputError
 from podfit.model.record import record
 from podfit.model.span import Span
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 # A codec and the bytes in one of its units, by position encoding.
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -53,7 +53,7 @@ class Editor:
 class View:
     project: LiveProject
     path: str
-    document: Document
+    document: OpenDocument
     editor: Editor
 
     def file(self, path: str) -> TextFile:

@@ -139,7 +139,7 @@ class SelectorSite:
 
 
 @record
-class Tie:
+class Colocation:
     """Pods of one object that hold an equal Tie must share a node."""
 
     # The line that causes it: 'workspace "data" is a volume claim, so Tekton ties its tasks to one node'.
@@ -155,7 +155,7 @@ class Pod:
     # The name of the object, template or task that becomes this pod.
     anchor: Span
     # The files that may hold a finding's primary span: those of the object that starts the pod.
-    homes: frozenset[str]
+    owner_files: frozenset[str]
     containers: tuple[Container, ...]
     placement: Placement = Placement()
     host_paths: tuple[HostPath, ...] = ()
@@ -171,14 +171,14 @@ class Pod:
     site: SelectorSite | None = None
     daemon: bool = False
     # A Task or template seen alone, with its parameter defaults: no such pod exists until something runs it.
-    reusable: bool = False
+    is_definition: bool = False
     # Its tekton.dev/platforms annotation.
-    claim: Value | None = None
-    ties: tuple[Tie, ...] = ()
+    declared_platforms: Value | None = None
+    colocations: tuple[Colocation, ...] = ()
     # It is the affinity assistant of its ties, and is placed first.
-    leads_ties: bool = False
+    is_affinity_assistant: bool = False
     # What may change any part of the pod at run time, such as a patch from an earlier step's output.
-    doubts: tuple[Label, ...] = ()
+    runtime_unknowns: tuple[Label, ...] = ()
 
     @property
     def host_process(self) -> bool:

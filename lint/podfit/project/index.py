@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from podfit.cluster.cluster import Cluster
-from podfit.cluster.config import Config
+from podfit.config.cluster import Cluster
+from podfit.config.loading import Config
+from podfit.files.files import ANY_KIND, ANY_NAME, Files
 from podfit.model.span import Value
-from podfit.source.files import ANY_KIND, ANY_NAME, Files
-from podfit.source.resource import Resource
-from podfit.source.unit import FileUnit, Unit
+from podfit.project.units import FileUnit, Unit
+from podfit.syntax.resource import Resource
 
 # From this many candidates an answer is kept, so that they are not all parsed again for every reference.
 _MANY_NAMESAKES = 8
@@ -126,7 +126,7 @@ def _without_copies(found: list[Resource]) -> list[Resource]:
     """A base that several overlays leave alone is one definition, not a tie."""
     last_in_file = {resource.path: resource for resource in found}
     if len(last_in_file) == 1 and len(found) > 1:
-        rendered = len({resource.homes for resource in found}) > 1
+        rendered = len({resource.owner_files for resource in found}) > 1
         if not rendered or all(one.node["spec"].plain() == found[0].node["spec"].plain() for one in found):
             return found[-1:]
     return found

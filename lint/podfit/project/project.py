@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from podfit.cluster.cluster import Cluster
-from podfit.cluster.config import CONFIG_NAMES, Config
+from podfit.config.cluster import Cluster
+from podfit.config.loading import Config
+from podfit.files.cache import Cache
+from podfit.files.files import Files
+from podfit.files.names import CONFIG_NAMES
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.project.index import Index
-from podfit.render.plan import plan_renders
-from podfit.source.cache import Cache
-from podfit.source.files import Files
-from podfit.source.unit import FileUnit, RenderPlan, Unit
+from podfit.project.plan import plan_renders
+from podfit.project.units import FileUnit, RenderPlan, Unit
 
 _OWN_FILES = frozenset((*CONFIG_NAMES, SNAPSHOT_NAME))
 

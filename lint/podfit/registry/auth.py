@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 import requests
 from oras.auth.utils import get_basic_auth
 
-from podfit.images.content import ImageError
 from podfit.model.reference import ImageRef
+from podfit.oci.content import ImageError
 from podfit.registry.credentials import Login
 from podfit.registry.transport import Transport, host_of, origin_of
 

@@ -8,25 +8,25 @@ import oras.container
 import oras.provider
 import requests
 
-from podfit.images import oci
-from podfit.images.content import (
+from podfit.model.image import ImageRecord
+from podfit.model.reference import DOCKER_HUB, ImageRef, is_digest
+from podfit.oci import documents
+from podfit.oci.content import (
     MAX_DOCUMENT_BYTES,
+    Blob,
     Chunks,
-    Document,
     ImageError,
     NotFoundError,
     parse_document,
 )
-from podfit.images.once import Once
-from podfit.images.resolve import record_of
-from podfit.model.image import ImageRecord
-from podfit.model.reference import DOCKER_HUB, ImageRef, is_digest
+from podfit.oci.once import Once
+from podfit.oci.resolve import record_of
 from podfit.registry.auth import Authorizer, RefusedError
 from podfit.registry.credentials import Keychain, Login
 from podfit.registry.transport import Access, Transport, host_of, origin_of
 
 # With fewer than all four, a registry hides an index or answers with one of its manifests.
-_ACCEPT = {"Accept": ", ".join((*oci.INDEX_TYPES, *oci.MANIFEST_TYPES))}
+_ACCEPT = {"Accept": ", ".join((*documents.INDEX_TYPES, *documents.MANIFEST_TYPES))}
 _ENDPOINTS = {DOCKER_HUB: "registry-1.docker.io"}
 
 
@@ -70,7 +70,7 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
             return known
         return record_of(self, self.manifest(reference))
 
-    def manifest(self, reference: str) -> Document:
+    def manifest(self, reference: str) -> Blob:
         response = self._successful(self.do_request(self._url(reference), "GET", _ACCEPT), reference)
         data = self._transport.read(response, MAX_DOCUMENT_BYTES)
         return parse_document(data, reference if is_digest(reference) else _stated_digest(response))

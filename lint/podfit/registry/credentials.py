@@ -9,13 +9,13 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any
 
-from podfit.images import oci
-from podfit.images.once import Once
+from podfit.files.search_path import find_program
+from podfit.files.storage import read_file
 from podfit.model.errors import InputError
 from podfit.model.record import record
 from podfit.model.reference import DOCKER_HUB, ImageRef
-from podfit.source.search_path import find_program
-from podfit.source.storage import read_file
+from podfit.oci import documents
+from podfit.oci.once import Once
 
 HELPER_TIMEOUT_SECONDS = 20
 _HUB_KEY = "https://index.docker.io/v1/"
@@ -77,17 +77,17 @@ class Keychain:
     def _from_file(self, file: Path, ref: ImageRef) -> Login:
         config = self._files.get(file, lambda: json.loads(read_file(file, str(file)).text.strip() or "{}"))
         host = _scope(ref.host)
-        helpers = oci.mapping_at(config, "credHelpers")
-        own = next((oci.text_at(helpers, key) for key in helpers if _scope(key) == host), None)
-        helper = oci.text_at(config, "credsStore") if own is None else own
+        helpers = documents.mapping_at(config, "credHelpers")
+        own = next((documents.text_at(helpers, key) for key in helpers if _scope(key) == host), None)
+        helper = documents.text_at(config, "credsStore") if own is None else own
         answer = self._answers.get((helper, host), lambda: _ask_helper(helper, host)) if helper else Login()
         if not answer.anonymous:
             return answer
-        auths = oci.mapping_at(config, "auths")
+        auths = documents.mapping_at(config, "auths")
         # Podman's keys may name a namespace; the longest wins, and then the plainest spelling.
         matching = (key for key in auths if f"{host}/{ref.path}/".startswith(f"{_scope(key)}/"))
         for key in sorted(matching, key=lambda key: (-len(_scope(key)), len(key))):
-            if not (login := _stored_login(oci.mapping_at(auths, key), str(file))).anonymous:
+            if not (login := _stored_login(documents.mapping_at(auths, key), str(file))).anonymous:
                 return login
         return answer
 
@@ -101,10 +101,10 @@ def _scope(key: str) -> str:
 
 
 def _stored_login(entry: Any, origin: str) -> Login:
-    username, password = oci.text_at(entry, "username"), oci.text_at(entry, "password")
-    if encoded := oci.text_at(entry, "auth"):
+    username, password = documents.text_at(entry, "username"), documents.text_at(entry, "password")
+    if encoded := documents.text_at(entry, "auth"):
         username, _, password = base64.b64decode(encoded + "==").decode().partition(":")
-    tokens = (oci.text_at(entry, key) for key in ("identitytoken", "registrytoken"))
+    tokens = (documents.text_at(entry, key) for key in ("identitytoken", "registrytoken"))
     return Login(origin, username, password, *tokens)
 
 
@@ -126,7 +126,7 @@ def _ask_helper(suffix: str, host: str) -> Login:
         if done.returncode:
             return Login("" if b"credentials not found" in done.stdout else f"{name} failed")
         answer = json.loads(done.stdout)
-        username, secret = oci.text_at(answer, "Username"), oci.text_at(answer, "Secret")
+        username, secret = documents.text_at(answer, "Username"), documents.text_at(answer, "Secret")
     except subprocess.TimeoutExpired:
         return Login(f"{name} did not answer within {HELPER_TIMEOUT_SECONDS} s")
     except (OSError, ValueError):

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from podfit.images.content import ImageError
 from podfit.model.reference import DOCKER_HUB, ImageRef, parse_reference
+from podfit.oci.content import ImageError
 
 
 def pulled_from(ref: ImageRef, mirrors: Mapping[str, str]) -> ImageRef:

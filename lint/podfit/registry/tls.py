@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import requests
 from requests.adapters import HTTPAdapter
 
-from podfit.images.content import ImageError
-from podfit.images.once import Once
 from podfit.model.errors import InputError
+from podfit.oci.content import ImageError
+from podfit.oci.once import Once
 
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _CERTS_FOLDERS = (

@@ -11,9 +11,9 @@ from urllib.parse import urljoin, urlsplit
 import requests
 
 from podfit._version import __version__
-from podfit.images.content import Chunks, ImageError, limited
-from podfit.images.once import Once
 from podfit.model.record import record
+from podfit.oci.content import Chunks, ImageError, limited
+from podfit.oci.once import Once
 from podfit.registry.faults import NETWORK_ERRORS, HostError, network_fault, overloaded, too_slow
 from podfit.registry.threads import within
 from podfit.registry.tls import TrustingAdapter

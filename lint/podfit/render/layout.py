@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
-from podfit.source.discovery import git_root
-from podfit.source.files import Files
-from podfit.source.parse import Document, parse_documents
-from podfit.source.resource import is_definition
-from podfit.source.storage import file_stamp
-from podfit.source.text import TextFile
-from podfit.source.tree import Node, Scalar
+from podfit.files.discovery import git_root
+from podfit.files.files import Files
+from podfit.files.storage import file_stamp
+from podfit.syntax.parse import Document, parse_documents
+from podfit.syntax.resource import is_crd
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node, Scalar
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
 _ABOVE = re.compile(r"\.\.(?:/|$)")
@@ -49,7 +49,7 @@ def shown(folder: str) -> str:
 @lru_cache(maxsize=1024)
 def documents(path: str, text: str) -> tuple[Document, ...]:
     file = TextFile(path, text)
-    return tuple(parse_documents(text, file, lambda start, end: not is_definition(text, start, end)))
+    return tuple(parse_documents(text, file, lambda start, end: not is_crd(text, start, end)))
 
 
 def first_document(path: str, text: str) -> Node:
@@ -73,7 +73,7 @@ def with_text(node: Node, text: str) -> Scalar:
     return Scalar(node.source, node.start, node.end, text)
 
 
-class Layout:
+class ProjectPaths:
     """Answers from the listing where it can. Ignored and excluded files still go into a render.
 
     It notes whatever it has looked at, so that it can tell whether its answers still hold.

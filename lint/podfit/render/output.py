@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from threading import Lock
 
 from podfit.model.observation import Skipped
-from podfit.render.layout import Layout
-from podfit.source.resource import Contents
-from podfit.source.tree import Node, Scalar
+from podfit.render.layout import ProjectPaths
+from podfit.syntax.resource import Contents
+from podfit.syntax.tree import Node, Scalar
 
 
 @dataclass(eq=False)
 class RenderUnit:
-    layout: Layout
+    layout: ProjectPaths
     path: str
     inputs: frozenset[str]
     render: Callable[[], Contents]

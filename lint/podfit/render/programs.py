@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
+from podfit.files.cache import Cache, content_key
+from podfit.files.search_path import find_program
 from podfit.model.record import record
 from podfit.render.layout import NotRendered, inside
-from podfit.source.cache import Cache, content_key
-from podfit.source.limits import MAX_FILE_BYTES
-from podfit.source.search_path import find_program
-from podfit.source.text import TextFile
+from podfit.syntax.limits import MAX_FILE_BYTES
+from podfit.syntax.text import TextFile
 
 TIMEOUT_SECONDS = 20.0
 

@@ -2,9 +2,9 @@
 
 import json
 
-from podfit.render.layout import Layout, NotRendered
-from podfit.source.text import TextFile
-from podfit.source.tree import Node
+from podfit.render.layout import NotRendered, ProjectPaths
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node
 
 MAX_STAGED_BYTES = 128 * 1024 * 1024
 
@@ -15,7 +15,7 @@ def as_yaml(node: Node) -> str:
 
 
 class Stage:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ProjectPaths) -> None:
         self.layout = layout
         self.staged: dict[str, bytes] = {}
         self._read: dict[str, bytes] = {}

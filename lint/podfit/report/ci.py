@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from podfit.engine.identity import identity
+from podfit.files.discovery import git_root
 from podfit.model.finding import SEVERITY_RANK, Finding
-from podfit.report.outcome import Outcome
+from podfit.report.combined import CombinedReport
 from podfit.report.safe import printable
 from podfit.report.sarif import render_sarif
 from podfit.report.style import Style
 from podfit.report.summary import summary_lines
 from podfit.report.text import detail_lines
-from podfit.source.discovery import git_root
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _GITLAB_LEVELS = {"error": "major", "warning": "minor", "note": "info"}
@@ -30,7 +30,7 @@ def repository_root(project_root: Path) -> Path:
     return git_root(project_root) or next(filter(project_root.is_relative_to, workspaces), project_root)
 
 
-def render_for_ci(name: str, outcome: Outcome) -> tuple[str, list[str]]:
+def render_for_ci(name: str, outcome: CombinedReport) -> tuple[str, list[str]]:
     """The report, and lines for standard error, since none of these formats can hold the summary."""
     messages = list(summary_lines(outcome.report, Style()))
     # These services drop or hide what comes last, so the worst goes first.
@@ -43,7 +43,7 @@ def render_for_ci(name: str, outcome: Outcome) -> tuple[str, list[str]]:
     return text, [*messages, warning] if warning else messages
 
 
-def _fingerprinted(outcome: Outcome) -> Iterator[tuple[Finding, str]]:
+def _fingerprinted(outcome: CombinedReport) -> Iterator[tuple[Finding, str]]:
     seen: Counter[str] = Counter()
     for finding in outcome.report.findings:
         key = identity(finding, outcome.read(finding.span.path))

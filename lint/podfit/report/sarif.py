@@ -10,8 +10,8 @@ from urllib.parse import quote
 from podfit._version import __version__
 from podfit.model.finding import Finding
 from podfit.model.span import Span
+from podfit.report.combined import CombinedReport
 from podfit.report.json_report import report_data
-from podfit.report.outcome import Outcome
 from podfit.report.safe import printable
 from podfit.report.text import detail_lines
 from podfit.rules import Rule, all_rules
@@ -24,7 +24,7 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _MAX_DESCRIPTION = 1024
 
 
-def render_sarif(findings: Sequence[tuple[Finding, str]], outcome: Outcome) -> tuple[str, str]:
+def render_sarif(findings: Sequence[tuple[Finding, str]], outcome: CombinedReport) -> tuple[str, str]:
     """`findings` come with fingerprints, worst first. Returns the log, and a warning if a limit was met."""
     rules = list(all_rules())
     results = [
@@ -79,7 +79,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, fingerprint: str, rules: list[str], outcome: Outcome) -> dict[str, Any]:
+def _result(finding: Finding, fingerprint: str, rules: list[str], outcome: CombinedReport) -> dict[str, Any]:
     related = list(enumerate(finding.related, 1))
     sentences = [f"{_plain(text)}." for text in (finding.message, *detail_lines(finding))]
     sentences += (f"See: [{_plain(label.message)}]({number})." for number, label in related)
@@ -97,7 +97,7 @@ def _result(finding: Finding, fingerprint: str, rules: list[str], outcome: Outco
     }
 
 
-def _location(span: Span, outcome: Outcome) -> dict[str, Any]:
+def _location(span: Span, outcome: CombinedReport) -> dict[str, Any]:
     # GitHub shows nothing for a result on a symbolic link.
     uri = quote(outcome.without_links(span.path), errors="surrogateescape")
     region = {

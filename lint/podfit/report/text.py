@@ -6,11 +6,11 @@ from unicodedata import combining, east_asian_width
 
 from podfit.model.finding import Finding
 from podfit.model.span import Label, Span
-from podfit.report.outcome import Outcome
+from podfit.report.combined import CombinedReport
 from podfit.report.safe import printable
 from podfit.report.style import Style
 from podfit.report.summary import summary_lines
-from podfit.source.text import TextFile
+from podfit.syntax.text import TextFile
 
 # From this many, findings about one image are shown as one.
 _GROUP_FROM = 4
@@ -19,7 +19,7 @@ _PLACES_SHOWN = 4
 _MAX_LINE = 160
 
 
-def render_text(outcome: Outcome, style: Style, verbose: bool = False) -> str:
+def render_text(outcome: CombinedReport, style: Style, verbose: bool = False) -> str:
     blocks = [
         "\n".join(finding_lines(group, outcome.read, style)) for group in grouped(outcome.report.findings)
     ]

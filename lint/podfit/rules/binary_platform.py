@@ -14,20 +14,20 @@ from dataclasses import replace
 
 from podfit.images.executables import foreign_programs
 from podfit.model.pool import Pool
-from podfit.rules._base import Problem, Subject, Use
-from podfit.rules._defects import known_defects
-from podfit.rules._wording import about_image, listed, refresh_note, subject_of
+from podfit.verdicts.defects import known_defects
+from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.wording import about_image, listed, refresh_note, subject_of
 
 SEVERITY = "error"
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     for use in subject.uses:
         if use.image.evidence or use.image.release:
             yield from list(known_defects("binary-platform", use, pool)) or _scanned(use, pool)
 
 
-def _scanned(use: Use, pool: Pool) -> Iterator[Problem]:
+def _scanned(use: ContainerImage, pool: Pool) -> Iterator[Problem]:
     entry, container = use.on(pool).entry, use.container
     if entry is None or entry.scan is None or container.role == "image volume":
         return

@@ -14,12 +14,12 @@ or give the tasks separate workspaces.
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from podfit.cluster.reach import describe
-from podfit.cluster.stand_ins import can_land_somewhere
-from podfit.model.pod import Tie
+from podfit.model.pod import Colocation
 from podfit.model.span import Label
-from podfit.rules._base import Judged, Problem
-from podfit.rules._wording import either, listed, pool_names
+from podfit.scheduling.assumed_pools import can_land_somewhere
+from podfit.scheduling.reach import describe
+from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.wording import either, listed, pool_names
 
 SEVERITY = "error"
 
@@ -28,31 +28,35 @@ _MAX_PLACEMENTS = 50
 _MOVE_THE_ASSISTANT = "put the task's placement in the run's own pod template, which the assistant shares"
 
 
-def on_object(pods: Sequence[Judged]) -> Iterator[tuple[Judged, Problem]]:
-    for tie in dict.fromkeys(tie for judged in pods for tie in judged.pod.ties):
+def on_object(pods: Sequence[PodVerdicts]) -> Iterator[tuple[PodVerdicts, Problem]]:
+    for tie in dict.fromkeys(tie for judged in pods for tie in judged.pod.colocations):
         # A pod that can land nowhere has a finding of its own.
         tied = [
-            judged for judged in pods if tie in judged.pod.ties and judged.reached and not judged.pod.reusable
+            judged
+            for judged in pods
+            if tie in judged.pod.colocations and judged.reached and not judged.pod.is_definition
         ]
         by_placement = {
-            (one.pod.placement.required, one.pod.placement.tolerations, one.pod.leads_ties): one
+            (one.pod.placement.required, one.pod.placement.tolerations, one.pod.is_affinity_assistant): one
             for one in tied
         }
-        distinct = sorted(by_placement.values(), key=lambda one: one.pod.leads_ties)[-_MAX_PLACEMENTS:]
+        distinct = sorted(by_placement.values(), key=lambda one: one.pod.is_affinity_assistant)[
+            -_MAX_PLACEMENTS:
+        ]
         if apart := _kept_apart(distinct):
             yield apart[0], _conflict(tie, apart)
-        elif distinct and distinct[-1].pod.leads_ties and distinct[0].cluster.pools:
+        elif distinct and distinct[-1].pod.is_affinity_assistant and distinct[0].cluster.pools:
             yield from _left_behind(tie, distinct[-1], distinct[:-1])
 
 
-def _kept_apart(pods: list[Judged]) -> Sequence[Judged]:
+def _kept_apart(pods: list[PodVerdicts]) -> Sequence[PodVerdicts]:
     for group in (*combinations(pods, 2), *[pods] * (len(pods) > 2)):
         if not _can_share_a_node(group):
             return group
     return ()
 
 
-def _can_share_a_node(pods: Sequence[Judged]) -> bool:
+def _can_share_a_node(pods: Sequence[PodVerdicts]) -> bool:
     values: dict[str, str] = {}
     for requirement in (one for judged in pods for one in judged.pod.placement.selector if one.known):
         if values.setdefault(requirement.key.text, requirement.values[0].text) != requirement.values[0].text:
@@ -62,7 +66,7 @@ def _can_share_a_node(pods: Sequence[Judged]) -> bool:
     return can_land_somewhere(*(judged.pod.placement for judged in pods))
 
 
-def _conflict(tie: Tie, pods: Sequence[Judged]) -> Problem:
+def _conflict(tie: Colocation, pods: Sequence[PodVerdicts]) -> Problem:
     cluster = pods[0].cluster
     a_pool_may_be_missing = not cluster.complete and can_land_somewhere(*(one.pod.placement for one in pods))
     notes = [f"{one.pod.name} needs {_needs(one)}" for one in pods]
@@ -80,18 +84,20 @@ def _conflict(tie: Tie, pods: Sequence[Judged]) -> Problem:
         ),
         notes=tuple(notes),
         symptom="Pending, node(s) didn't match pod affinity rules",
-        help=either(_MOVE_THE_ASSISTANT if pods[1].pod.leads_ties else "", tie.advice),
+        help=either(_MOVE_THE_ASSISTANT if pods[1].pod.is_affinity_assistant else "", tie.advice),
         pools=tuple(pool for one in pods for pool in one.reached),
     )
 
 
-def _needs(judged: Judged) -> str:
+def _needs(judged: PodVerdicts) -> str:
     if judged.cluster.pools:
         return pool_names(judged.reached, judged.cluster.name)
     return listed(map(describe, judged.pod.placement.required)) or "any node"
 
 
-def _left_behind(tie: Tie, assistant: Judged, tasks: list[Judged]) -> Iterator[tuple[Judged, Problem]]:
+def _left_behind(
+    tie: Colocation, assistant: PodVerdicts, tasks: list[PodVerdicts]
+) -> Iterator[tuple[PodVerdicts, Problem]]:
     for task in tasks:
         if stray := [pool for pool in assistant.reached if pool not in task.reached]:
             where = pool_names(stray, task.cluster.name)

@@ -18,9 +18,9 @@ from podfit.model.observation import ControllerLimit, Observation
 from podfit.model.platform import Platform
 from podfit.model.pod import Lookup
 from podfit.model.pool import Pool
-from podfit.rules._base import Options, Problem, Subject, Use
-from podfit.rules._defects import known_defects
-from podfit.rules._wording import about_image, evidence_note, listed, refresh_note
+from podfit.verdicts.defects import known_defects
+from podfit.verdicts.model import ContainerImage, Options, PodContext, Problem
+from podfit.verdicts.wording import about_image, evidence_note, listed, refresh_note
 
 SEVERITY = "error"
 
@@ -39,7 +39,7 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
         )
 
 
-def anywhere(subject: Subject) -> Iterator[Problem]:
+def anywhere(subject: PodContext) -> Iterator[Problem]:
     for use in subject.uses:
         lookup, evidence = use.container.lookup, use.image.evidence
         # A single manifest passes the look-up, whatever its platform.
@@ -55,7 +55,7 @@ def anywhere(subject: Subject) -> Iterator[Problem]:
             yield about_image(use, _missed(use, lookup, asked))
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     for use in subject.uses:
         yield from known_defects("controller-limit", use, pool)
         lookup, evidence = use.container.lookup, use.image.evidence
@@ -66,7 +66,7 @@ def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
             yield about_image(use, problem)
 
 
-def _asked_for(lookup: Lookup, subject: Subject) -> list[Platform]:
+def _asked_for(lookup: Lookup, subject: PodContext) -> list[Platform]:
     """The controller's own CPU is that of some Linux pool, if all pools are known."""
     pools = [pool.platform for pool in subject.cluster.pools if pool.platform.os == lookup.platform.os]
     return (
@@ -76,13 +76,13 @@ def _asked_for(lookup: Lookup, subject: Subject) -> list[Platform]:
     )
 
 
-def _is_fallback(use: Use, platform: Platform) -> bool:
+def _is_fallback(use: ContainerImage, platform: Platform) -> bool:
     entry = use.image.on(Host(platform)).entry
     found = entry.platform.normalised().architecture if entry and entry.platform else ""
     return bool(found and platform.architecture and found != platform.architecture)
 
 
-def _missed(use: Use, lookup: Lookup, asked: list[Platform]) -> Problem:
+def _missed(use: ContainerImage, lookup: Lookup, asked: list[Platform]) -> Problem:
     evidence = use.image.evidence
     has_been_reported = evidence is not None and evidence.is_index and evidence.only_os != "windows"
     notes = [f"it asks for {listed(map(str, asked), 'or')}, wherever the pod will run", evidence_note(use)]

@@ -12,17 +12,17 @@ from collections.abc import Iterator
 
 from podfit.model.platform import ARCHITECTURES, OPERATING_SYSTEMS, Platform
 from podfit.model.pool import Taint
-from podfit.rules._base import Judged, Problem
-from podfit.rules._wording import listed, pool_names
+from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.wording import listed, pool_names
 
 SEVERITY = "warning"
 
 _PLATFORM_KEY = re.compile(r"(?:^|[-/._])(?:os|arch)$", re.IGNORECASE)
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     pod = judged.pod
-    if not pod.daemon or pod.reusable:
+    if not pod.daemon or pod.is_definition:
         return
     missed = [
         verdict

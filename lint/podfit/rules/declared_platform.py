@@ -11,16 +11,16 @@ from collections.abc import Iterator
 from podfit.images.matching import Host, Outcome
 from podfit.model.platform import ARCHITECTURES, NODE_SYSTEMS, Platform
 from podfit.model.span import Label
-from podfit.rules._base import Judged, Problem
-from podfit.rules._wording import evidence_note, listed, refresh_note
+from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.wording import evidence_note, listed, refresh_note
 
 SEVERITY = "warning"
 JUDGES_DEFAULTS = True
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
-    claim = judged.pod.claim
-    if claim is None or not claim.known or not judged.pod.reusable:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
+    claim = judged.pod.declared_platforms
+    if claim is None or not claim.known or not judged.pod.is_definition:
         return
     platforms = []
     for word in filter(None, (word.strip() for word in claim.text.split(","))):

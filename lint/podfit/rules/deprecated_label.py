@@ -10,18 +10,18 @@ from collections.abc import Iterator
 
 from podfit.model.finding import Fix, RemoveEntry, ReplaceScalar
 from podfit.model.platform import BETA_LABELS
-from podfit.rules._base import Judged, Problem
+from podfit.verdicts.model import PodVerdicts, Problem
 
 SEVERITY = "note"
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     placement = judged.pod.placement
     for requirement in (*placement.required, *placement.preferred):
         key = requirement.key
         stable = BETA_LABELS.get(key.text)
         # A label from a default or a library is noted where it is written, not on every pod that gets it.
-        if stable is None or key.span.path not in judged.pod.homes:
+        if stable is None or key.span.path not in judged.pod.owner_files:
             continue
         fix = Fix(f"Change the key to {stable}", (ReplaceScalar(key.span, key.text, stable),))
         if requirement in placement.selector and any(one.key.text == stable for one in placement.selector):

@@ -17,8 +17,8 @@ from typing import Any
 from podfit.model.finding import Fix, RemoveEntry, ReplaceScalar
 from podfit.model.pod import HostPath
 from podfit.model.pool import Pool
-from podfit.rules._base import Problem, Subject
-from podfit.rules._sockets import about_volume, is_pipe, is_present, own_socket, type_of, well_known_socket
+from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.sockets import about_volume, is_pipe, is_present, own_socket, type_of, well_known_socket
 
 SEVERITY = "error"
 
@@ -32,7 +32,7 @@ _NOT_SOCKETS = {
 }
 
 
-def anywhere(subject: Subject) -> Iterator[Problem]:
+def anywhere(subject: PodContext) -> Iterator[Problem]:
     for volume in subject.pod.host_paths:
         path, kind = volume.path.text, volume.type
         if is_pipe(path) and subject.pod.host_process:
@@ -65,7 +65,7 @@ def anywhere(subject: Subject) -> Iterator[Problem]:
             )
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     for volume in subject.pod.host_paths:
         if pool.platform.os == "windows":
             yield from _on_windows(volume, subject, pool)
@@ -74,7 +74,7 @@ def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
             yield about_volume(volume, message, on_type=False, help="on Linux, mount the matching socket")
 
 
-def _on_windows(volume: HostPath, subject: Subject, pool: Pool) -> Iterator[Problem]:
+def _on_windows(volume: HostPath, subject: PodContext, pool: Pool) -> Iterator[Problem]:
     path, kind, version = volume.path.text, type_of(volume), subject.cluster.kubernetes
     socket = well_known_socket(path)
     if kind == "Socket" and not is_pipe(path) and (socket or (version and version < _SOCKETS_ON_WINDOWS)):

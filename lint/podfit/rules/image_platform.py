@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from podfit.images.matching import Outcome
 from podfit.model.pool import Pool
 from podfit.model.span import Label
-from podfit.rules._base import Problem, Subject, Use
-from podfit.rules._digests import parent_fits
-from podfit.rules._wording import (
+from podfit.verdicts.digests import parent_fits
+from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.wording import (
     NO_MATCH,
     about_image,
     either,
@@ -32,7 +32,7 @@ from podfit.rules._wording import (
 SEVERITY = "error"
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     mixed = _mixed(subject)
     if mixed:
         yield mixed
@@ -46,7 +46,7 @@ def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
             yield about_image(use, _fallback(use, subject, pool))
 
 
-def _lacking(use: Use, subject: Subject, pool: Pool, outcome: Outcome) -> Problem:
+def _lacking(use: ContainerImage, subject: PodContext, pool: Pool, outcome: Outcome) -> Problem:
     is_index = use.image.evidence.is_index if use.image.evidence else None
     if is_index is False:
         symptom = "exec format error" if outcome is Outcome.NO_ARCHITECTURE else ""
@@ -63,7 +63,7 @@ def _lacking(use: Use, subject: Subject, pool: Pool, outcome: Outcome) -> Proble
     )
 
 
-def _other_image(use: Use, subject: Subject, pool: Pool) -> str:
+def _other_image(use: ContainerImage, subject: PodContext, pool: Pool) -> str:
     """One finding may stand for several pools, so its cure names them all."""
     outcome = use.on(pool).outcome
     alike = [one for one in subject.reached if one.declared and _is_alike(use.on(one).outcome, outcome)]
@@ -75,7 +75,7 @@ def _is_alike(one: Outcome, other: Outcome) -> bool:
     return one is other or {one, other} == {Outcome.NO_OS, Outcome.NO_ARCHITECTURE}
 
 
-def _fallback(use: Use, subject: Subject, pool: Pool) -> Problem:
+def _fallback(use: ContainerImage, subject: PodContext, pool: Pool) -> Problem:
     return Problem(
         f"{subject_of(use)} has only a 32-bit build to run",
         use.container.image,
@@ -86,9 +86,9 @@ def _fallback(use: Use, subject: Subject, pool: Pool) -> Problem:
     )
 
 
-def _mixed(subject: Subject) -> Problem | None:
+def _mixed(subject: PodContext) -> Problem | None:
     """Where a selector names the OS, the images for the other one are at fault; without one, the mix is."""
-    by_os: dict[str, Use] = {}
+    by_os: dict[str, ContainerImage] = {}
     for use in subject.uses:
         if use.image.evidence and use.container.role != "image volume":
             by_os.setdefault(use.image.evidence.only_os, use)

@@ -10,13 +10,13 @@ every host, which then gets the first whatever its release. Attestations do not 
 from collections import Counter
 from collections.abc import Iterator
 
-from podfit.rules._base import Judged, Problem
-from podfit.rules._wording import about_image, listed, refresh_note
+from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.wording import about_image, listed, refresh_note
 
 SEVERITY = "warning"
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     for use in judged.uses:
         evidence = use.image.evidence
         if evidence is None or not use.image.in_snapshot or len(evidence.platforms) == len(evidence.entries):

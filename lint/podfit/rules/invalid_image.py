@@ -8,13 +8,13 @@ A `ko://` path, or text with a placeholder (`$`, `{}`, `<>`, `%`, `@WORD@`), is 
 
 from collections.abc import Iterator
 
-from podfit.rules._base import Problem, Subject
-from podfit.rules._wording import about_image
+from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.wording import about_image
 
 SEVERITY = "error"
 
 
-def anywhere(subject: Subject) -> Iterator[Problem]:
+def anywhere(subject: PodContext) -> Iterator[Problem]:
     for use in subject.uses:
         if use.image.invalid:
             message = f'"{use.name}" is not an image reference'

@@ -9,7 +9,7 @@ The other documents of the file are still checked. Templates, and YAML or JSON w
 from collections.abc import Iterator
 
 from podfit.model.observation import Observation, Unparsable
-from podfit.rules._base import Options, Problem
+from podfit.verdicts.model import Options, Problem
 
 SEVERITY = "error"
 

@@ -10,7 +10,7 @@ field is accepted and ignored, such as a selector on an Argo DAG before v3.6.
 from collections.abc import Iterator
 
 from podfit.model.observation import Misplaced, Observation
-from podfit.rules._base import Options, Problem
+from podfit.verdicts.model import Options, Problem
 
 SEVERITY = "error"
 

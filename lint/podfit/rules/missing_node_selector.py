@@ -14,20 +14,20 @@ from collections.abc import Iterator
 from podfit.images.matching import Outcome
 from podfit.model.platform import OS_LABEL
 from podfit.model.pod import Placement
-from podfit.rules._base import Judged, Problem
-from podfit.rules._selectors import constrains, offer_required, offer_selector, open_keys
-from podfit.rules._wording import about_image, listed, pool_names
+from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.selectors import constrains, offer_required, offer_selector, open_keys
+from podfit.verdicts.wording import about_image, listed, pool_names
 
 SEVERITY = "error"
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     """What needs no failing pool. The engine folds the causes of those that do into this rule."""
-    if not judged.pod.reusable:
+    if not judged.pod.is_definition:
         yield from list(_required(judged)) or _unknown_on_both_systems(judged)
 
 
-def _required(judged: Judged) -> Iterator[Problem]:
+def _required(judged: PodVerdicts) -> Iterator[Problem]:
     placement = judged.pod.placement
     missing = [key for key in judged.cluster.require_selector if not constrains(placement, key)]
     if missing:
@@ -46,7 +46,7 @@ def _may_select_more(placement: Placement) -> bool:
     return placement.may_select_more or any(not one.key.known for one in placement.required)
 
 
-def _unknown_on_both_systems(judged: Judged) -> Iterator[Problem]:
+def _unknown_on_both_systems(judged: PodVerdicts) -> Iterator[Problem]:
     placement = judged.pod.placement
     reached = [
         one for one in judged.verdicts if one.reached and one.pool.declared and not one.reach.barring_taints
@@ -56,7 +56,7 @@ def _unknown_on_both_systems(judged: Judged) -> Iterator[Problem]:
     if not (windows and others) or any(one.fit == "fails" for one in reached):
         return
     # The affinity assistant is only a helper image, and current ones run on both.
-    if judged.pod.leads_ties or placement.node_name or OS_LABEL in open_keys(placement):
+    if judged.pod.is_affinity_assistant or placement.node_name or OS_LABEL in open_keys(placement):
         return
     unknown = [
         use for use in judged.uses if any(use.on(one.pool).outcome is Outcome.UNKNOWN for one in reached)

@@ -12,14 +12,14 @@ It is a warning for a spare value that the API accepts and that leaves the pod a
 
 from collections.abc import Iterator
 
-from podfit.cluster.reach import is_label_value, label_values
-from podfit.cluster.stand_ins import can_land_somewhere, is_platform_value
 from podfit.model.finding import Fix, ReplaceScalar
 from podfit.model.platform import BUILD_LABEL, PLATFORM_LABELS, stable_label
 from podfit.model.pod import Requirement
 from podfit.model.span import Value
-from podfit.rules._base import Judged, Problem
-from podfit.rules._labels import meant_key, meant_value
+from podfit.scheduling.assumed_pools import can_land_somewhere, is_platform_value
+from podfit.scheduling.reach import is_label_value, label_values
+from podfit.verdicts.labels import meant_key, meant_value
+from podfit.verdicts.model import PodVerdicts, Problem
 
 SEVERITY = "error"
 SUPERSEDES = ("unschedulable", "missing-node-selector")
@@ -27,7 +27,7 @@ SUPERSEDES = ("unschedulable", "missing-node-selector")
 _EXAMPLES = dict(zip(PLATFORM_LABELS, ("linux or windows", "amd64 or arm64", "10.0.20348"), strict=True))
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     placement = judged.pod.placement
     for required, requirements in ((True, placement.required), (False, placement.preferred)):
         for requirement in requirements:
@@ -36,7 +36,7 @@ def on_verdicts(judged: Judged) -> Iterator[Problem]:
                 yield from _values(requirement, judged, required)
 
 
-def _key(requirement: Requirement, judged: Judged, required: bool) -> Iterator[Problem]:
+def _key(requirement: Requirement, judged: PodVerdicts, required: bool) -> Iterator[Problem]:
     key = requirement.key
     meant = meant_key(key.text)
     if meant and not any(key.text in pool.labels for pool in judged.cluster.pools):
@@ -60,7 +60,7 @@ def _key(requirement: Requirement, judged: Judged, required: bool) -> Iterator[P
         )
 
 
-def _values(requirement: Requirement, judged: Judged, required: bool) -> Iterator[Problem]:
+def _values(requirement: Requirement, judged: PodVerdicts, required: bool) -> Iterator[Problem]:
     key = stable_label(requirement.key.text)
     for value in requirement.values:
         on_platform = key in PLATFORM_LABELS and requirement.operator in ("In", "NotIn")
@@ -84,7 +84,7 @@ def _values(requirement: Requirement, judged: Judged, required: bool) -> Iterato
             )
 
 
-def _has_a_pool(judged: Judged, key: str, meant: str) -> bool:
+def _has_a_pool(judged: PodVerdicts, key: str, meant: str) -> bool:
     """Also true where the pod has none for another reason than this value."""
     if judged.reached:
         return True

@@ -19,7 +19,7 @@ from podfit.model.pod import Injection, Pod
 from podfit.model.pool import Pool
 from podfit.model.span import Label, Value
 from podfit.model.version import Version, in_range
-from podfit.rules._base import Problem, Subject
+from podfit.verdicts.model import PodContext, Problem
 
 SEVERITY = "error"
 
@@ -28,7 +28,7 @@ _USER_NAME = "securityContext.windowsOptions.runAsUserName"
 _WINDOWS_SIGNALS = ("SIGKILL", "SIGTERM")
 
 
-def anywhere(subject: Subject) -> Iterator[Problem]:
+def anywhere(subject: PodContext) -> Iterator[Problem]:
     pod, kubernetes = subject.pod, subject.cluster.kubernetes
     if pod.os and pod.os.text in OPERATING_SYSTEMS:
         yield from _forbidden(pod.os, "pod", pod.fields, None, kubernetes)
@@ -44,7 +44,7 @@ def anywhere(subject: Subject) -> Iterator[Problem]:
     yield from _host_process(pod)
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     pod = subject.pod
     for value, name, symptom in (
         (pod.os if pod.os and pod.os.text in OPERATING_SYSTEMS else None, "spec.os", "PodOSNotSupported"),

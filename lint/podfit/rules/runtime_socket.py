@@ -12,15 +12,15 @@ from collections.abc import Iterator
 
 from podfit.data import table
 from podfit.model.pool import Pool
-from podfit.rules._base import Problem, Subject
-from podfit.rules._sockets import about_volume, is_present, own_socket, type_of, well_known_socket
+from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.sockets import about_volume, is_present, own_socket, type_of, well_known_socket
 
 SEVERITY = "error"
 
 _MUST_EXIST = {"Socket": "socket file", "File": "file", "Directory": "directory"}
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     if not (pool.runtime and subject.pod.host_paths):
         return
     windows, own = pool.platform.os == "windows", own_socket(pool.runtime)

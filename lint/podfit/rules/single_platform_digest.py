@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from podfit.images.matching import Outcome
 from podfit.model.finding import Fix, ReplaceScalar
 from podfit.model.pool import Pool
-from podfit.rules._base import Problem, Subject
-from podfit.rules._digests import parent_fits
-from podfit.rules._wording import about_image, evidence_note
+from podfit.verdicts.digests import parent_fits
+from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.wording import about_image, evidence_note
 
 SEVERITY = "error"
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     for use in subject.uses:
         if use.image.parent is None or not parent_fits(use, pool):
             continue

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from podfit.model.observation import Observation, Skipped
 from podfit.model.span import Span
-from podfit.rules._base import Judged, Options, Problem, Use
-from podfit.rules._wording import about_image
+from podfit.verdicts.model import ContainerImage, Options, PodVerdicts, Problem
+from podfit.verdicts.wording import about_image
 
 SEVERITY = "note"
 JUDGES_DEFAULTS = True
@@ -19,7 +19,7 @@ JUDGES_DEFAULTS = True
 _UPDATE = "run podfit snapshot update"
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     options = judged.options
     for use in judged.uses if options.locked or options.show_unknown else ():
         image, at = use.image, use.container.image
@@ -35,7 +35,7 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
         yield Problem(message, Span(observation.path), "error", notes=(observation.reason,))
 
 
-def _next_step(use: Use) -> str:
+def _next_step(use: ContainerImage) -> str:
     if use.image.ref:
         return _UPDATE
     if use.container.injection:

@@ -10,16 +10,16 @@ reported: it is common to ship one for a platform that a cluster lacks.
 
 from collections.abc import Iterator
 
-from podfit.cluster.stand_ins import can_land_somewhere
 from podfit.model.span import Label
-from podfit.rules._base import Judged, Problem
+from podfit.scheduling.assumed_pools import can_land_somewhere
+from podfit.verdicts.model import PodVerdicts, Problem
 
 SEVERITY = "error"
 
 
-def on_verdicts(judged: Judged) -> Iterator[Problem]:
+def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     pod, cluster = judged.pod, judged.cluster
-    if pod.daemon or pod.reusable or judged.reached:
+    if pod.daemon or pod.is_definition or judged.reached:
         return
     if refusal := pod.placement.refusal:
         yield Problem(f"{pod.name} is refused for its placement", refusal.span, notes=(refusal.message,))

@@ -7,8 +7,8 @@ A `# podfit: ignore[RULE]` comment covers its own line, or the next line if it s
 """
 
 from podfit.model.span import Span
-from podfit.rules._base import Problem
-from podfit.source.schema import suggest
+from podfit.syntax.schema import suggest
+from podfit.verdicts.model import Problem
 
 SEVERITY = "warning"
 

@@ -18,9 +18,9 @@ from podfit.images.matching import Outcome
 from podfit.images.windows import describe_build, listed_builds, release_name, release_tag
 from podfit.model.pool import Pool
 from podfit.model.span import Label
-from podfit.rules._base import Problem, Subject, Use
-from podfit.rules._digests import parent_fits
-from podfit.rules._wording import (
+from podfit.verdicts.digests import parent_fits
+from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.wording import (
     NO_MATCH,
     about_image,
     either,
@@ -36,7 +36,7 @@ SEVERITY = "error"
 _WRONG_HOST = "The container operating system does not match the host operating system."
 
 
-def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     if pool.platform.os != "windows":
         return
     if not pool.platform.os_version:
@@ -47,7 +47,7 @@ def on_pool(subject: Subject, pool: Pool) -> Iterator[Problem]:
             yield about_image(use, _problem(use, subject, pool, outcome is Outcome.REVISION_CLASH))
 
 
-def _without_a_common_build(subject: Subject, pool: Pool) -> Iterator[Problem]:
+def _without_a_common_build(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     """Where the pool's release is open, images that each fit some release may still fit none together."""
     bound = {use.name: use for use in subject.uses if use.image.evidence and not use.on(pool).outcome.fails}
     if len(bound) < 2 or subject.pod.hyper_v:
@@ -72,7 +72,7 @@ def _without_a_common_build(subject: Subject, pool: Pool) -> Iterator[Problem]:
             return
 
 
-def _problem(use: Use, subject: Subject, pool: Pool, by_revision: bool) -> Problem:
+def _problem(use: ContainerImage, subject: PodContext, pool: Pool, by_revision: bool) -> Problem:
     evidence, hyper_v = use.image.evidence, subject.pod.hyper_v
     assert evidence is not None
     windows = [platform for platform in evidence.platforms if platform.os == "windows"]
@@ -101,7 +101,7 @@ def _problem(use: Use, subject: Subject, pool: Pool, by_revision: bool) -> Probl
     )
 
 
-def _cure(use: Use, subject: Subject, pool: Pool, builds: list[str]) -> str:
+def _cure(use: ContainerImage, subject: PodContext, pool: Pool, builds: list[str]) -> str:
     injection, newest = use.container.injection, release_name(max(builds, default=""))
     # One finding may stand for several pools, so its cure names them all.
     alike = [one for one in subject.reached if one.declared and use.on(one).outcome is use.on(pool).outcome]

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from podfit.cluster.providers import added_tolerations
 from podfit.data import Behaviour
+from podfit.files.globs import matches
 from podfit.model.observation import Unresolved
 from podfit.model.pod import Placement, Pod, Requirement, Toleration
 from podfit.model.span import Label, has_placeholder
-from podfit.source.compose import build, map_scalars, merge, picked, updated
-from podfit.source.globs import matches
-from podfit.source.resource import Resource
-from podfit.source.tree import Node, Scalar
+from podfit.scheduling.providers import added_tolerations
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, map_scalars, merge, picked, updated
+from podfit.syntax.tree import Node, Scalar
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
 from podfit.workloads.injectors import inject
@@ -32,10 +32,10 @@ _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", 
 
 
 def admit(draft: Draft, context: Context) -> Pod:
-    if draft.reusable:
+    if draft.is_definition:
         # Which namespace it runs in is up to its caller.
         return _validated(draft, context)
-    namespace, doubts = _namespace(draft, context)
+    namespace, runtime_unknowns = _namespace(draft, context)
     if context.cluster.pod_defaults:
         draft = replace(draft, spec=_with_defaults(draft, context))
     draft = inject(draft, namespace, context)
@@ -45,7 +45,9 @@ def admit(draft: Draft, context: Context) -> Pod:
     )
     pod = _validated(draft, context, runtime_class)
     placement = (
-        replace(pod.placement, unknowns=(*pod.placement.unknowns, *doubts)) if doubts else pod.placement
+        replace(pod.placement, unknowns=(*pod.placement.unknowns, *runtime_unknowns))
+        if runtime_unknowns
+        else pod.placement
     )
     for annotation in _NAMESPACE_SELECTORS:
         if written := namespace["metadata"]["annotations"][annotation]:
@@ -114,8 +116,10 @@ def _namespace(draft: Draft, context: Context) -> tuple[Node, list[Label]]:
         return found[0].node, []
     annotations = (one.node["metadata"]["annotations"] for one in found)
     selectors = [one[key] for one in annotations for key in _NAMESPACE_SELECTORS if one[key]]
-    doubts = [selector.label(f'several Namespaces are called "{name}"') for selector in selectors[:1]]
-    return build(None, draft.anchor), doubts
+    runtime_unknowns = [
+        selector.label(f'several Namespaces are called "{name}"') for selector in selectors[:1]
+    ]
+    return build(None, draft.anchor), runtime_unknowns
 
 
 def _with_defaults(draft: Draft, context: Context) -> Node:

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from podfit.cluster.cluster import Cluster
-from podfit.cluster.config import Config
+from podfit.config.cluster import Cluster
+from podfit.config.loading import Config
+from podfit.files.files import Files
 from podfit.model.observation import Unresolved
 from podfit.model.record import record
 from podfit.model.span import Label, has_placeholder
 from podfit.project.index import Index
-from podfit.source.files import Files
-from podfit.source.resource import Resource, resources_in
-from podfit.source.tree import Node
-from podfit.source.unit import Unit
+from podfit.project.units import Unit
+from podfit.syntax.resource import Resource, resources_in
+from podfit.syntax.tree import Node
 
 _T = TypeVar("_T")
 
@@ -48,5 +48,5 @@ class Context:
 
 def inner_resources(root: Node, outer: Resource, *way: Label) -> Iterator[Resource]:
     """The objects at `root`, which `outer` creates. `way` leads from `outer` to them."""
-    for resource in resources_in(root, outer.path, outer.homes):
+    for resource in resources_in(root, outer.path, outer.owner_files):
         yield replace(resource, trail=(*outer.trail, *way), default_namespace=outer.namespace)

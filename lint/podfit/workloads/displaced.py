@@ -2,7 +2,7 @@
 
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.span import Label
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
 
 
 def lost_keys(spec: Node, *levels: Node) -> tuple[Label, ...]:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from podfit.model.observation import Observation
-from podfit.model.pod import Injection, Lookup, SelectorSite, Tie
+from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite
 from podfit.model.span import Label, Value
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
 
 
 @dataclass
@@ -29,11 +29,11 @@ class Draft:
     runs: dict[str, frozenset[str]] = field(default_factory=dict)
     lookups: dict[str, Lookup] = field(default_factory=dict)
     daemon: bool = False
-    reusable: bool = False
-    claim: Value | None = None
-    ties: tuple[Tie, ...] = ()
-    leads_ties: bool = False
-    doubts: tuple[Label, ...] = ()
+    is_definition: bool = False
+    declared_platforms: Value | None = None
+    colocations: tuple[Colocation, ...] = ()
+    is_affinity_assistant: bool = False
+    runtime_unknowns: tuple[Label, ...] = ()
 
 
 # A front end is a generator of these. A Resource is an object inside another, to be expanded in its turn.

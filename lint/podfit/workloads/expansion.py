@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.pod import Pod
-from podfit.source.allowance import POD_COST, Allowance, OverAllowanceError, spend
-from podfit.source.limits import MAX_PODS
-from podfit.source.resource import Resource
-from podfit.source.unit import Unit
-from podfit.workloads import kinds
+from podfit.project.units import Unit
+from podfit.syntax.allowance import POD_COST, Allowance, OverAllowanceError, spend
+from podfit.syntax.limits import MAX_PODS
+from podfit.syntax.resource import Resource
 from podfit.workloads.admission import admit
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft, Product
+from podfit.workloads.kubernetes import kinds
 
 _ARGO_KINDS = ("Workflow", "CronWorkflow", "WorkflowTemplate", "ClusterWorkflowTemplate")
 _ARGO_TRIGGERS = ("WorkflowEventBinding", "Sensor", "EventSource")
@@ -61,7 +61,9 @@ def _expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observ
                 pending.append((product, depth + 1))
             else:
                 pods.append(
-                    admit(replace(product, reusable=True) if resource.role == "base" else product, context)
+                    admit(
+                        replace(product, is_definition=True) if resource.role == "base" else product, context
+                    )
                 )
         yield pods
 

@@ -9,9 +9,9 @@ from podfit.data import table
 from podfit.model.pod import Injection
 from podfit.model.record import record
 from podfit.model.span import Label, has_placeholder
-from podfit.source.compose import build, updated
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, updated
+from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
 from podfit.workloads.paths import Place

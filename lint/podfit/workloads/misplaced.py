@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from podfit.model.observation import Misplaced
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
 from podfit.workloads.paths import Place
 
 PLACEMENT_FIELDS = ("nodeSelector", "affinity", "nodeAffinity", "tolerations", "nodeName", "runtimeClassName")

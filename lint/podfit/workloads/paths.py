@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from podfit.model.record import record
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
 
 
 @record

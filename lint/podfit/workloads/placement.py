@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from podfit.model.pod import Placement, Requirement, Toleration
 from podfit.model.span import has_placeholder
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
 
 PREFERRED_AFFINITY = "preferredDuringSchedulingIgnoredDuringExecution"

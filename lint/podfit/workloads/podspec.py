@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from podfit.model.platform import OS_LABEL
 from podfit.model.pod import Container, HostPath, Pod, Role
 from podfit.model.span import Value
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
 from podfit.workloads.draft import Draft
 from podfit.workloads.placement import read_placement
 
@@ -33,7 +33,7 @@ def read_pod(draft: Draft) -> Pod:
     return Pod(
         name=draft.name,
         anchor=draft.anchor.head.span,
-        homes=draft.owner.homes,
+        owner_files=draft.owner.owner_files,
         containers=(
             *(_container(node, role, draft) for node, role in nodes),
             *_image_volumes(volumes, draft),
@@ -47,11 +47,11 @@ def read_pod(draft: Draft) -> Pod:
         trail=draft.trail,
         site=draft.site,
         daemon=draft.daemon,
-        reusable=draft.reusable,
-        claim=draft.claim,
-        ties=draft.ties,
-        leads_ties=draft.leads_ties,
-        doubts=draft.doubts,
+        is_definition=draft.is_definition,
+        declared_platforms=draft.declared_platforms,
+        colocations=draft.colocations,
+        is_affinity_assistant=draft.is_affinity_assistant,
+        runtime_unknowns=draft.runtime_unknowns,
     )
 
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from podfit.cluster.pools import TAINT_EFFECTS
-from podfit.cluster.reach import is_label_value
+from podfit.config.pools import TAINT_EFFECTS
 from podfit.data import Behaviour
 from podfit.model.pod import Toleration
 from podfit.model.span import Label, has_placeholder
-from podfit.source.tree import Node
+from podfit.scheduling.reach import is_label_value
+from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
 from podfit.workloads.placement import PREFERRED_AFFINITY, has_placeholders, read_toleration
 

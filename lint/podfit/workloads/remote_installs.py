@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import reduce
 
+from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.model.errors import InputError
 from podfit.model.record import record
 from podfit.render.layout import first_document, inside
-from podfit.render.plan import KUSTOMIZATION_NAMES
-from podfit.source.compose import build, merge
-from podfit.source.embedded import embedded
-from podfit.source.limits import MAX_DEPTH
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.embedded import embedded
+from podfit.syntax.limits import MAX_DEPTH
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, merge
+from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from podfit.model.observation import Unresolved
 from podfit.model.span import Span
-from podfit.source.resource import Resource
+from podfit.syntax.resource import Resource
 from podfit.workloads.argo.events import own_pod, submitted_by_event
 from podfit.workloads.argo.expansion import products
 from podfit.workloads.argo.ignored import misplaced
@@ -28,7 +28,7 @@ def expand(resource: Resource, context: Context) -> Iterator[Product]:
     spec, is_library = written_spec(resource), resource.kind in LIBRARY_KINDS
     # An object that another file's template creates is checked for these where it is written.
     found = misplaced(resource, context)
-    yield from {one.span: one for one in found if one.span.path in resource.homes}.values()
+    yield from {one.span: one for one in found if one.span.path in resource.owner_files}.values()
     templates, reached = by_name(spec), set[Span]()
     if not is_library or (spec["entrypoint"].text and not is_used(resource, context)):
         for run in submitted(resource, context):

@@ -6,10 +6,10 @@ from typing import Any
 
 from podfit.model.pod import Injection
 from podfit.model.span import Label
-from podfit.source.compose import build, merge, updated
-from podfit.source.tree import Map, Node
+from podfit.syntax.transform import build, merge, updated
+from podfit.syntax.tree import Map, Node
 from podfit.workloads.argo.run import Call, Run
-from podfit.workloads.argo.tags import Scope, has_tag
+from podfit.workloads.argo.tags import TagScope, has_tag
 from podfit.workloads.draft import Draft
 
 EXECUTOR = "Argo's executor"
@@ -27,7 +27,7 @@ class Assembly:
         self.subject = subject
         self._advice = advice
         self.injections: dict[str, Injection] = {}
-        self.doubts = list(call.doubts)
+        self.runtime_unknowns = list(call.runtime_unknowns)
         self._images: dict[str, str] = {}
 
     def node(self, value: Any) -> Node:
@@ -67,8 +67,8 @@ class Assembly:
         self.injections[name] = injection
         self._images[name] = image
 
-    def patches(self, scope: Scope, *strings: Node) -> list[Node]:
-        """Those that can be read. The others become doubts."""
+    def patches(self, scope: TagScope, *strings: Node) -> list[Node]:
+        """Those that can be read. The others become runtime_unknowns."""
         found = []
         for string in strings if self.run.argo.has("pod-spec-patch") else ():
             roots = scope.documents(string) if string.text else [string] if string.entries else []
@@ -78,7 +78,7 @@ class Assembly:
                 found.append(roots[0])
             else:
                 cause = "is only known at run time" if has_tag(string.text) else "cannot be read"
-                self.doubts.append(Label(string.head.span, f"this podSpecPatch {cause}"))
+                self.runtime_unknowns.append(Label(string.head.span, f"this podSpecPatch {cause}"))
         return found
 
     def draft(self, name: str, spec: Node, patches: Sequence[Node], metadata: Node) -> Draft:
@@ -94,8 +94,8 @@ class Assembly:
             metadata=metadata,
             trail=self.call.trail,
             injections=self.injections,
-            reusable=self.run.reusable,
-            doubts=tuple(self.doubts),
+            is_definition=self.run.is_definition,
+            runtime_unknowns=tuple(self.runtime_unknowns),
         )
 
     def _note_patched_image(self, name: str, image: Node) -> None:

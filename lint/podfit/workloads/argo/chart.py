@@ -6,8 +6,8 @@ from typing import Any
 from podfit.data import table
 from podfit.model.record import record
 from podfit.model.version import in_range, parse_version
-from podfit.source.compose import build, updated
-from podfit.source.tree import Node
+from podfit.syntax.transform import build, updated
+from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.remote_installs import RemoteChart, remote_charts
 

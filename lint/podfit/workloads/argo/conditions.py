@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from podfit.source.limits import MAX_DEPTH
+from podfit.syntax.limits import MAX_DEPTH
 
 # None is a value that is only known at run time.
 _Value = str | float | bool | tuple[Any, ...] | None

@@ -4,7 +4,7 @@ from typing import Any
 
 from podfit.model.platform import OS_LABEL
 from podfit.model.pod import Injection
-from podfit.source.tree import Node
+from podfit.syntax.tree import Node
 from podfit.workloads.argo.assembly import Assembly
 
 _SOCKET = "/var/run/docker.sock"

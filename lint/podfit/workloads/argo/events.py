@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from podfit.cluster.cluster import Cluster
+from podfit.config.cluster import Cluster
 from podfit.model.observation import Unresolved
 from podfit.model.pod import Injection, SelectorSite
-from podfit.source.compose import build, picked, updated
-from podfit.source.embedded import embedded
-from podfit.source.limits import MAX_DEPTH
-from podfit.source.resource import Resource
-from podfit.source.tree import Map, Node, Seq
+from podfit.syntax.embedded import embedded
+from podfit.syntax.limits import MAX_DEPTH
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, picked, updated
+from podfit.syntax.tree import Map, Node, Seq
 from podfit.workloads.argo.tags import run_time_value
 from podfit.workloads.argo.templates import GROUP, LIBRARY_KINDS, SCHEDULING_FIELDS
 from podfit.workloads.context import inner_resources

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.record import record
-from podfit.source.allowance import POD_COST, spend
-from podfit.source.limits import MAX_PODS
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.allowance import POD_COST, spend
+from podfit.syntax.limits import MAX_PODS
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
 from podfit.workloads.argo.helpers import agent_pod, collector_pod, is_collected
-from podfit.workloads.argo.limits import limits, lookups
 from podfit.workloads.argo.manifests import created
 from podfit.workloads.argo.pods import template_pod
+from podfit.workloads.argo.restrictions import limits, lookups
 from podfit.workloads.argo.run import Call, Run
 from podfit.workloads.argo.tags import has_tag, short_name
 from podfit.workloads.argo.templates import AGENT_TYPES, SCHEDULING_FIELDS
@@ -83,7 +83,7 @@ def _expand_call(run: Run, call: Call, siblings: dict[str, _Variant]) -> Iterato
     known = call.scope.locals
     values = {short_name(name): known[name].text for name in sorted(call.scope.asked) if known.get(name)}
     identity = repr((draft.spec.plain(), draft.metadata.plain()))
-    if identity not in siblings or (siblings[identity].draft.doubts and not draft.doubts):
+    if identity not in siblings or (siblings[identity].draft.runtime_unknowns and not draft.runtime_unknowns):
         siblings[identity] = _Variant(call, draft, values)
     yield from limits(run, call, draft)
     if call.type == "resource":
@@ -91,7 +91,7 @@ def _expand_call(run: Run, call: Call, siblings: dict[str, _Variant]) -> Iterato
 
 
 def _key(call: Call) -> Hashable:
-    return call.written, call.library, _placing_boundary(call), bool(call.doubts)
+    return call.written, call.library, _placing_boundary(call), bool(call.runtime_unknowns)
 
 
 def _placing_boundary(call: Call) -> Node | None:

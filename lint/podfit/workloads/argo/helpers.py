@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from podfit.model.observation import Unresolved
-from podfit.source.compose import picked, updated
-from podfit.source.embedded import embedded
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.embedded import embedded
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import picked, updated
+from podfit.syntax.tree import Node
 from podfit.workloads.argo.assembly import Assembly, plugin_names
 from podfit.workloads.argo.placement import workflow_site
 from podfit.workloads.argo.pods import output_locations
 from podfit.workloads.argo.run import Call, Run
-from podfit.workloads.argo.tags import Scope
+from podfit.workloads.argo.tags import TagScope
 from podfit.workloads.argo.templates import SCHEDULING_FIELDS
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
@@ -40,7 +40,7 @@ def agent_pod(run: Run, calls: Sequence[Call]) -> Iterator[Draft | Unresolved]:
     pod = Assembly(
         run, call, f"the agent pod that runs this template, which {lever}", "" if placed else _TAINT
     )
-    scope = Scope(run.scope.globals)
+    scope = TagScope(run.scope.globals)
     fields = scope.fill(picked(run.spec, (*SCHEDULING_FIELDS, "securityContext") if placed else ()))
     containers = {
         "initContainers": [pod.executor("init", "agent", "init")] if argo.has("agent-init") else None,
@@ -78,13 +78,13 @@ def collector_pod(run: Run, calls: Sequence[Call]) -> Draft:
         "initContainers": [pod.executor("init", "init")] if plugins else [],
         "containers": [*plugins, pod.executor("main", "artifact", "delete")],
     }
-    scope, settings = Scope(run.scope.globals), run.spec["artifactGC"]
+    scope, settings = TagScope(run.scope.globals), run.spec["artifactGC"]
     patches = pod.patches(scope, settings["podSpecPatch"]) if patchable else []
     return pod.draft("artifact-gc", pod.node(spec), patches, scope.fill(settings["podMetadata"]))
 
 
 def _surest(calls: Sequence[Call]) -> Call:
-    return min(calls, key=lambda call: len(call.doubts))
+    return min(calls, key=lambda call: len(call.runtime_unknowns))
 
 
 def _plugins(run: Run, used: bool) -> list[Node]:

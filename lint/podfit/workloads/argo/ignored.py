@@ -6,11 +6,11 @@ An ignored field that only repeats what its pods get anyway misleads nobody, and
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from podfit.model.observation import Misplaced
-from podfit.source.compose import picked, updated
-from podfit.source.embedded import embedded
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
-from podfit.workloads.argo.installation import Installation, installation
+from podfit.syntax.embedded import embedded
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import picked, updated
+from podfit.syntax.tree import Node
+from podfit.workloads.argo.installation import ArgoInstallation, installation
 from podfit.workloads.argo.merging import overlaid
 from podfit.workloads.argo.run import places
 from podfit.workloads.argo.templates import (
@@ -66,14 +66,14 @@ def _left_behind(library: Resource, context: Context) -> list[Misplaced]:
     return list(_ignored(spec, problem, advice, _not_repeated(spec, levels, fields))) if users else []
 
 
-def _in_level(level: Node, argo: Installation) -> Iterator[Misplaced]:
+def _in_level(level: Node, argo: ArgoInstallation) -> Iterator[Misplaced]:
     """A spec or a template: it takes a pod's scheduling fields, but not all of them."""
     yield from malformed_placement(level)
     yield from stray_placement(level, "outside a podSpecPatch", "podSpecPatch", fields=_PATCH_ONLY)
     yield from _in_patch(level, argo, "pod-spec-patch")
 
 
-def _in_patch(holder: Node, argo: Installation, feature: str) -> Iterator[Misplaced]:
+def _in_patch(holder: Node, argo: ArgoInstallation, feature: str) -> Iterator[Misplaced]:
     if not places(holder["podSpecPatch"]):
         return
     if not argo.has(feature):
@@ -89,7 +89,7 @@ def _in_patch(holder: Node, argo: Installation, feature: str) -> Iterator[Mispla
         yield from stray_placement(container, "inside a container", top, refused=False)
 
 
-def _in_template(template: Node, spec: Node, argo: Installation, inline: bool) -> Iterator[Misplaced]:
+def _in_template(template: Node, spec: Node, argo: ArgoInstallation, inline: bool) -> Iterator[Misplaced]:
     kind = type_of(template)
     yield from _in_level(template, argo)
     yield from stray_placement(template["metadata"], "in metadata", _TEMPLATE)
@@ -114,7 +114,7 @@ def _in_template(template: Node, spec: Node, argo: Installation, inline: bool) -
             yield from _in_template(step["inline"], spec, argo, inline=True)
 
 
-def _in_boundary(template: Node, spec: Node, argo: Installation, inline: bool) -> Iterator[Misplaced]:
+def _in_boundary(template: Node, spec: Node, argo: ArgoInstallation, inline: bool) -> Iterator[Misplaced]:
     if not (places(template["podSpecPatch"]) or any(template[name] for name in SCHEDULING_FIELDS)):
         return
     kind, advice = type_of(template), "move it to the templates that make pods, or to the workflow's spec"

@@ -10,10 +10,10 @@ from podfit.model.record import record
 from podfit.model.reference import parse_reference
 from podfit.model.span import Label
 from podfit.model.version import Version, format_version, parse_version
-from podfit.source.compose import build, updated
-from podfit.source.tree import Node
-from podfit.workloads.argo import sightings
-from podfit.workloads.argo.sightings import Sighting
+from podfit.syntax.transform import build, updated
+from podfit.syntax.tree import Node
+from podfit.workloads.argo import discovery
+from podfit.workloads.argo.discovery import FoundController
 from podfit.workloads.context import Context
 
 _TABLE = "argo-behaviour"
@@ -22,7 +22,7 @@ _TAG_VERSION = re.compile(r"^v\d+\.\d+\.\d+(?:-rc\d+)?")
 
 
 @record
-class Installation:
+class ArgoInstallation:
     version: Version | None
     behaviour: Behaviour
     # Null if it is not known.
@@ -33,7 +33,7 @@ class Installation:
     config: Node
     # The values of each key on which the project's ConfigMaps disagree. It is left out of `config`.
     disputed: Mapping[str, Sequence[Node]]
-    controllers: Sequence[Sighting]
+    controllers: Sequence[FoundController]
 
     @property
     def title(self) -> str:
@@ -73,16 +73,16 @@ def installed_version(context: Context) -> Version | None:
     return context.once(installation).version
 
 
-def installation(context: Context) -> Installation:
+def installation(context: Context) -> ArgoInstallation:
     declared = context.cluster.argo
-    found = sightings.controllers(context)
-    config, disputed = _config(declared.settings, sightings.settings(context, found))
+    found = discovery.controllers(context)
+    config, disputed = _config(declared.settings, discovery.settings(context, found))
     version, where = _version(declared.version, found, declared.settings["executorImage"], context)
     # podfit.yaml picks one of several installations by its version.
     picked = parse_version(declared.settings["version"].text)
     found = [one for one in found if one.version == picked] or found
     behaviour = Behaviour(_TABLE, version or _last_release_with(declared.settings["executor"].text))
-    result = Installation(version, behaviour, where, (), config, disputed, found)
+    result = ArgoInstallation(version, behaviour, where, (), config, disputed, found)
     images = list(_executor_images(result, where, context))
     agreed = len({image.text for image in images}) == 1
     image = images[0] if agreed else Node(where.source, where.start, where.end)
@@ -110,7 +110,7 @@ def _config(declared: Node, found: Sequence[Node]) -> tuple[Node, dict[str, list
 
 
 def _version(
-    declared: Node, found: Sequence[Sighting], executor_image: Node, context: Context
+    declared: Node, found: Sequence[FoundController], executor_image: Node, context: Context
 ) -> tuple[Version | None, Node]:
     if declared:
         return parse_version(declared.text), declared
@@ -127,10 +127,10 @@ def _last_release_with(executor: str) -> Version | None:
     return parse_version(ranges[-1].get("to", ""))
 
 
-def _executor_images(argo: Installation, where: Node, context: Context) -> Iterator[Node]:
+def _executor_images(argo: ArgoInstallation, where: Node, context: Context) -> Iterator[Node]:
     """The image that each controller would use; null where that is not known."""
     declared = context.cluster.argo
-    for controller in argo.controllers or (Sighting(where, None),):
+    for controller in argo.controllers or (FoundController(where, None),):
         own = declared.settings["executorImage"]
         for image in (own,) if own else _configured_images(argo, controller):
             stock = _stock_version(image, context)
@@ -144,7 +144,7 @@ def _executor_images(argo: Installation, where: Node, context: Context) -> Itera
                 yield image if image.text else Node(where.source, where.start, where.end)
 
 
-def _configured_images(argo: Installation, controller: Sighting) -> list[Node]:
+def _configured_images(argo: ArgoInstallation, controller: FoundController) -> list[Node]:
     """What overrides the built-in image: one value, or each of those in dispute. Null if nothing does."""
     if flag := controller.flags.get("executor-image"):
         return [flag]
@@ -176,7 +176,7 @@ def _moved(image: str, version: Version, context: Context) -> str:
     return stock_image("argo", "argoexec", version) + flavour
 
 
-def _flag(controllers: Iterable[Sighting], name: str) -> list[Node]:
+def _flag(controllers: Iterable[FoundController], name: str) -> list[Node]:
     values = [one.flags.get(name) for one in controllers]
     agreed = len({value.text if value else "" for value in values}) == 1
     return [value for value in values[:1] if value and agreed]

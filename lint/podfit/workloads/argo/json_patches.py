@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from podfit.source.compose import build
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build
+from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.remote_installs import json_patches
 

@@ -4,17 +4,17 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from podfit.source.compose import build
-from podfit.source.embedded import embedded
-from podfit.source.tree import Node, Scalar
-from podfit.workloads.argo.tags import Scope, run_time_value
+from podfit.syntax.embedded import embedded
+from podfit.syntax.transform import build
+from podfit.syntax.tree import Node, Scalar
+from podfit.workloads.argo.tags import TagScope, run_time_value
 
 _INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 # The printf formats that Go and Python share.
 _FORMAT = re.compile(r"[^%]*%0?\d{0,2}[dxXo][^%]*")
 
 
-def iterations(step: Node, scope: Scope) -> Iterator[Scope]:
+def iterations(step: Node, scope: TagScope) -> Iterator[TagScope]:
     """The scope of each run of a step. A list that is only known at run time gives one, with no item."""
     items = _items(step, scope)
     if items is None:
@@ -25,7 +25,7 @@ def iterations(step: Node, scope: Scope) -> Iterator[Scope]:
         yield scope.with_locals({"item": as_text(item), **fields})
 
 
-def _items(step: Node, scope: Scope) -> Iterable[Node] | None:
+def _items(step: Node, scope: TagScope) -> Iterable[Node] | None:
     if step["withItems"].items:
         return scope.fill(step["withItems"]).items
     if step["withParam"].text:

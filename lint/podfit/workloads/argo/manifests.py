@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from podfit.model.observation import Unresolved
-from podfit.source.resource import Resource
+from podfit.syntax.resource import Resource
 from podfit.workloads.argo.run import Call, Run
-from podfit.workloads.argo.tags import Scope
+from podfit.workloads.argo.tags import TagScope
 from podfit.workloads.context import inner_resources
 
 # The manifest of any other action may be partial.
@@ -31,10 +31,10 @@ def created(run: Run, call: Call) -> Iterator[Resource | Unresolved]:
         yield Unresolved(span, f"workflows create each other more than {_MAX_GENERATIONS} deep")
         return
     # With no caller, a default is only a suggestion.
-    scope = Scope({}) if run.reusable else call.scope
+    scope = TagScope({}) if run.is_definition else call.scope
     for root in scope.documents(manifest):
         objects = list(inner_resources(root, run.owner, *call.trail[len(run.owner.trail) :], way))
-        if call.doubts or not objects:
+        if call.runtime_unknowns or not objects:
             cause = "may never be created" if objects else "cannot be read before run time"
             yield Unresolved(span, f"the object in this manifest {cause}")
         else:

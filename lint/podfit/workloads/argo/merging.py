@@ -1,7 +1,7 @@
 """How Argo lays a workflow over its template and its defaults, and a template over `templateDefaults`."""
 
-from podfit.source.compose import merge, updated
-from podfit.source.tree import Map, Node
+from podfit.syntax.transform import merge, updated
+from podfit.syntax.tree import Map, Node
 
 _MERGE_KEYS = {
     **dict.fromkeys(("templates", "tasks", "parameters", "artifacts"), "name"),

@@ -1,11 +1,11 @@
 """The values of a workflow's parameters and of a template's inputs."""
 
 from podfit.model.record import record
-from podfit.source.compose import build
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build
+from podfit.syntax.tree import Node
 from podfit.workloads.argo.loops import as_text
-from podfit.workloads.argo.tags import GLOBAL, INPUT, Scope
+from podfit.workloads.argo.tags import GLOBAL, INPUT, TagScope
 from podfit.workloads.argo.templates import LIBRARY_KINDS
 from podfit.workloads.context import Context
 
@@ -17,9 +17,9 @@ class Parameters:
     owner: Resource
     context: Context
 
-    def globals(self, spec: Node, metadata: Node) -> Scope:
+    def globals(self, spec: Node, metadata: Node) -> TagScope:
         values = {
-            GLOBAL + parameter["name"].text: self._value(parameter, Scope({}))
+            GLOBAL + parameter["name"].text: self._value(parameter, TagScope({}))
             for parameter in spec["arguments"]["parameters"].items
         }
         values = self._from_submitter(values)
@@ -30,9 +30,9 @@ class Parameters:
             values |= {f"workflow.{group}.{key}": value for key, value in metadata[group].entries.items()}
         for computed in spec["workflowMetadata"]["labelsFrom"].entries:
             values.pop(f"workflow.labels.{computed}", None)
-        return Scope(values)
+        return TagScope(values)
 
-    def inputs(self, template: Node, arguments: Node, caller: Scope, home: Scope) -> dict[str, Node]:
+    def inputs(self, template: Node, arguments: Node, caller: TagScope, home: TagScope) -> dict[str, Node]:
         """`arguments` are written in the scope `caller`, and the template's defaults in `home`."""
         given = {argument["name"].text: argument for argument in arguments["parameters"].items}
         values, defaulted = {}, []
@@ -54,7 +54,7 @@ class Parameters:
             return values
         return {name: value if value.text else build(None, value) for name, value in values.items()}
 
-    def _value(self, parameter: Node, scope: Scope, or_default: bool = False) -> Node:
+    def _value(self, parameter: Node, scope: TagScope, or_default: bool = False) -> Node:
         value = parameter["value"]
         if not value and parameter["valueFrom"]:
             return self._from_config_map(scope.fill(parameter["valueFrom"]))

@@ -1,8 +1,8 @@
 """Which of a template, its boundary and its workflow places a pod, and where a selector for it belongs."""
 
 from podfit.model.pod import SelectorSite
-from podfit.source.embedded import EmbeddedSource
-from podfit.source.tree import Map, Node
+from podfit.syntax.embedded import EmbeddedSource
+from podfit.syntax.tree import Map, Node
 from podfit.workloads.argo.run import Call, Run
 from podfit.workloads.argo.templates import SCHEDULING_FIELDS, written_spec
 
@@ -39,7 +39,7 @@ def workflow_site(run: Run) -> SelectorSite | None:
     # The spec of a workflow that an event submits is not written anywhere.
     is_written = spec.start != spec.head.start or spec.end != spec.head.end
     is_refused = spec["workflowTemplateRef"] and run.argo.refuses_override("nodeSelector")
-    if run.reusable or is_refused or not (is_written and _is_editable(run, spec)):
+    if run.is_definition or is_refused or not (is_written and _is_editable(run, spec)):
         return None
     return SelectorSite(spec.span, ("nodeSelector",))
 
@@ -51,4 +51,4 @@ def _is_set(name: str, value: Node) -> bool:
 
 
 def _is_editable(run: Run, mapping: Node) -> bool:
-    return not isinstance(mapping.source, EmbeddedSource) and mapping.span.path in run.owner.homes
+    return not isinstance(mapping.source, EmbeddedSource) and mapping.span.path in run.owner.owner_files

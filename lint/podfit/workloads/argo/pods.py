@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from podfit.source.compose import merge, picked, updated
-from podfit.source.tree import Node
+from podfit.syntax.transform import merge, picked, updated
+from podfit.syntax.tree import Node
 from podfit.workloads.argo.assembly import Assembly, plugin_names
 from podfit.workloads.argo.docker import docker_volumes
 from podfit.workloads.argo.merging import overlaid
 from podfit.workloads.argo.placement import placement, template_site
 from podfit.workloads.argo.run import Call, Run
-from podfit.workloads.argo.tags import Scope
+from podfit.workloads.argo.tags import TagScope
 from podfit.workloads.displaced import lost_keys
 from podfit.workloads.draft import Draft
 
@@ -130,7 +130,7 @@ class _TemplatePod(Assembly):
     def _container(self, written: Node) -> Node:
         scope = self.call.scope
         # Calls that differ only in the arguments of the same program are one pod, so these go unrecorded.
-        words = Scope(scope.globals, scope.locals).fill(picked(written, _WORD_FIELDS))
+        words = TagScope(scope.globals, scope.locals).fill(picked(written, _WORD_FIELDS))
         for program in written["command"].items[:1]:
             scope.fill(program)
         return updated(scope.fill(picked(written, _CONTAINER_FIELDS)), words.entries)

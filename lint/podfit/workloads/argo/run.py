@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from podfit.model.observation import ControllerLimit, Misplaced, Observation, Unresolved
 from podfit.model.record import record
 from podfit.model.span import Label, Span
-from podfit.source.compose import build, picked, updated
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
-from podfit.workloads.argo.installation import Installation, installation
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, picked, updated
+from podfit.syntax.tree import Node
+from podfit.workloads.argo.installation import ArgoInstallation, installation
 from podfit.workloads.argo.merging import overlaid, overlaid_spec
 from podfit.workloads.argo.parameters import Parameters
-from podfit.workloads.argo.tags import Scope
+from podfit.workloads.argo.tags import TagScope
 from podfit.workloads.argo.templates import (
     GROUP,
     LIBRARY_KINDS,
@@ -41,22 +41,24 @@ class Library:
 class Run:
     owner: Resource
     context: Context
-    argo: Installation
+    argo: ArgoInstallation
     # After workflowTemplateRef and workflowDefaults.
     spec: Node
     library: Library
-    scope: Scope
+    scope: TagScope
     executor: str
     # The workflow-level podSpecPatch that this release applies to template pods.
     patch: Node
     trail: tuple[Label, ...]
-    doubts: tuple[Label, ...]
-    reusable: bool
+    runtime_unknowns: tuple[Label, ...]
+    is_definition: bool
 
     def span_at_home(self, node: Node, trail: tuple[Label, ...]) -> Span:
         """Where the node is, or else the last reference on the way to it that is in the owner's file."""
         spans = (node.head.span, *(label.span for label in reversed(trail)))
-        return next((span for span in spans if span.path in self.owner.homes), self.owner.name_node.span)
+        return next(
+            (span for span in spans if span.path in self.owner.owner_files), self.owner.name_node.span
+        )
 
 
 @record
@@ -71,13 +73,13 @@ class Call:
     anchor: Node
     library: Library
     # For the template's own text. An inline template also sees its parent's inputs and its step's item.
-    scope: Scope
+    scope: TagScope
     # For what comes from the boundary and the workflow, which is filled from the template's own inputs.
-    pod_scope: Scope
+    pod_scope: TagScope
     # The steps or dag template that calls it; null at the top.
     boundary: Node
     trail: tuple[Label, ...]
-    doubts: tuple[Label, ...]
+    runtime_unknowns: tuple[Label, ...]
 
 
 def submitted(owner: Resource, context: Context) -> Iterator[Run | Observation]:
@@ -112,7 +114,7 @@ def alone(owner: Resource, context: Context) -> Run:
         # A templateRef leaves the rest behind.
         defaults = picked(spec["templateDefaults"], ("container", "script"))
         spec = updated(picked(spec, _KEPT_ALONE), {"templateDefaults": defaults})
-    return _run(owner, context, spec, owner.trail, reusable=True)
+    return _run(owner, context, spec, owner.trail, is_definition=True)
 
 
 def places(patch: Node) -> bool:
@@ -121,7 +123,7 @@ def places(patch: Node) -> bool:
 
 
 def _run(
-    owner: Resource, context: Context, spec: Node, trail: tuple[Label, ...], reusable: bool = False
+    owner: Resource, context: Context, spec: Node, trail: tuple[Label, ...], is_definition: bool = False
 ) -> Run:
     argo, own = context.once(installation), written_spec(owner)
     defaults = argo.config["workflowDefaults"]
@@ -140,8 +142,8 @@ def _run(
         executor=argo.executor(metadata["labels"]),
         patch=patch,
         trail=trail,
-        doubts=_disputed_defaults(argo),
-        reusable=reusable,
+        runtime_unknowns=_disputed_defaults(argo),
+        is_definition=is_definition,
     )
 
 
@@ -156,7 +158,7 @@ def _metadata(owner: Resource) -> Node:
     return owner.node["metadata"] if owner.kind == "Workflow" else build(None, owner.node)
 
 
-def _disputed_defaults(argo: Installation) -> tuple[Label, ...]:
+def _disputed_defaults(argo: ArgoInstallation) -> tuple[Label, ...]:
     message = "the project's ConfigMaps disagree on these defaults; set argo.workflowDefaults"
     specs = map(_spec_of_defaults, argo.disputed.get("workflowDefaults", ()))
     return tuple(
@@ -169,7 +171,7 @@ def _disputed_defaults(argo: Installation) -> tuple[Label, ...]:
     )[:1]
 
 
-def _refused_overrides(own: Node, argo: Installation) -> Iterator[ControllerLimit]:
+def _refused_overrides(own: Node, argo: ArgoInstallation) -> Iterator[ControllerLimit]:
     mode = argo.config["workflowRestrictions"]["templateReferencing"]
     for name in (*SCHEDULING_FIELDS, "podSpecPatch", "templateDefaults"):
         if own[name] and argo.refuses_override(name):

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from dataclasses import field
 
 from podfit.model.record import record
-from podfit.source.compose import build, filled, map_scalars
-from podfit.source.embedded import embedded_documents
-from podfit.source.limits import MAX_VALUE_CHARACTERS
-from podfit.source.tree import Node
+from podfit.syntax.embedded import embedded_documents
+from podfit.syntax.limits import MAX_VALUE_CHARACTERS
+from podfit.syntax.transform import build, filled, map_scalars
+from podfit.syntax.tree import Node
 
 GLOBAL = "workflow.parameters."
 INPUT = "inputs.parameters."
@@ -29,7 +29,7 @@ _SUBSCRIPT = re.compile(r"""\[["']([\w.-]+)["']\]""")
 
 
 @record
-class Scope:
+class TagScope:
     """The values of tags. A null value is a name that is declared, but only known at run time."""
 
     globals: Mapping[str, Node]
@@ -37,9 +37,9 @@ class Scope:
     # Collects the local names that were asked for: a result depends on no others.
     asked: set[str] = field(default_factory=set)
 
-    def with_locals(self, more: Mapping[str, Node]) -> "Scope":
+    def with_locals(self, more: Mapping[str, Node]) -> "TagScope":
         """Names that are already there stay, as Argo fills the outer text first."""
-        return Scope(self.globals, {**more, **self.locals})
+        return TagScope(self.globals, {**more, **self.locals})
 
     def fill(self, node: Node) -> Node:
         return map_scalars(node, self._fill_scalar)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
 
 GROUP = "argoproj.io"
 LIBRARY_KINDS = ("WorkflowTemplate", "ClusterWorkflowTemplate")

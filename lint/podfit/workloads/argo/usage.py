@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from podfit.source.embedded import embedded_documents
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
-from podfit.source.unit import Unit
+from podfit.project.units import Unit
+from podfit.syntax.embedded import embedded_documents
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
 from podfit.workloads.argo.events import submitted_by_event
 from podfit.workloads.argo.templates import EVENT_KINDS, GROUP, KINDS, library_kind
 from podfit.workloads.context import Context

@@ -6,15 +6,15 @@ from dataclasses import replace
 from podfit.model.observation import Unresolved
 from podfit.model.record import record
 from podfit.model.span import Label, Span
-from podfit.source.compose import build, picked, updated
-from podfit.source.limits import MAX_PODS
-from podfit.source.tree import Node
+from podfit.syntax.limits import MAX_PODS
+from podfit.syntax.transform import build, picked, updated
+from podfit.syntax.tree import Node
 from podfit.workloads.argo import conditions
 from podfit.workloads.argo.loops import iterations
 from podfit.workloads.argo.merging import overlaid
 from podfit.workloads.argo.parameters import Parameters
 from podfit.workloads.argo.run import Call, Library, Run
-from podfit.workloads.argo.tags import Scope, has_tag
+from podfit.workloads.argo.tags import TagScope, has_tag
 from podfit.workloads.argo.templates import (
     AGENT_TYPES,
     BOUNDARY_TYPES,
@@ -44,10 +44,10 @@ class _Caller:
     """The place from which a call is made."""
 
     library: Library
-    scope: Scope
+    scope: TagScope
     boundary: Node
     trail: tuple[Label, ...]
-    doubts: tuple[Label, ...]
+    runtime_unknowns: tuple[Label, ...]
     stack: tuple[Call, ...] = ()
 
 
@@ -57,7 +57,7 @@ class Walk:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._parameters = Parameters(run.owner, run.context)
-        self._top = _Caller(run.library, run.scope, build(None, run.spec), run.trail, run.doubts)
+        self._top = _Caller(run.library, run.scope, build(None, run.spec), run.trail, run.runtime_unknowns)
         self._libraries: dict[tuple[str, str], Library | Unresolved] = {}
         self._defaulted: dict[Node, Node] = {}
         self._entered: set[Hashable] = set()
@@ -102,7 +102,7 @@ class Walk:
         written = (reference or step)["template"]
         name = caller.scope.fill(written).text
         if reference:
-            if self._run.reusable:
+            if self._run.is_definition:
                 return None
             found = self._library(caller.scope.fill(reference))
             if isinstance(found, Unresolved):
@@ -142,7 +142,7 @@ class Walk:
             trail += (name.label(f'runs "{anchor.text}" of {library.title}'),)
         elif caller.stack and not inline:
             trail += (name.label(f'runs "{anchor.text}"'),)
-        scope = Scope(own.globals, {**own.locals, **caller.scope.locals}, own.asked) if inline else own
+        scope = TagScope(own.globals, {**own.locals, **caller.scope.locals}, own.asked) if inline else own
         return Call(
             written,
             template,
@@ -153,7 +153,7 @@ class Walk:
             own,
             caller.boundary,
             trail,
-            caller.doubts,
+            caller.runtime_unknowns,
         )
 
     def _with_defaults(self, template: Node) -> Node:
@@ -166,15 +166,17 @@ class Walk:
 
     def _enter(self, call: Call, caller: _Caller, inline: bool) -> Iterator[Call | Unresolved]:
         values = tuple((name, value.text if value else None) for name, value in call.scope.locals.items())
-        key = (call.written, call.library, values, bool(call.doubts))
+        key = (call.written, call.library, values, bool(call.runtime_unknowns))
         if key in self._entered:
             return
         self._entered.add(key)
         if len(caller.stack) >= _MAX_NESTING:
             yield self._unresolved(call.anchor, caller, f"templates nest more than {_MAX_NESTING} deep")
             return
-        boundary, doubts = self._boundary(call, inline)
-        inside = _Caller(call.library, call.scope, boundary, call.trail, doubts, (*caller.stack, call))
+        boundary, runtime_unknowns = self._boundary(call, inline)
+        inside = _Caller(
+            call.library, call.scope, boundary, call.trail, runtime_unknowns, (*caller.stack, call)
+        )
         for step in steps_of(call.template):
             for scope in iterations(step, call.scope):
                 self._budget -= 1
@@ -187,20 +189,20 @@ class Walk:
     def _boundary(self, call: Call, inline: bool) -> tuple[Node, tuple[Label, ...]]:
         argo, placement = self._run.argo, picked(call.written, SCHEDULING_FIELDS)
         if argo.has("boundary") and not inline:
-            return call.written, call.doubts
-        doubts = call.doubts
+            return call.written, call.runtime_unknowns
+        runtime_unknowns = call.runtime_unknowns
         if argo.has("boundary") and not argo.has("no-inline-boundary") and placement.entries:
-            doubts += (
+            runtime_unknowns += (
                 placement.label(f"{argo.title} may or may not pass an inline template's placement on"),
             )
-        return self._top.boundary, doubts
+        return self._top.boundary, runtime_unknowns
 
     def _step(self, step: Node, caller: _Caller) -> Iterator[Call | Unresolved]:
-        runs, doubts = _condition(step["when"], caller.scope)
+        runs, runtime_unknowns = _condition(step["when"], caller.scope)
         if not runs:
             return
-        if doubts:
-            caller = replace(caller, doubts=caller.doubts + doubts)
+        if runtime_unknowns:
+            caller = replace(caller, runtime_unknowns=caller.runtime_unknowns + runtime_unknowns)
         yield from self._call(step, caller)
         if step["onExit"].text:
             yield from self._call(build({"template": step["onExit"]}, step), caller)
@@ -234,7 +236,7 @@ def _widened(inputs: dict[str, Node], template: Node, stack: tuple[Call, ...]) -
     }
 
 
-def _condition(when: Node, scope: Scope) -> tuple[bool, tuple[Label, ...]]:
+def _condition(when: Node, scope: TagScope) -> tuple[bool, tuple[Label, ...]]:
     """Whether the step may run, with a doubt if Argo can tell from static values and podfit cannot."""
     if not when.text:
         return True, ()

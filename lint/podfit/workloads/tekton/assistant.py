@@ -5,17 +5,17 @@ from dataclasses import replace
 from typing import Literal
 
 from podfit.model.observation import ControllerLimit, Misplaced
-from podfit.model.pod import Tie
+from podfit.model.pod import Colocation
 from podfit.model.record import record
 from podfit.model.span import Label, has_placeholder
-from podfit.source.compose import build, picked, updated
-from podfit.source.tree import Node
+from podfit.syntax.transform import build, picked, updated
+from podfit.syntax.tree import Node
 from podfit.workloads.draft import Draft, Product
+from podfit.workloads.tekton.context import TektonContext
 from podfit.workloads.tekton.helpers import helper
-from podfit.workloads.tekton.installation import Installation
+from podfit.workloads.tekton.installation import TektonInstallation
 from podfit.workloads.tekton.restrictions import unless_assumed
-from podfit.workloads.tekton.templates import Template, run_site
-from podfit.workloads.tekton.trail import Trail
+from podfit.workloads.tekton.templates import PodTemplate, run_site
 from podfit.workloads.tekton.variables import unfilled_parameter
 
 _PER_RUN = ("pipelineruns", "isolate-pipelinerun")
@@ -31,7 +31,7 @@ class Mode:
     failure: str = ""
 
 
-def mode_of(tekton: Installation) -> Mode:
+def mode_of(tekton: TektonInstallation) -> Mode:
     old, new = tekton.flags[_OLD_FLAG], tekton.flags["coschedule"]
     per_run = tekton.has("coschedule") and new.value in _PER_RUN
     if not tekton.has("affinity-assistant"):
@@ -64,16 +64,16 @@ def is_claim(binding: Node) -> bool:
 class Assistants:
     """Those of one PipelineRun. `bindings` are its workspaces, by name."""
 
-    def __init__(self, name: str, anchor: Node, bindings: Mapping[str, Node], trail: Trail) -> None:
+    def __init__(self, name: str, anchor: Node, bindings: Mapping[str, Node], trail: TektonContext) -> None:
         self._name, self._trail = name, trail
         self._mode = mode = mode_of(trail.tekton)
         # By workspace name; the empty name stands for the whole run.
-        self._ties: dict[str, tuple[Node, Tie]] = {}
-        if trail.reusable:
+        self._ties: dict[str, tuple[Node, Colocation]] = {}
+        if trail.is_definition:
             return
         if mode.per == "run":
             cause = anchor.label("coschedule ties all tasks of this run to one node")
-            self._ties[""] = (anchor, Tie(cause, self._advice("split the run in two"), mode.assumed))
+            self._ties[""] = (anchor, Colocation(cause, self._advice("split the run in two"), mode.assumed))
         for workspace, binding in bindings.items() if mode.per == "workspace" else ():
             if workspace and is_claim(binding):
                 at = binding["name"]
@@ -81,13 +81,13 @@ class Assistants:
                     f'workspace "{workspace}" is a volume claim, so Tekton ties its tasks to one node'
                 )
                 advice = self._advice("do not share a volume claim between platforms")
-                self._ties[workspace] = (at, Tie(cause, advice, mode.assumed))
+                self._ties[workspace] = (at, Colocation(cause, advice, mode.assumed))
 
-    def ties_of(self, workspaces: list[str]) -> tuple[Tie, ...]:
+    def ties_of(self, workspaces: list[str]) -> tuple[Colocation, ...]:
         """For a task that binds these of the run's workspaces. Of several claims the last counts."""
         return tuple(self._ties[name][1] for name in ("", *workspaces) if name in self._ties)[-1:]
 
-    def pods(self, run: Template, editable: bool) -> Iterator[Product]:
+    def pods(self, run: PodTemplate, editable: bool) -> Iterator[Product]:
         """`editable`: the run's template is written in the object itself."""
         trail, tekton, mode = self._trail, self._trail.tekton, self._mode
         if mode.failure:
@@ -124,24 +124,24 @@ class Assistants:
                 trail=trail.labels,
                 site=site,
                 injections={nop.name: injection},
-                ties=(tie,),
-                leads_ties=True,
-                doubts=template.doubts,
+                colocations=(tie,),
+                is_affinity_assistant=True,
+                runtime_unknowns=template.runtime_unknowns,
             )
 
-    def _template(self, run: Template) -> Template:
+    def _template(self, run: PodTemplate) -> PodTemplate:
         """What it takes from the run's template and its own default. It never sees taskRunSpecs."""
         tekton = self._trail.tekton
         fields = ["nodeSelector", "tolerations"]
         if tekton.has("assistant-security-context"):
             fields.append("securityContext")
         inherited = (*fields, "affinity") if tekton.has("assistant-keeps-affinity") else fields
-        template = Template(picked(run.node, inherited), run.doubts)
+        template = PodTemplate(picked(run.node, inherited), run.runtime_unknowns)
         if not tekton.has("assistant-default-template"):
             return template
         dispute = tekton.disputes.get("default-affinity-assistant-pod-template")
         return template.over(
-            Template(picked(tekton.assistant_template, fields), (dispute,) if dispute else ()), tekton
+            PodTemplate(picked(tekton.assistant_template, fields), (dispute,) if dispute else ()), tekton
         )
 
     def _advice(self, *otherwise: str) -> str:
@@ -154,7 +154,7 @@ class Assistants:
         )
 
 
-def lost_affinity(template: Template, tie: Tie, trail: Trail) -> Iterator[Misplaced]:
+def lost_affinity(template: PodTemplate, tie: Colocation, trail: TektonContext) -> Iterator[Misplaced]:
     """For a release in which a tie takes the place of the pod's own affinity."""
     affinity = template.node["affinity"]
     if affinity["nodeAffinity"]:
@@ -165,7 +165,7 @@ def lost_affinity(template: Template, tie: Tie, trail: Trail) -> Iterator[Mispla
         )
 
 
-def claim_limit(bindings: list[Node], at: Node, trail: Trail) -> Iterator[ControllerLimit]:
+def claim_limit(bindings: list[Node], at: Node, trail: TektonContext) -> Iterator[ControllerLimit]:
     """With an assistant for each claim, a task that binds two would have to sit beside both."""
     if len(bindings) < 2:
         return

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from podfit.model.observation import Misplaced
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import PLACEMENT_FIELDS, malformed_placement, stray_placement
 from podfit.workloads.tekton.pipelines import pipeline_tasks
 from podfit.workloads.tekton.references import is_custom_task

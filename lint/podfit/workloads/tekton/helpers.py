@@ -7,9 +7,9 @@ from dataclasses import replace
 from podfit.model.pod import Injection
 from podfit.model.record import record
 from podfit.model.span import has_placeholder
-from podfit.source.compose import build
-from podfit.source.tree import Node
-from podfit.workloads.tekton.installation import Installation
+from podfit.syntax.transform import build
+from podfit.syntax.tree import Node
+from podfit.workloads.tekton.installation import TektonInstallation
 from podfit.workloads.tekton.steps import Step, texts_with_variables
 
 _LINUX_ONLY = ("shell", "sidecarlogresults")
@@ -26,7 +26,13 @@ class Helper:
 
 
 def helper(
-    tekton: Installation, name: str, image_name: str, at: Node, title: str, purpose: str, advice: str = ""
+    tekton: TektonInstallation,
+    name: str,
+    image_name: str,
+    at: Node,
+    title: str,
+    purpose: str,
+    advice: str = "",
 ) -> Helper:
     """A container that runs the helper image `image_name`. `purpose` ends "Tekton adds IMAGE ..."."""
     image, sources = tekton.images.get(image_name, ("", ()))
@@ -39,7 +45,7 @@ def helper(
 
 
 def helpers_of(
-    task: Node, steps: Sequence[Step], debug: Node, at: Node, tekton: Installation
+    task: Node, steps: Sequence[Step], debug: Node, at: Node, tekton: TektonInstallation
 ) -> Iterator[Helper]:
     """In the order in which they start. `debug` is the TaskRun's field of that name."""
     names = ["place-tools" if tekton.has("place-tools") else "prepare"]
@@ -56,11 +62,11 @@ def helpers_of(
         )
 
 
-def has_native_sidecars(tekton: Installation) -> bool:
+def has_native_sidecars(tekton: TektonInstallation) -> bool:
     return tekton.has("native-sidecars") and tekton.flags["enable-kubernetes-sidecar"].is_on
 
 
-def _script_placer(steps: Sequence[Step], debug: Node, tekton: Installation) -> Iterator[Helper]:
+def _script_placer(steps: Sequence[Step], debug: Node, tekton: TektonInstallation) -> Iterator[Helper]:
     keys = {step.script.kind: step.script.key for step in reversed(steps) if step.script}
     name, title, purpose = "place-scripts", "Tekton's place-scripts container", "to write this script"
     supported = tekton.has("windows-scripts")
@@ -85,7 +91,7 @@ def _position(node: Node) -> int:
     return node.start
 
 
-def _directory_maker(steps: Sequence[Step], tekton: Installation) -> Iterator[Helper]:
+def _directory_maker(steps: Sequence[Step], tekton: TektonInstallation) -> Iterator[Helper]:
     for step in steps:
         if not step.is_sidecar and _must_be_made(step.fields["workingDir"].text):
             image = "workingdirinit" if tekton.has("workingdirinit-image") else "shell"
@@ -106,7 +112,7 @@ def _must_be_made(directory: str) -> bool:
     )
 
 
-def _results_sidecar(task: Node, steps: Sequence[Step], tekton: Installation) -> Iterator[Helper]:
+def _results_sidecar(task: Node, steps: Sequence[Step], tekton: TektonInstallation) -> Iterator[Helper]:
     flag = tekton.flags["results-from"]
     if flag.value != "sidecar-logs" or not tekton.has("results-sidecar"):
         return

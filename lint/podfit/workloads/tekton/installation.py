@@ -11,9 +11,9 @@ from podfit.model.record import record
 from podfit.model.reference import parse_reference
 from podfit.model.span import Label, has_placeholder
 from podfit.model.version import Version, format_version, parse_version
-from podfit.source.tree import Node, nothing
+from podfit.syntax.tree import Node, nothing
 from podfit.workloads.context import Context
-from podfit.workloads.tekton.claims import FLAGS, HELPERS, TEMPLATES, Claim, claims_in
+from podfit.workloads.tekton.discovery import FLAGS, HELPERS, TEMPLATES, FoundSetting, claims_in
 
 _TABLE = "tekton-behaviour"
 _TEMPLATE_KEYS = dict(
@@ -35,7 +35,7 @@ class Flag:
 
 
 @dataclass(frozen=True)
-class Installation:
+class TektonInstallation:
     version: Version | None
     flags: Mapping[str, Flag]
     # By helper: the image, empty if it is unknown, and where that was set.
@@ -62,7 +62,7 @@ class Installation:
         return self.behaviour.has(feature)
 
 
-def read_installation(context: Context) -> Installation:
+def read_installation(context: Context) -> TektonInstallation:
     return _Reader(context).installation()
 
 
@@ -78,9 +78,9 @@ class _Reader:
         self._installed = parse_version(self._config["version"].text) or self._found_version
         self._several = self._installed is None and "version" in self._disputed
 
-    def installation(self) -> Installation:
+    def installation(self) -> TektonInstallation:
         templates = [self._config[key] or self._found(name) for name, key in _TEMPLATE_KEYS.items()]
-        return Installation(
+        return TektonInstallation(
             self._version,
             {name: self._flag(name) for name in FLAGS},
             {name: self._image(name) for name in HELPERS},
@@ -139,7 +139,7 @@ class _Reader:
         return image, (self._version_node.label("Tekton's version is set here"),)
 
 
-def _compare(claims: Iterable[Claim]) -> tuple[dict[str, Node], dict[str, Node]]:
+def _compare(claims: Iterable[FoundSetting]) -> tuple[dict[str, Node], dict[str, Node]]:
     """The settings on which all files agree, and one value of each of the others."""
     by_setting = defaultdict(list)
     for claim in claims:

@@ -3,8 +3,9 @@
 import posixpath
 from collections.abc import Mapping
 
-from podfit.source.discovery import is_manifest_name, walk
-from podfit.source.resource import Resource
+from podfit.files.discovery import walk
+from podfit.files.names import is_manifest_name
+from podfit.syntax.resource import Resource
 from podfit.workloads.context import Context
 
 

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from itertools import islice, product
 
 from podfit.model.span import has_placeholder
-from podfit.source.allowance import POD_COST, VALUE_COST, spend
-from podfit.source.tree import Node, Scalar, Seq, nothing
-from podfit.workloads.tekton.variables import Scope
+from podfit.syntax.allowance import POD_COST, VALUE_COST, spend
+from podfit.syntax.tree import Node, Scalar, Seq, nothing
+from podfit.workloads.tekton.variables import VariableScope
 
 Combination = dict[str, Node]
 
 
-def is_skipped(task: Node, scope: Scope) -> bool:
+def is_skipped(task: Node, scope: VariableScope) -> bool:
     """Whether a `when` expression is false whatever happens at run time."""
     return any(_is_false(expression, scope) for expression in task["when"].items)
 
 
-def _is_false(expression: Node, scope: Scope) -> bool:
+def _is_false(expression: Node, scope: VariableScope) -> bool:
     subject, values = scope.fill(expression["input"]), scope.fill(expression["values"]).items
     if not (values and _is_known(subject)):
         return False
@@ -26,7 +26,7 @@ def _is_false(expression: Node, scope: Scope) -> bool:
     return expression["operator"].text == "in" and not found and all(map(_is_known, values))
 
 
-def combinations(matrix: Node, scope: Scope, most: int) -> list[Combination]:
+def combinations(matrix: Node, scope: VariableScope, most: int) -> list[Combination]:
     """The parameters of each TaskRun, cut off at `most`. No matrix means one run that adds none."""
     # The first releases with a matrix took the list of parameters itself.
     axes = scope.arguments(matrix if isinstance(matrix, Seq) else matrix["params"])

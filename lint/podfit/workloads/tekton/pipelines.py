@@ -5,21 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from podfit.model.observation import Misplaced
-from podfit.model.pod import SelectorSite, Tie
+from podfit.model.pod import Colocation, SelectorSite
 from podfit.model.record import record
 from podfit.model.span import has_placeholder
-from podfit.source.compose import build, updated
-from podfit.source.limits import MAX_PODS
-from podfit.source.tree import Map, Node
+from podfit.syntax.limits import MAX_PODS
+from podfit.syntax.transform import build, updated
+from podfit.syntax.tree import Map, Node
 from podfit.workloads.draft import Draft, Product
 from podfit.workloads.tekton.assistant import Assistants, claim_limit, lost_affinity
+from podfit.workloads.tekton.context import TektonContext, TektonDefinition
 from podfit.workloads.tekton.matrix import Combination, combinations, is_skipped
 from podfit.workloads.tekton.references import definition_of, is_custom_task
 from podfit.workloads.tekton.steps import texts_with_variables
 from podfit.workloads.tekton.tasks import TaskRun, task_pod
-from podfit.workloads.tekton.templates import Template, run_site, task_site, task_template_key
-from podfit.workloads.tekton.trail import Definition, Trail
-from podfit.workloads.tekton.variables import Scope, Values, scalars, with_defaults
+from podfit.workloads.tekton.templates import PodTemplate, run_site, task_site, task_template_key
+from podfit.workloads.tekton.variables import Values, VariableScope, scalars, with_defaults
 
 _WORKSPACE = re.compile(r"\$\(workspaces\.([\w-]+)\.")
 _RESULT = re.compile(r"\$\(tasks\.([\w-]+)\.results[.\[]")
@@ -27,7 +27,7 @@ _MAX_NESTING = 20
 
 
 @dataclass
-class Budget:
+class TaskBudget:
     """How many more runs one object may start."""
 
     left: int = MAX_PODS
@@ -38,10 +38,10 @@ class Budget:
 class PipelineRun:
     name: str
     anchor: Node
-    trail: Trail
-    pipeline: Definition
+    trail: TektonContext
+    pipeline: TektonDefinition
     # With the cluster's default beneath it.
-    template: Template
+    template: PodTemplate
     task_run_specs: Node
     given: Values = field(default_factory=dict)
     # Workspace bindings, by the Pipeline's names.
@@ -54,17 +54,17 @@ def pipeline_tasks(spec: Node) -> list[Node]:
     return [task for key in ("tasks", "finally") for task in spec[key].items if isinstance(task, Map)]
 
 
-def pipeline_pods(run: PipelineRun, budget: Budget) -> Iterator[Product]:
+def pipeline_pods(run: PipelineRun, budget: TaskBudget) -> Iterator[Product]:
     return _Expansion(run, budget).pods()
 
 
 class _Expansion:
-    def __init__(self, run: PipelineRun, budget: Budget) -> None:
+    def __init__(self, run: PipelineRun, budget: TaskBudget) -> None:
         self._run, self._budget = run, budget
         self._owner, self._tekton = run.trail.owner, run.trail.tekton
-        self._scope = Scope(with_defaults(run.pipeline.spec["params"], run.given))
+        self._scope = VariableScope(with_defaults(run.pipeline.spec["params"], run.given))
         self._assistants = Assistants(run.name, run.anchor, run.bindings, run.trail)
-        self._editable = not (run.trail.reusable or run.parents)
+        self._editable = not (run.trail.is_definition or run.parents)
         self._tasks = self._running_tasks()
         self._bound = {task: self._workspaces(task) for task in self._tasks}
         self._ties = {
@@ -76,7 +76,7 @@ class _Expansion:
 
     def pods(self) -> Iterator[Product]:
         run = self._run
-        if not run.trail.reusable:
+        if not run.trail.is_definition:
             yield from self._assistants.pods(run.template, self._editable)
         if not run.pipeline.spec:
             yield from self._unseen_tasks()
@@ -99,7 +99,7 @@ class _Expansion:
     def _running_tasks(self) -> list[Node]:
         """A caller may pass other parameters, so no task of a Pipeline on its own counts as skipped."""
         tasks = pipeline_tasks(self._run.pipeline.spec)
-        if self._run.trail.reusable:
+        if self._run.trail.is_definition:
             return tasks
         skipped = {task["name"].text for task in tasks if is_skipped(task, self._scope)}
         # So is a task that needs a result of a skipped one.
@@ -141,19 +141,19 @@ class _Expansion:
             yield from self._task_runs(task, anchor, runs, trail)
 
     def _task_runs(
-        self, task: Node, anchor: Node, runs: list[Combination], trail: Trail
+        self, task: Node, anchor: Node, runs: list[Combination], trail: TektonContext
     ) -> Iterator[Product]:
         definition = yield from definition_of(task, "Task", self._scope, trail)
-        bound, ties = self._bound[task], self._ties[task]
+        bound, colocations = self._bound[task], self._ties[task]
         yield from claim_limit([self._run.bindings[name] for name in bound.values()], anchor, trail)
-        first = self._task_run(anchor, definition, ties)
-        if ties and not self._tekton.has("assistant-keeps-affinity"):
-            yield from lost_affinity(first.template, ties[0], trail)
+        first = self._task_run(anchor, definition, colocations)
+        if colocations and not self._tekton.has("assistant-keeps-affinity"):
+            yield from lost_affinity(first.template, colocations[0], trail)
             first = replace(
                 first, template=replace(first.template, node=updated(first.template.node, {"affinity": None}))
             )
         propagated = self._scope.parameters if definition.inline and self._propagates() else {}
-        first = replace(first, propagated=propagated, bound=None if trail.reusable else frozenset(bound))
+        first = replace(first, propagated=propagated, bound=None if trail.is_definition else frozenset(bound))
         given = self._scope.arguments(task["params"])
         drafts = []
         for combination in runs:
@@ -164,12 +164,14 @@ class _Expansion:
                     yield product
         yield from _distinct(drafts)
 
-    def _task_run(self, anchor: Node, definition: Definition, ties: tuple[Tie, ...]) -> TaskRun:
+    def _task_run(
+        self, anchor: Node, definition: TektonDefinition, colocations: tuple[Colocation, ...]
+    ) -> TaskRun:
         run, tekton = self._run, self._tekton
         entry = run.task_run_specs.named(anchor.text, "pipelineTaskName")
-        own = Template(entry[task_template_key(self._owner)])
+        own = PodTemplate(entry[task_template_key(self._owner)])
         template = own.over(run.template, tekton, "task-template-merges")
-        if not run.trail.reusable:
+        if not run.trail.is_definition:
             template = template.over_default(tekton)
         # An inline Task's metadata outranks the Pipeline's.
         levels = (
@@ -183,17 +185,17 @@ class _Expansion:
             entry,
             metadata=(*levels, self._owner.node["metadata"], entry["metadata"]),
             site=self._site(anchor.text, entry, template),
-            ties=ties,
+            colocations=colocations,
             beneath=(run.template.node,),
         )
 
-    def _site(self, task: str, entry: Node, template: Template) -> SelectorSite | None:
+    def _site(self, task: str, entry: Node, template: PodTemplate) -> SelectorSite | None:
         """The run's own template where the assistant must move too; else one that moves no other pod."""
         if not self._editable:
             return None
         own = entry[task_template_key(self._owner)]
         inherits = not own or (not own["nodeSelector"] and self._tekton.has("task-template-merges"))
-        is_tied = any(ties for one, ties in self._ties.items() if one["name"].text == task)
+        is_tied = any(colocations for one, colocations in self._ties.items() if one["name"].text == task)
         if inherits and (self._one_node or is_tied):
             return run_site(self._owner, template.node, self._tekton)
         return task_site(self._owner, task, entry, template.node, self._tekton)
@@ -204,7 +206,9 @@ class _Expansion:
             tekton.alpha and tekton.has("alpha-propagated-parameters")
         )
 
-    def _child(self, task: Node, anchor: Node, runs: list[Combination], trail: Trail) -> Iterator[Product]:
+    def _child(
+        self, task: Node, anchor: Node, runs: list[Combination], trail: TektonContext
+    ) -> Iterator[Product]:
         run, tekton = self._run, self._tekton
         if not tekton.has("child-pipelines"):
             yield trail.unresolved(anchor.span, f"{tekton.title} does not run a Pipeline as a task")
@@ -215,8 +219,8 @@ class _Expansion:
             yield trail.unresolved(anchor.span, "these Pipelines run one another, or are nested too deeply")
             return
         absent = build(None, anchor)
-        inherits = trail.reusable or tekton.has("child-inherits-template")
-        template = run.template if inherits else Template(absent).over_default(tekton)
+        inherits = trail.is_definition or tekton.has("child-inherits-template")
+        template = run.template if inherits else PodTemplate(absent).over_default(tekton)
         given = {
             **(self._scope.parameters if pipeline.inline else {}),
             **self._scope.arguments(task["params"]),
@@ -234,19 +238,26 @@ class _Expansion:
     def _unseen_tasks(self) -> Iterator[Product]:
         """Of a Pipeline that cannot be seen, the run's templates still say where its pods go."""
         run = self._run
-        ties = self._assistants.ties_of([])
+        colocations = self._assistants.ties_of([])
         named = [entry["pipelineTaskName"] for entry in run.task_run_specs.items[:MAX_PODS]]
         for anchor in filter(None, named):
-            yield from task_pod(self._task_run(anchor, run.pipeline, ties))
+            yield from task_pod(self._task_run(anchor, run.pipeline, colocations))
         template = run.template
         if named:
             doubt = run.task_run_specs.label("these entries may cover every task of the Pipeline")
-            template = replace(template, doubts=(*template.doubts, doubt))
+            template = replace(template, runtime_unknowns=(*template.runtime_unknowns, doubt))
         site = run_site(self._owner, template.node, self._tekton) if self._editable else None
         absent, metadata = build(None, run.anchor), (self._owner.node["metadata"],)
         yield from task_pod(
             TaskRun(
-                run.name, run.anchor, run.pipeline, template, absent, metadata=metadata, site=site, ties=ties
+                run.name,
+                run.anchor,
+                run.pipeline,
+                template,
+                absent,
+                metadata=metadata,
+                site=site,
+                colocations=colocations,
             )
         )
 

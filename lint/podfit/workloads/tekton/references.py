@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from podfit.model.observation import Unresolved
 from podfit.model.span import has_placeholder
-from podfit.source.compose import build, updated
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
-from podfit.source.unit import FileUnit
+from podfit.project.units import FileUnit
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, updated
+from podfit.syntax.tree import Node
+from podfit.workloads.tekton.context import TektonContext, TektonDefinition
 from podfit.workloads.tekton.local_copies import in_file, local_copy
-from podfit.workloads.tekton.trail import Definition, Trail
-from podfit.workloads.tekton.variables import Scope
+from podfit.workloads.tekton.variables import VariableScope
 
 GROUP = "tekton.dev"
 
@@ -27,30 +27,34 @@ def is_custom_task(task: Node) -> bool:
 
 
 def definition_of(
-    holder: Node, kind: str, scope: Scope, trail: Trail
-) -> Generator[Unresolved, None, Definition]:
+    holder: Node, kind: str, scope: VariableScope, trail: TektonContext
+) -> Generator[Unresolved, None, TektonDefinition]:
     """The Task or Pipeline that `holder` embeds or refers to."""
     prefix = kind.lower()
     if spec := holder[f"{prefix}Spec"]:
-        return Definition(spec, spec["metadata"], trail, inline=True)
+        return TektonDefinition(spec, spec["metadata"], trail, inline=True)
     if not holder[f"{prefix}Ref"]:
         yield trail.unresolved(holder.head.span, f"there is neither a {prefix}Ref nor a {prefix}Spec")
-        return Definition(spec, spec, trail)
+        return TektonDefinition(spec, spec, trail)
     return (yield from follow(holder[f"{prefix}Ref"], kind, scope, trail))
 
 
-def follow(ref: Node, kind: str, scope: Scope, trail: Trail) -> Generator[Unresolved, None, Definition]:
+def follow(
+    ref: Node, kind: str, scope: VariableScope, trail: TektonContext
+) -> Generator[Unresolved, None, TektonDefinition]:
     at = ref["name"] or ref["resolver"] or ref
     found = _find(ref, kind, scope, trail)
     if isinstance(found, str):
         yield trail.unresolved(at.head.span, found)
         absent = build(None, at)
-        return Definition(absent, absent, trail.through(at, f"refers to a {kind} that podfit cannot see"))
+        return TektonDefinition(
+            absent, absent, trail.through(at, f"refers to a {kind} that podfit cannot see")
+        )
     onward = trail.through(at, f'refers to {found.kind} "{found.name}"', found)
-    return Definition(found.node["spec"], found.node["metadata"], onward)
+    return TektonDefinition(found.node["spec"], found.node["metadata"], onward)
 
 
-def _find(ref: Node, kind: str, scope: Scope, trail: Trail) -> Resource | str:
+def _find(ref: Node, kind: str, scope: VariableScope, trail: TektonContext) -> Resource | str:
     """The object, or why there is none."""
     name = scope.fill(ref["name"])
     resolver = scope.fill(ref["resolver"]).text or ("" if name else trail.tekton.default_resolver)
@@ -67,18 +71,18 @@ def _find(ref: Node, kind: str, scope: Scope, trail: Trail) -> Resource | str:
     return _as_code(kind, name.text, trail) or _by_name(kind, name, trail.here, trail)
 
 
-def _by_name(kind: str, name: Node, near: Resource, trail: Trail) -> Resource | str:
+def _by_name(kind: str, name: Node, near: Resource, trail: TektonContext) -> Resource | str:
     context = trail.context
     if near is not trail.owner and not near.namespace:
         near = replace(near, default_namespace=trail.owner.namespace)
     found = context.resolve(GROUP, [kind], name, near)
-    if isinstance(found, Unresolved) and near.path not in trail.owner.homes and not near.trail:
+    if isinstance(found, Unresolved) and near.path not in trail.owner.owner_files and not near.trail:
         # The file that holds the reference breaks a tie, and may be a local copy that is in no index.
         found = replace(context, unit=FileUnit(context.files, near.path)).resolve(GROUP, [kind], name, near)
     return found.reason if isinstance(found, Unresolved) else found
 
 
-def _resolved(resolver: str, params: Mapping[str, Node], kind: str, trail: Trail) -> Resource | str:
+def _resolved(resolver: str, params: Mapping[str, Node], kind: str, trail: TektonContext) -> Resource | str:
     texts = {name: value.text for name, value in params.items() if value}
     if (copy := local_copy(trail.context, resolver, texts, kind)) is not None:
         return copy
@@ -92,7 +96,7 @@ def _resolved(resolver: str, params: Mapping[str, Node], kind: str, trail: Trail
     return _by_name(kind, params["name"], near, trail)
 
 
-def _as_code(kind: str, name: str, trail: Trail) -> Resource | str | None:
+def _as_code(kind: str, name: str, trail: TektonContext) -> Resource | str | None:
     """What Pipelines-as-Code would inline for this name, going by annotations. None if they offer nothing."""
     context = trail.context
     for source in _as_code_sources(kind, trail):
@@ -117,7 +121,7 @@ def _as_code(kind: str, name: str, trail: Trail) -> Resource | str | None:
     return None
 
 
-def _as_code_sources(kind: str, trail: Trail) -> Iterator[str]:
+def _as_code_sources(kind: str, trail: TektonContext) -> Iterator[str]:
     for resource in dict.fromkeys((trail.owner, trail.here)):
         for key, value in resource.node["metadata"]["annotations"].entries.items():
             if (match := _AS_CODE_KEY.fullmatch(key)) and match[1] == kind.lower():

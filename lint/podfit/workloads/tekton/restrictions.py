@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from podfit.model.observation import ControllerLimit, Misplaced
-from podfit.source.tree import Node
-from podfit.workloads.tekton.installation import Installation
+from podfit.syntax.tree import Node
+from podfit.workloads.tekton.context import TektonContext
+from podfit.workloads.tekton.installation import TektonInstallation
 from podfit.workloads.tekton.steps import Step
-from podfit.workloads.tekton.trail import Trail
 from podfit.workloads.tekton.variables import unfilled_parameter
 
 _HERMETIC = "experimental.tekton.dev/execution-mode"
@@ -18,7 +18,7 @@ def unless_assumed(advice: str, assumed: str) -> str:
     )
 
 
-def script_limits(steps: Sequence[Step], tekton: Installation) -> Iterator[ControllerLimit]:
+def script_limits(steps: Sequence[Step], tekton: TektonInstallation) -> Iterator[ControllerLimit]:
     scripts = [(step, step.script) for step in steps if step.script]
     windows = [(step, script) for step, script in scripts if script.kind == "windows"]
     if not (windows and tekton.has("windows-scripts")):
@@ -54,7 +54,7 @@ def script_limits(steps: Sequence[Step], tekton: Installation) -> Iterator[Contr
 
 
 def windows_limits(
-    steps: Sequence[Step], template: Node, metadata: Node, trail: Trail
+    steps: Sequence[Step], template: Node, metadata: Node, trail: TektonContext
 ) -> Iterator[ControllerLimit]:
     """What the entrypoint lacks on Windows, for a task that can only run there."""
     tekton = trail.tekton
@@ -78,7 +78,7 @@ def windows_limits(
         yield trail.remark(ControllerLimit(mode.span, problem, "remove the annotation", certain=False))
 
 
-def unfilled_placement(template: Node, trail: Trail) -> Iterator[Misplaced]:
+def unfilled_placement(template: Node, trail: TektonContext) -> Iterator[Misplaced]:
     """A parameter that is still in a task pod's node selector after Tekton has filled in what it will."""
     value = unfilled_parameter(template["nodeSelector"])
     if value is None:

@@ -6,11 +6,11 @@ from typing import Literal
 
 from podfit.model.observation import Unresolved
 from podfit.model.record import record
-from podfit.source.compose import build, merge, picked, updated
-from podfit.source.tree import Map, Node
+from podfit.syntax.transform import build, merge, picked, updated
+from podfit.syntax.tree import Map, Node
+from podfit.workloads.tekton.context import TektonContext, TektonDefinition
 from podfit.workloads.tekton.references import follow
-from podfit.workloads.tekton.trail import Definition, Trail
-from podfit.workloads.tekton.variables import Scope, scalars, starts_unknown, with_defaults
+from podfit.workloads.tekton.variables import VariableScope, scalars, starts_unknown, with_defaults
 
 _FILLED = ("image", "command", "args", "workingDir", "volumeMounts")
 _KEPT = ("securityContext", "volumeDevices", "resources", "computeResources")
@@ -41,7 +41,7 @@ class Step:
     written: Node
     action: Node
     script: Script | None
-    trail: Trail
+    trail: TektonContext
     is_sidecar: bool = False
 
     def container(self, resources: Node) -> Node:
@@ -57,7 +57,7 @@ class Step:
 
 
 def steps_of(
-    task: Definition, scope: Scope, bound: frozenset[str] | None
+    task: TektonDefinition, scope: VariableScope, bound: frozenset[str] | None
 ) -> Generator[Unresolved, None, list[Step]]:
     """Steps, then sidecars. `bound` names the workspaces that the run binds; None stands for all."""
     template = _fields(task.spec["stepTemplate"], scope)
@@ -85,16 +85,16 @@ def steps_of(
     return steps
 
 
-def action_scope(action: Node, given: dict[str, Node]) -> Scope:
+def action_scope(action: Node, given: dict[str, Node]) -> VariableScope:
     """A StepAction's parameters. Unlike a Task's, its defaults may name other parameters."""
     values = with_defaults(action["params"], given)
     for _ in range(_DEFAULT_PASSES):
-        scope = Scope(values)
+        scope = VariableScope(values)
         further = {name: value if name in given else scope.fill(value) for name, value in values.items()}
         if further == values:
             break
         values = further
-    return Scope(values)
+    return VariableScope(values)
 
 
 def texts_with_variables(container: Node) -> Iterator[str]:
@@ -108,7 +108,7 @@ def _mappings(items: Node) -> list[Node]:
     return [item for item in items.items if isinstance(item, Map)]
 
 
-def _fields(container: Node, scope: Scope) -> Node:
+def _fields(container: Node, scope: VariableScope) -> Node:
     """An empty string counts as unset, and so lets the stepTemplate through."""
     entries = container.entries
     present = [name for name in (*_FILLED, *_KEPT) if name in entries]
@@ -136,15 +136,15 @@ def _with_workspace_paths(fields: Node, task: Node, step: Node, bound: frozenset
         else:
             mount = step["workspaces"].named(name)["mountPath"] or declared["mountPath"]
             paths[name] = build(mount.text or f"/workspace/{name}", directory)
-    scope = Scope(variables={f"workspaces.{name}.path": path for name, path in paths.items()})
+    scope = VariableScope(variables={f"workspaces.{name}.path": path for name, path in paths.items()})
     return updated(fields, {"workingDir": scope.fill(directory)})
 
 
-def _script(container: Node, scope: Scope, trail: Trail) -> Script | None:
+def _script(container: Node, scope: VariableScope, trail: TektonContext) -> Script | None:
     text = container["script"].text
     literal = not starts_unknown(text.lstrip())
     # A caller may pass any script, so a default says nothing about a Task on its own.
-    if not (literal or trail.reusable):
+    if not (literal or trail.is_definition):
         text = scope.fill(container["script"]).text
     if not text:
         return None

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import reduce
 
-from podfit.model.pod import SelectorSite, Tie
+from podfit.model.pod import Colocation, SelectorSite
 from podfit.model.record import record
 from podfit.model.span import Value
-from podfit.source.compose import build, merge, picked, updated
-from podfit.source.tree import Node
+from podfit.syntax.transform import build, merge, picked, updated
+from podfit.syntax.tree import Node
 from podfit.workloads.displaced import lost_keys
 from podfit.workloads.draft import Draft, Product
+from podfit.workloads.tekton.context import TektonContext, TektonDefinition
 from podfit.workloads.tekton.helpers import Helper, has_native_sidecars, helpers_of
 from podfit.workloads.tekton.restrictions import script_limits, unfilled_placement, windows_limits
 from podfit.workloads.tekton.steps import Step, steps_of
-from podfit.workloads.tekton.templates import FIELDS, Template
-from podfit.workloads.tekton.trail import Definition, Trail
-from podfit.workloads.tekton.variables import Scope, Values, with_defaults
+from podfit.workloads.tekton.templates import FIELDS, PodTemplate
+from podfit.workloads.tekton.variables import Values, VariableScope, with_defaults
 
 _METADATA = ("labels", "annotations")
 
@@ -25,8 +25,8 @@ _METADATA = ("labels", "annotations")
 class TaskRun:
     name: str
     anchor: Node
-    task: Definition
-    template: Template
+    task: TektonDefinition
+    template: PodTemplate
     # What overrides parts of the Task: a TaskRun's spec, or an entry of taskRunSpecs.
     overrides: Node
     given: Values = field(default_factory=dict)
@@ -37,11 +37,11 @@ class TaskRun:
     # Labels and annotations that the pod gets besides the Task's; the last wins.
     metadata: tuple[Node, ...] = ()
     site: SelectorSite | None = None
-    ties: tuple[Tie, ...] = ()
+    colocations: tuple[Colocation, ...] = ()
     # The templates that its own outranks, other than the default.
     beneath: tuple[Node, ...] = ()
     # In place of the usual way to the parameters of the steps.
-    scope: Scope | None = None
+    scope: VariableScope | None = None
 
 
 def task_pod(run: TaskRun) -> Iterator[Product]:
@@ -50,16 +50,16 @@ def task_pod(run: TaskRun) -> Iterator[Product]:
     if not (task.spec or _placement_matters(run)):
         return
     declared = task.spec["params"] or task.spec["inputs"]["params"]
-    scope = run.scope or Scope(with_defaults(declared, {**run.propagated, **run.given}))
+    scope = run.scope or VariableScope(with_defaults(declared, {**run.propagated, **run.given}))
     steps = yield from steps_of(task, scope, run.bound)
     written = run.template.node
     template = picked(written, filter(written.__contains__, FIELDS))
     if template.entries and tekton.has("template-parameters"):
-        template = Scope(with_defaults(declared, run.given)).fill(template)
+        template = VariableScope(with_defaults(declared, run.given)).fill(template)
     metadata = _pod_metadata((task.metadata, *run.metadata))
 
     # A Task that a Pipeline only refers to answers for itself.
-    if not trail.reusable or trail.here is trail.owner:
+    if not trail.is_definition or trail.here is trail.owner:
         yield from script_limits(steps, tekton)
         yield from windows_limits(steps, template, metadata, trail)
     if task.spec:
@@ -80,10 +80,10 @@ def task_pod(run: TaskRun) -> Iterator[Product]:
         site=run.site,
         injections={helper.name: helper.injection for helper in helpers},
         runs={helper.name: helper.runs for helper in helpers if helper.runs},
-        reusable=trail.reusable,
-        claim=_claim(trail) if trail.reusable else None,
-        ties=run.ties,
-        doubts=run.template.doubts,
+        is_definition=trail.is_definition,
+        declared_platforms=_claim(trail) if trail.is_definition else None,
+        colocations=run.colocations,
+        runtime_unknowns=run.template.runtime_unknowns,
     )
 
 
@@ -91,7 +91,7 @@ def _placement_matters(run: TaskRun) -> bool:
     """Of a Task that cannot be seen, only the placement that its run gives it can be judged."""
     trail, template = run.task.trail, run.template.node
     placed = any(template[name] for name in ("nodeSelector", "affinity", "runtimeClassName"))
-    return not trail.reusable and (placed or bool(trail.context.cluster.require_selector))
+    return not trail.is_definition and (placed or bool(trail.context.cluster.require_selector))
 
 
 def _containers(run: TaskRun, steps: Sequence[Step], helpers: Sequence[Helper]) -> Mapping[str, Node]:
@@ -121,6 +121,6 @@ def _pod_metadata(levels: Sequence[Node]) -> Node:
     return reduce(merge, given) if given else picked(levels[0], ())
 
 
-def _claim(trail: Trail) -> Value | None:
+def _claim(trail: TektonContext) -> Value | None:
     annotation = trail.owner.node["metadata"]["annotations"]["tekton.dev/platforms"]
     return annotation.value if annotation.text else None

@@ -3,11 +3,11 @@
 from podfit.model.pod import SelectorSite
 from podfit.model.record import record
 from podfit.model.span import Label
-from podfit.source.compose import build, picked, updated
-from podfit.source.embedded import EmbeddedSource
-from podfit.source.resource import Resource
-from podfit.source.tree import Map, Node
-from podfit.workloads.tekton.installation import Installation
+from podfit.syntax.embedded import EmbeddedSource
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, picked, updated
+from podfit.syntax.tree import Map, Node
+from podfit.workloads.tekton.installation import TektonInstallation
 
 # The fields of a pod template that bear on where a pod lands or whether it starts.
 FIELDS = (
@@ -27,17 +27,17 @@ Keys = tuple[str | tuple[str, str], ...]
 
 
 @record
-class Template:
+class PodTemplate:
     """What the levels come to. A null `node` means that none has a template."""
 
     node: Node
-    doubts: tuple[Label, ...] = ()
+    runtime_unknowns: tuple[Label, ...] = ()
 
-    def over(self, lower: "Template", tekton: Installation, feature: str = "") -> "Template":
+    def over(self, lower: "PodTemplate", tekton: TektonInstallation, feature: str = "") -> "PodTemplate":
         """Field by field, each field whole. A release without `feature` takes one template or the other."""
         if not self.node:
-            return Template(lower.node, (*self.doubts, *lower.doubts))
-        if not (lower.node or lower.doubts) or (feature and not tekton.has(feature)):
+            return PodTemplate(lower.node, (*self.runtime_unknowns, *lower.runtime_unknowns))
+        if not (lower.node or lower.runtime_unknowns) or (feature and not tekton.has(feature)):
             return self
         own, other = picked(self.node, FIELDS), picked(lower.node, FIELDS)
         entries, keys = {**other.entries, **own.entries}, {**other.keys, **own.keys}
@@ -47,7 +47,7 @@ class Template:
         if own["volumes"] and other["volumes"] and tekton.has("volumes-merge-by-name"):
             kept = [item for item in other["volumes"].items if not own["volumes"].named(item["name"].text)]
             merged = updated(merged, {"volumes": build([*own["volumes"].items, *kept], own["volumes"])})
-        doubts = [
+        runtime_unknowns = [
             own.key(name).label(
                 f"Tekton may drop an empty {name}, which brings back the one that it overrides"
             )
@@ -55,13 +55,18 @@ class Template:
             if own[name] and _is_empty(own[name]) and not _is_empty(other[name])
         ]
         inherits = not all(own[name] for name in _PLACEMENT)
-        return Template(
-            merged, tuple(dict.fromkeys((*self.doubts, *doubts, *(lower.doubts if inherits else ()))))
+        return PodTemplate(
+            merged,
+            tuple(
+                dict.fromkeys(
+                    (*self.runtime_unknowns, *runtime_unknowns, *(lower.runtime_unknowns if inherits else ()))
+                )
+            ),
         )
 
-    def over_default(self, tekton: Installation) -> "Template":
+    def over_default(self, tekton: TektonInstallation) -> "PodTemplate":
         dispute = tekton.disputes.get("default-pod-template")
-        default = Template(tekton.default_template, (dispute,) if dispute else ())
+        default = PodTemplate(tekton.default_template, (dispute,) if dispute else ())
         return self.over(default, tekton, "default-template-merges")
 
 
@@ -89,7 +94,7 @@ def written_run_template(run: Resource) -> Node:
     return node
 
 
-def run_site(run: Resource, effective: Node, tekton: Installation) -> SelectorSite | None:
+def run_site(run: Resource, effective: Node, tekton: TektonInstallation) -> SelectorSite | None:
     """The run's own template. `effective` is what the pod gets today."""
     written = written_run_template(run)
     merges = tekton.has("default-template-merges")
@@ -99,7 +104,7 @@ def run_site(run: Resource, effective: Node, tekton: Installation) -> SelectorSi
 
 
 def task_site(
-    run: Resource, task: str, entry: Node, effective: Node, tekton: Installation
+    run: Resource, task: str, entry: Node, effective: Node, tekton: TektonInstallation
 ) -> SelectorSite | None:
     """The task's entry in `taskRunSpecs`."""
     key = task_template_key(run)

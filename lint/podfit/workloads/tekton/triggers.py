@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from podfit.model.observation import Unresolved
-from podfit.source.limits import MAX_PODS
-from podfit.source.resource import Resource
-from podfit.source.tree import Node
+from podfit.syntax.limits import MAX_PODS
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
 from podfit.workloads.context import Context, inner_resources
 from podfit.workloads.draft import Product
-from podfit.workloads.tekton.variables import Scope, Values, with_defaults
+from podfit.workloads.tekton.variables import Values, VariableScope, with_defaults
 
 GROUP = "triggers.tekton.dev"
 
@@ -48,7 +48,7 @@ def _objects(holder: Resource, spec: Node, uses: list[_Use], context: Context) -
     if len(distinct) > MAX_PODS:
         yield Unresolved(way.span, f"only the first {MAX_PODS} uses of this template were checked")
     for values in list(distinct.values())[:MAX_PODS]:
-        scope = Scope(variables={f"tt.params.{name}": value for name, value in values.items()})
+        scope = VariableScope(variables={f"tt.params.{name}": value for name, value in values.items()})
         for template in spec[key].items:
             yield from inner_resources(scope.fill(template), holder, way)
 
@@ -73,7 +73,7 @@ def _bound(holder: Resource, trigger: Node, context: Context) -> Values | None:
             if len(found) != 1:
                 return None
             spec = found[0].node["spec"]
-        values |= Scope().arguments(spec["params"])
+        values |= VariableScope().arguments(spec["params"])
     return values
 
 

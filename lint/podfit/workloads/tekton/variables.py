@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import field
 
 from podfit.model.record import record
-from podfit.source.allowance import VALUE_COST, spend
-from podfit.source.compose import filled, map_scalars, merge
-from podfit.source.limits import MAX_VALUE_CHARACTERS
-from podfit.source.tree import Map, Node, Scalar, Seq
+from podfit.syntax.allowance import VALUE_COST, spend
+from podfit.syntax.limits import MAX_VALUE_CHARACTERS
+from podfit.syntax.transform import filled, map_scalars, merge
+from podfit.syntax.tree import Map, Node, Scalar, Seq
 
 _VARIABLE = re.compile(r"\$\(([^()\s]+)\)")
 _PARAMETER = re.compile(r"""(?:inputs\.)?params(?:\.([^\[]+)|\[["']([^"']+)["']\])(?:\[(\*|[0-9]{1,9})\])?""")
@@ -22,7 +22,7 @@ Values = Mapping[str, Node]
 
 
 @record
-class Scope:
+class VariableScope:
     parameters: Values = field(default_factory=dict)
     # By their whole name: "workspaces.source.path".
     variables: Values = field(default_factory=dict)

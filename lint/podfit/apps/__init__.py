@@ -1,0 +1,1 @@
+"""Reads what Argo CD, Flux and the config deploy."""

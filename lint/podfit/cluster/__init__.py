@@ -1,1 +1,0 @@
-"""The config, its clusters and pools, and the scheduler's rules."""

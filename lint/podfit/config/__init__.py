@@ -1,0 +1,1 @@
+"""Reads podfit.yaml into typed settings."""

@@ -1,0 +1,1 @@
+"""`podfit explain`: each pod against each pool, with reasons."""

@@ -1,0 +1,112 @@
+"""Which files a folder holds, less those that .gitignore or the config leave out."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from podfit.files.globs import IgnoreFile, matches
+from podfit.files.names import is_manifest_name
+from podfit.files.storage import read_file
+from podfit.model.errors import InputError
+from podfit.model.observation import Skipped
+
+_TOOL_FOLDERS = frozenset((".git", ".hg", ".svn", "node_modules", "__pycache__"))
+
+# Each .gitignore in force, outermost first: the absolute folder that it stands in, and its patterns.
+_Ignores = tuple[tuple[str, IgnoreFile], ...]
+
+
+def git_root(folder: Path) -> Path | None:
+    # Unlike Path's, the tests of os.path do not raise for a folder that may not be entered.
+    return next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), None)
+
+
+def walk(
+    folder: Path, prefix: str, exclude: Sequence[str], fences: Sequence[str] = ()
+) -> Iterator[str | Skipped]:
+    """Every file below `folder`, as `prefix` plus its path from there. Links to folders are not followed.
+
+    A folder that holds a file named in `fences` is not entered; its own path is given, ending in a slash.
+    """
+    ignores: _Ignores = ()
+    if top := git_root(folder):
+        ignores = _with_ignores(ignores, top, top / ".git" / "info" / "exclude")
+        for parent in reversed(folder.parents):
+            if parent.is_relative_to(top):
+                ignores = _with_ignores(ignores, parent, parent / ".gitignore")
+    # A folder that was asked for is read even if git ignores all of it.
+    if top and _is_all_ignored(ignores, folder, top):
+        ignores = ()
+    pending = [(folder, prefix, ignores)]
+    while pending:
+        here, prefix, ignores = pending.pop()
+        try:
+            with os.scandir(here) as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError as error:
+            yield Skipped(prefix or ".", f"the folder cannot be read: {error.strerror}")
+            continue
+        is_fenced = not entries.keys().isdisjoint(fences)
+        if here != folder and (is_fenced or "pyvenv.cfg" in entries):
+            yield from [prefix] * is_fenced
+            continue
+        if ".gitignore" in entries:
+            ignores = _with_ignores(ignores, here, here / ".gitignore")
+        absolute = here.as_posix()
+        for name, entry in entries.items():
+            is_folder = entry.is_dir(follow_symlinks=False) and not _is_junction(entry)
+            tail = f"{name}/" if is_folder else name
+            if (
+                name in _TOOL_FOLDERS
+                or _ignored(ignores, f"{absolute}/{tail}")
+                or matches(exclude, prefix + tail)
+            ):
+                continue
+            if is_folder:
+                pending.append((here / name, prefix + tail, ignores))
+            elif entry.is_file(follow_symlinks=False) or os.path.isfile(entry):  # noqa: PTH113
+                yield prefix + name
+            elif reason := _why_not_read(entry, folder):
+                yield Skipped(prefix + name, reason)
+
+
+def _is_all_ignored(ignores: _Ignores, folder: Path, top: Path) -> bool:
+    for one in (folder, *folder.parents)[: len(folder.parts) - len(top.parts)]:
+        path = f"{one.as_posix()}/"
+        if _ignored(tuple(entry for entry in ignores if len(entry[0]) < len(path)), path):
+            return True
+    return False
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Windows' other link to a folder, which can form a loop too."""
+    if sys.platform == "win32":
+        return entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
+
+
+def _why_not_read(entry: os.DirEntry[str], top: Path) -> str:
+    """Empty if no manifest is missed."""
+    if os.path.isdir(entry):  # noqa: PTH112
+        is_walked = Path(os.path.realpath(entry)).is_relative_to(os.path.realpath(top))
+        return "" if is_walked else "a link to a folder"
+    return "not a regular file" if is_manifest_name(entry.name) else ""
+
+
+def _with_ignores(ignores: _Ignores, folder: Path, file: Path) -> _Ignores:
+    try:
+        lines = read_file(file, file.name).text.splitlines()
+    except InputError:
+        return ignores
+    return (*ignores, (folder.as_posix().rstrip("/") + "/", IgnoreFile(lines)))
+
+
+def _ignored(ignores: _Ignores, absolute: str) -> bool:
+    is_folder = absolute.endswith("/")
+    for base, file in reversed(ignores):
+        verdict = file.ignores(absolute.removeprefix(base).removesuffix("/"), is_folder)
+        if verdict is not None:
+            return verdict
+    return False

@@ -1,0 +1,1 @@
+"""`podfit impact`: what a change of pools or releases would break and cure."""

@@ -1,0 +1,157 @@
+"""A planned change to a cluster: how it is written, and the config as it would be afterwards."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from podfit.config.argo_version import parse_argo_version
+from podfit.config.cluster import Cluster, Controller
+from podfit.config.loading import Config
+from podfit.config.pools import parse_platform, parse_runtime, parse_taint
+from podfit.explain.naming import clusters_of
+from podfit.model.errors import InputError
+from podfit.model.platform import PLATFORM_LABELS, stable_label
+from podfit.model.pool import Pool
+from podfit.model.record import record
+from podfit.model.version import Version, format_version, parse_version
+from podfit.scheduling.providers import effective_pools
+from podfit.scheduling.reach import is_label_value
+from podfit.syntax.schema import suggest
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Scalar
+
+# The path of a span that lies in no file.
+COMMAND_LINE = "<command line>"
+
+_SETTINGS = ["taint", "label", "runtime", "providerTaints"]
+
+
+@record
+class Change:
+    add: tuple[Pool, ...] = ()
+    remove: tuple[str, ...] = ()
+    argo: Version | None = None
+    tekton: Version | None = None
+    # The clusters to change; none means all.
+    clusters: tuple[str, ...] = ()
+
+    @property
+    def releases(self) -> dict[str, Version]:
+        return {name: version for name, version in (("argo", self.argo), ("tekton", self.tekton)) if version}
+
+    def touches(self, cluster: Cluster) -> bool:
+        return not self.clusters or cluster.name in self.clusters
+
+    def check_against(self, configs: Sequence[Config]) -> None:
+        """Raises InputError for a change that cannot be made to these configs."""
+        clusters = [cluster for config in configs for cluster in clusters_of(config)]
+        _require("--cluster", "cluster", self.clusters, [one.name for one in clusters if one.name])
+        names = [pool.name for cluster in filter(self.touches, clusters) for pool in cluster.pools]
+        if (self.add or self.remove) and not names:
+            raise InputError(
+                "no pools are declared, so there is nothing to compare with: run `podfit init`, list the "
+                "pools in podfit.yaml, or name the present ones with --target, as in --target linux/amd64"
+            )
+        _require("--remove-pool", "pool", self.remove, names)
+        taken = set(names).difference(self.remove)
+        for pool in self.add:
+            if pool.name in taken:
+                raise InputError(
+                    f'--add-pool: there is a pool "{pool.name}" already; '
+                    "give the new one another name, as in NAME=PLATFORM, or remove the old one"
+                )
+            taken.add(pool.name)
+
+    def applied_to(self, cluster: Cluster) -> Cluster:
+        if not self.touches(cluster):
+            return cluster
+        argo, tekton = _upgraded(cluster.argo, self.argo), _upgraded(cluster.tekton, self.tekton)
+        return replace(cluster, pools=cluster.pools and self._pools(cluster), argo=argo, tekton=tekton)
+
+    def _pools(self, cluster: Cluster) -> tuple[Pool, ...]:
+        pools = (*(pool for pool in cluster.pools if pool.name not in self.remove), *self.add)
+        if not pools:
+            return tuple(replace(pool, removed=True) for pool in cluster.pools)
+        # A label that leaves with its pool is known to be on no node; undeclared, it might be on any.
+        lost = label_keys(cluster.pools) - label_keys(effective_pools(replace(cluster, pools=pools)))
+        return tuple(
+            replace(pool, labels={**dict.fromkeys(sorted(lost), ()), **pool.labels}) for pool in pools
+        )
+
+
+def label_keys(pools: Sequence[Pool]) -> set[str]:
+    return {key for pool in pools for key in pool.labels}
+
+
+def parse_change(
+    add: Sequence[str], remove: Sequence[str], argo: str | None, tekton: str | None, clusters: Sequence[str]
+) -> Change:
+    if not (add or remove) and argo is None and tekton is None:
+        raise InputError("say what changes: --add-pool, --remove-pool, --argo or --tekton")
+    try:
+        pools = tuple(map(parse_pool, dict.fromkeys(add)))
+    except ValueError as error:
+        raise InputError(f"--add-pool: {error}") from None
+    versions = _version("--argo", argo, parse_argo_version), _version("--tekton", tekton, _parse_any_version)
+    return Change(pools, tuple(dict.fromkeys(remove)), *versions, tuple(dict.fromkeys(clusters)))
+
+
+def parse_pool(text: str) -> Pool:
+    """Read `[NAME=]PLATFORM[,taint=TAINT][,label=KEY=VALUE][,runtime=RUNTIME][,providerTaints=false]`."""
+    head, *settings = (part.strip() for part in text.split(","))
+    name, _, platform = head.rpartition("=")
+    pool = Pool(name or platform, parse_platform(platform))
+    for setting in settings:
+        key, _, value = setting.partition("=")
+        if key == "taint":
+            pool = replace(pool, taints=(*pool.taints, parse_taint(value)))
+        elif key == "label":
+            pool = _labelled(pool, value)
+        elif key == "runtime":
+            runtime, version = parse_runtime(value)
+            pool = replace(pool, runtime=runtime, runtime_version=version)
+        elif key == "providerTaints":
+            if value not in ("true", "false"):
+                raise ValueError(f'providerTaints is true or false, not "{value}"')
+            pool = replace(pool, provider_taints=value == "true")
+        else:
+            raise ValueError(
+                f'"{setting}" is not a setting such as taint=os=windows:NoSchedule or label=team=data; '
+                + suggest(key, _SETTINGS)
+            )
+    return pool
+
+
+def _labelled(pool: Pool, text: str) -> Pool:
+    key, equals, value = text.partition("=")
+    if not (key and equals and is_label_value(value)) or any(map(str.isspace, key)):
+        raise ValueError(f'"{text}" is not a label such as team=data')
+    if stable_label(key) in PLATFORM_LABELS:
+        raise ValueError(f"{key} follows from the platform, so leave it out")
+    return replace(pool, labels={**pool.labels, key: (*pool.labels.get(key, ()), value)})
+
+
+def _version(flag: str, text: str | None, parse: Callable[[str], Version]) -> Version | None:
+    try:
+        return None if text is None else parse(text)
+    except ValueError as error:
+        raise InputError(f"{flag}: {error}") from None
+
+
+def _parse_any_version(text: str) -> Version:
+    if version := parse_version(text):
+        return version
+    raise ValueError(f'"{text}" is not a version such as v1.2.3')
+
+
+def _upgraded(controller: Controller, version: Version | None) -> Controller:
+    if version is None:
+        return controller
+    text = format_version(version)
+    return replace(controller, upgrade=Scalar(TextFile(COMMAND_LINE, text), 0, len(text), text))
+
+
+def _require(flag: str, noun: str, wanted: Sequence[str], names: list[str]) -> None:
+    for name in wanted:
+        if name not in names:
+            hint = suggest(name, list(dict.fromkeys(names))) if names else "the config lists none"
+            raise InputError(f'{flag}: there is no {noun} "{name}"; {hint}')

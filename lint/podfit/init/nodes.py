@@ -1,0 +1,91 @@
+"""Reads the output of `kubectl get nodes -o yaml` or `-o json`."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from podfit.data import table
+from podfit.init.groups import NodeGroup, NodeGroups, lasting_taints, platform_at, pool_labels
+from podfit.model.errors import InputError
+from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, Platform
+from podfit.model.version import Version, parse_version
+from podfit.syntax.parse import parse_documents
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node
+
+# `10.0.17763.5329` from containerd, `10.0 17763 (17763.1.amd64fre...)` from Docker.
+_WINDOWS_KERNEL = re.compile(r"10\.0[. ](\d{5})\b", re.ASCII)
+_RUNTIME = re.compile(r"(containerd|docker|cri-o)://(.*)")
+
+
+def read_nodes(file: TextFile, survey: NodeGroups) -> None:
+    nodes = list(_nodes(file))
+    if not nodes:
+        raise InputError(
+            "there are no nodes here; expected the output of `kubectl get nodes -o yaml` or `-o json`",
+            file.span(0, 0),
+        )
+    for node in nodes:
+        survey.add(f'the node "{node["metadata"]["name"].text}"', partial(_read_node, node))
+
+
+def _nodes(file: TextFile) -> Iterator[Node]:
+    for document in parse_documents(file.text, file):
+        if document.error:
+            raise InputError(document.error.reason, file.span(document.error.offset, document.error.offset))
+        root = document.root
+        for item in root["items"].items or root.items or (root,):
+            # The API server's own lists leave out each item's kind.
+            implied = item["status"]["nodeInfo"] or (root["kind"].text == "NodeList" and item["metadata"])
+            if item["kind"].text == "Node" or (implied and not item["kind"]):
+                yield item
+
+
+def _read_node(node: Node) -> Iterator[NodeGroup]:
+    labels = {key: value.text for key, value in node["metadata"]["labels"].entries.items()}
+    info = node["status"]["nodeInfo"]
+    platform = _platform(node)
+    runtime, runtime_version = _runtime(info["containerRuntimeVersion"].text)
+    no_release = platform.os == "windows" and not platform.os_version
+    yield NodeGroup(
+        name=next((labels[key] for key in pool_labels() if labels.get(key)), ""),
+        platform=platform,
+        labels={key: (value,) for key, value in labels.items()},
+        taints=tuple(lasting_taints(node["spec"]["taints"])),
+        runtime=runtime,
+        runtime_version=runtime_version,
+        kubernetes=parse_version(info["kubeletVersion"].text),
+        provider=_provider(labels, info["kubeletVersion"].text),
+        remarks=("its nodes do not tell their Windows release: add one, such as :ltsc2022",) * no_release,
+    )
+
+
+def _platform(node: Node) -> Platform:
+    labels, info = node["metadata"]["labels"], node["status"]["nodeInfo"]
+    os = labels[OS_LABEL] or labels[f"beta.{OS_LABEL}"] or info["operatingSystem"]
+    architecture = labels[ARCH_LABEL] or labels[f"beta.{ARCH_LABEL}"] or info["architecture"]
+    if not (os.text and architecture.text):
+        raise InputError("it tells no OS and architecture", node.head.span)
+    # Revisions change with every patch, so only the build is kept.
+    build = _WINDOWS_KERNEL.match(labels[BUILD_LABEL].text) or _WINDOWS_KERNEL.match(
+        info["kernelVersion"].text
+    )
+    release = f"10.0.{build[1]}" if build and os.text.lower() == "windows" else ""
+    return platform_at(architecture, os.text, architecture.text, release)
+
+
+def _runtime(text: str) -> tuple[str, Version | None]:
+    match = _RUNTIME.fullmatch(text)
+    if not match:
+        return "", None
+    # RKE2 has the same build of containerd, with the same socket.
+    return "k3s" if "-k3s" in match[2] else match[1], parse_version(match[2].replace("~", "-"))
+
+
+def _provider(labels: dict[str, str], kubelet: str) -> str:
+    for row in table("node-pools")["providers"]:
+        if ("kubelet" in row and row["kubelet"] in kubelet) or any(
+            map(re.compile(row["labels"]).fullmatch, labels)
+        ):
+            return str(row["name"])
+    return ""

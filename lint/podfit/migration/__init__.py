@@ -1,1 +1,0 @@
-"""What `explain` and `impact` work out from the table of verdicts."""

@@ -1,0 +1,1 @@
+"""Reads image stores: OCI layouts, manifests and layers."""

@@ -1,0 +1,119 @@
+"""Sorts the paths that a user names into projects. A folder with its own config is a project of its own."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from podfit.config.loading import Config, find_config, load_config, parse_config
+from podfit.files.discovery import git_root
+from podfit.files.files import Files
+from podfit.files.globs import matches
+from podfit.files.names import CONFIG_NAMES, is_manifest_name
+from podfit.files.storage import is_pipe, read_file
+from podfit.model.errors import InputError
+from podfit.model.observation import Skipped
+from podfit.syntax.text import TextFile
+
+STANDARD_INPUT = "<stdin>"
+
+
+@dataclass
+class Selection:
+    config: Config
+    files: Files
+    whole: bool = False
+    named: set[str] = field(default_factory=set)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    @property
+    def paths(self) -> list[str] | None:
+        """As `Checker` takes them."""
+        if not self.whole:
+            return sorted(self.named)
+        unlisted = self.named.difference(self.files.manifest_paths)
+        return sorted({*unlisted, *filter(is_manifest_name, self.files.paths)}) if unlisted else None
+
+
+class ProjectFinder:
+    def __init__(self, cwd: Path, config: Path | None = None, only_tracked: bool = False) -> None:
+        self._cwd = cwd
+        self._only_tracked = only_tracked
+        self._chosen = Path(os.path.abspath(cwd / config)) if config else None  # noqa: PTH100 - links stay as named
+        self._selections: dict[Path, Selection] = {}
+
+    @property
+    def selections(self) -> list[Selection]:
+        return list(self._selections.values())
+
+    def add_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        for path in paths:
+            location = Path(os.path.abspath(self._cwd / path))  # noqa: PTH100
+            if os.path.isdir(location):  # noqa: PTH112 - unlike Path's, it never raises
+                self._add_folder(location)
+            elif is_pipe(location):
+                self._add_pipe(location)
+            elif os.path.lexists(location):
+                self._add_file(location)
+            else:
+                raise InputError(f"{os.fspath(path)}: no such file or folder")
+
+    def add_text(self, file: TextFile) -> None:
+        """Text that stands in for `file.path`, a path from the working directory that need not exist."""
+        location = Path(os.path.abspath(self._cwd / file.path))  # noqa: PTH100
+        selection = self.project_of(location.parent)
+        path = file.path if file.path == STANDARD_INPUT else selection.files.relative(location)
+        selection.files.set_buffer(path, TextFile(path, file.text, file.encoding, file.mark))
+        selection.named.add(path)
+
+    def project_of(self, folder: Path) -> Selection:
+        location = self._chosen or find_config(folder)
+        root = location.parent if location else git_root(folder)
+        root = root or (self._cwd if folder.is_relative_to(self._cwd) else folder)
+        if root not in self._selections:
+            config = (
+                load_config(root, location) if location else parse_config(root, TextFile(CONFIG_NAMES[0], ""))
+            )
+            fences: Sequence[str] = () if self._chosen else CONFIG_NAMES
+            self._selections[root] = Selection(config, Files(root, config.exclude, fences))
+            if self._only_tracked:
+                from podfit.files.tracked import tracked_paths
+
+                self._selections[root].files.tracked = tracked_paths(root)
+        return self._selections[root]
+
+    def _add_file(self, location: Path) -> None:
+        selection = self.project_of(location.parent)
+        path = selection.files.relative(location)
+        if selection.config.exclude and matches(selection.config.exclude, path):
+            selection.skipped.append(Skipped(path, "excluded in the config"))
+        else:
+            selection.named.add(path)
+
+    def _add_pipe(self, location: Path) -> None:
+        """Like standard input, it belongs to the project of the working directory."""
+        selection = self.project_of(self._cwd)
+        path = selection.files.relative(location)
+        try:
+            selection.files.set_buffer(path, read_file(location, path))
+            selection.named.add(path)
+        except InputError as error:
+            selection.skipped.append(Skipped(path, error.message))
+
+    def _add_folder(self, location: Path) -> None:
+        selection = self.project_of(location)
+        files = selection.files
+        prefix = "" if location == files.root else f"{files.relative(location)}/"
+        if prefix and not any(path.startswith(prefix) for path in files.paths):
+            # It lies outside the root, or git ignores it; since it was asked for, it joins the project.
+            files.include(location)
+        if prefix:
+            selection.named.update(
+                path
+                for path in files.manifest_paths
+                if path.startswith(prefix) or files.root.is_relative_to(location)
+            )
+        else:
+            selection.whole = True
+        selection.skipped += (one for one in files.unlisted if one.path.startswith(prefix))
+        self.add_paths(files.root / path for path in files.nested_projects if path.startswith(prefix))

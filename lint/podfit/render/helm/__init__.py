@@ -1,0 +1,1 @@
+"""Renders a chart with helm, and maps the output back to its templates and values."""

@@ -1,1 +1,0 @@
-"""Files to YAML trees in which every value knows where it was written."""

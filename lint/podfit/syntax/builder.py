@@ -1,0 +1,201 @@
+"""Parser events to a tree. Events keep alias positions, and unlike composing cannot overflow the C stack."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ruamel.yaml.events import (
+    AliasEvent,
+    DocumentEndEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
+
+from podfit.syntax.limits import FREE_ALIASED_NODES, MAX_ALIAS_RATIO, MAX_DEPTH, MAX_FILE_BYTES, MAX_NODES
+from podfit.syntax.masks import unmasked
+from podfit.syntax.tree import NULL_WORDS, Map, Node, Scalar, Seq, Source
+
+NODE_PROPERTIES = re.compile(r"(?:[&!]\S*+\s++(?:#.*+\s++|(?!))*+|(?!))++")
+# kubectl reads a value with any other tag as a string.
+_TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "merge"))
+_TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
+_TOO_MANY = f"the file is over the limit of {MAX_NODES:,} values, with its aliases expanded"
+
+
+class TreeError(Exception):
+    def __init__(self, reason: str, offset: int) -> None:
+        super().__init__(reason, offset)
+        self.reason = reason
+        self.offset = offset
+
+
+class ComplexKeyError(TreeError):
+    """A mapping as a key, which is how YAML reads a bare `{{ placeholder }}`."""
+
+
+class LimitError(TreeError):
+    """No other way of reading the text would help."""
+
+
+@dataclass(slots=True)
+class ParseBudget:
+    """What the rest of a file may hold, so that many documents cannot each come close to a limit."""
+
+    nodes: int = MAX_NODES
+    aliased_characters: int = MAX_FILE_BYTES
+    # The most values that any attempt at the current document has read: its cost if all of them fail.
+    attempted: int = 0
+
+    def spend(self, nodes: int, aliased_characters: int = 0) -> None:
+        self.nodes -= nodes
+        self.aliased_characters -= aliased_characters
+        self.attempted = 0
+
+
+class _Anchor(NamedTuple):
+    """A node, and its measures once the aliases inside it are expanded."""
+
+    node: Node
+    nodes: int
+    height: int
+    characters: int
+
+
+class Builder:
+    """Builds the documents of one piece of text, which starts at offset `base` of its source."""
+
+    def __init__(
+        self, source: Source, text: str, base: int, budget: ParseBudget, masked: bool = False
+    ) -> None:
+        self.source = source
+        self.text = text
+        self.base = base
+        self.budget = budget
+        self.masked = masked
+        # The anchored nodes that an alias uses.
+        self.shared: list[Node] = []
+        self._anchors: dict[str, _Anchor] = {}
+        self._aliased_nodes = self._aliased_characters = 0
+
+    def documents(self, next_event: Callable[[], Any]) -> list[Node]:
+        """The hot loop of a check, so the common cases are handled in line."""
+        source, base, masked, most = self.source, self.base, self.masked, self.budget.nodes
+        roots: list[Node] = []
+        children = roots
+        parents: list[tuple[list[Node], Any, int, int, int]] = []
+        count = deepest = end = 0
+        try:
+            for event in iter(next_event, None):
+                kind = type(event)
+                if kind is ScalarEvent:
+                    count += 1
+                    text, style = event.value, event.style
+                    if event.anchor or event.ctag or masked or style in ("|", ">") or text in NULL_WORDS:
+                        node = self._scalar(event)
+                        end = node.end
+                    else:
+                        end = base + event.end_mark.index
+                        node = Scalar(source, base + event.start_mark.index, end, text, bool(style))
+                    children.append(node)
+                elif kind is MappingStartEvent or kind is SequenceStartEvent:
+                    parents.append((children, event, count, deepest, self._aliased_characters))
+                    children, count, deepest = [], count + 1, len(parents)
+                    if deepest > MAX_DEPTH:
+                        raise self._over(_TOO_DEEP, event)
+                elif kind is MappingEndEvent or kind is SequenceEndEvent:
+                    siblings, opening, count_before, deepest_before, characters_before = parents.pop()
+                    start = base + opening.start_mark.index
+                    # A block ends with its last value. Its end mark lies on the next token, past comments.
+                    if opening.flow_style and event.end_mark.index > event.start_mark.index:
+                        end = base + event.end_mark.index
+                    is_list = kind is SequenceEndEvent
+                    node = (
+                        Seq(source, start, end, children) if is_list else _map(source, start, end, children)
+                    )
+                    if opening.anchor:
+                        characters = end - start + self._aliased_characters - characters_before
+                        measures = (count - count_before, deepest - len(parents), characters)
+                        self._anchors[opening.anchor] = _Anchor(node, *measures)
+                    siblings.append(node)
+                    children = siblings
+                    if deepest_before > deepest:
+                        deepest = deepest_before
+                elif kind is AliasEvent:
+                    anchor = self._alias(event, count, len(parents))
+                    children.append(anchor.node)
+                    count, deepest = count + anchor.nodes, max(deepest, len(parents) + anchor.height)
+                    end = base + event.end_mark.index
+                elif kind is DocumentEndEvent:
+                    self._anchors.clear()
+                if count > most:
+                    self.budget.nodes = -1
+                    raise self._over(_TOO_MANY, event)
+        finally:
+            self.budget.attempted = max(self.budget.attempted, count - self._aliased_nodes)
+        self.budget.spend(count, self._aliased_characters)
+        return roots
+
+    def _scalar(self, event: Any) -> Node:
+        start, end, text, style = event.start_mark.index, event.end_mark.index, event.value, event.style
+        quoted = event.tag not in _TYPED_TAGS if event.ctag else bool(style)
+        if (event.anchor or event.ctag) and (properties := NODE_PROPERTIES.match(self.text, start, end)):
+            start = properties.end()
+        if style in ("|", ">"):
+            end = start + len(self.text[start:end].rstrip())
+        if self.masked:
+            text = unmasked(text, style)
+        node = (
+            Scalar(self.source, self.base + start, self.base + end, text, quoted)
+            if quoted or text not in NULL_WORDS
+            else Node(self.source, self.base + start, self.base + end)
+        )
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchor(node, 1, 0, end - start)
+        return node
+
+    def _alias(self, event: Any, count: int, depth: int) -> _Anchor:
+        anchor = self._anchors.get(event.anchor)
+        if anchor is None:
+            offset = self.base + event.start_mark.index
+            raise TreeError(f"the alias *{event.anchor} has no complete anchor before it", offset)
+        # The alias itself was written too.
+        written = count - self._aliased_nodes + len(self.shared) + 1
+        if self._aliased_nodes + anchor.nodes > max(FREE_ALIASED_NODES, MAX_ALIAS_RATIO * written):
+            reason = f"aliases expand the document past the limit of {MAX_ALIAS_RATIO} times its size"
+            raise self._over(reason, event)
+        if self._aliased_characters + anchor.characters > self.budget.aliased_characters:
+            raise self._over(f"aliases expand the file past the limit of {MAX_FILE_BYTES >> 20} MiB", event)
+        if depth + anchor.height > MAX_DEPTH:
+            raise self._over(_TOO_DEEP, event)
+        self._aliased_nodes += anchor.nodes
+        self._aliased_characters += anchor.characters
+        self.shared.append(anchor.node)
+        return anchor
+
+    def _over(self, reason: str, event: Any) -> LimitError:
+        return LimitError(reason, self.base + event.start_mark.index)
+
+
+def _map(source: Source, start: int, end: int, children: list[Node]) -> Map:
+    entries: dict[str, Node] = {}
+    keys: dict[str, Node] = {}
+    pairs = iter(children)
+    for key in pairs:
+        name, value = key.text, next(pairs)
+        if name == "<<" and isinstance(key, Scalar) and not key.quoted:
+            # As in kubectl: a merge overrides the keys before it, and in a list the first wins.
+            for merged in reversed(value.items) if isinstance(value, Seq) else (value,):
+                if not isinstance(merged, Map):
+                    raise TreeError("<< takes a mapping, or a list of mappings", key.start)
+                entries.update(merged.entries)
+                keys.update(merged.keys)
+        elif name or not isinstance(key, Map | Seq):
+            entries[name] = value
+            keys[name] = key
+        else:
+            raise ComplexKeyError("a key must be a string, not a mapping or a list", key.start)
+    return Map(source, start, end, entries, keys)

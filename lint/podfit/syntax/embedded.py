@@ -1,0 +1,56 @@
+"""YAML inside a string: a podSpecPatch, a manifest, a ConfigMap value."""
+
+from functools import cached_property
+
+from podfit.model.span import Span
+from podfit.syntax.parse import Document, parse_documents
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node
+
+
+class EmbeddedSource:
+    """Finds a piece of the string in the text that holds it, or else points at the string's start."""
+
+    def __init__(self, scalar: Node) -> None:
+        self._scalar = scalar
+        self._inner = TextFile("", scalar.text)
+
+    @property
+    def text(self) -> str:
+        return self._inner.text
+
+    @cached_property
+    def _outer(self) -> TextFile:
+        scalar = self._scalar
+        return TextFile("", getattr(scalar.source, "text", "")[scalar.start : scalar.end])
+
+    def span(self, start: int, end: int) -> Span:
+        first, last = self._locate(start, end)
+        return self._scalar.source.span(self._scalar.start + first, self._scalar.start + last)
+
+    def _locate(self, start: int, end: int) -> tuple[int, int]:
+        outer, written, place = self._outer, self._outer.text, self._inner.span(start, end)
+        piece = self.text[start:end].partition("\n")[0]
+        if written.startswith("|") and place.line < len(outer.line_starts):
+            # A literal block keeps its lines, one below the header, though parameters may have changed them.
+            line, line_start = outer.line(place.line + 1), outer.line_starts[place.line]
+            inner_line = self._inner.line(place.line)
+            if line.endswith(inner_line):
+                first = line_start + len(line) - len(inner_line) + place.column - 1
+                return first, first + len(piece)
+            return line_start + len(line) - len(line.lstrip()), line_start + len(line)
+        found = -1
+        for _ in range(self.text.count(piece, 0, start) + 1 if piece else 0):
+            if (found := written.find(piece, found + 1)) < 0:
+                break
+        return (found, found + len(piece)) if found >= 0 else (0, len(outer.line(1)))
+
+
+def embedded_documents(scalar: Node) -> list[Document]:
+    return list(parse_documents(scalar.text, EmbeddedSource(scalar)))
+
+
+def embedded(scalar: Node) -> Node:
+    """The string's first document; a null node if there is none, or it does not parse."""
+    documents = embedded_documents(scalar)
+    return documents[0].root if documents else Node(scalar.source, scalar.start, scalar.end)

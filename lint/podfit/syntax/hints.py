@@ -1,0 +1,29 @@
+"""Names the common slips that a parser's own message would leave a person guessing at."""
+
+import re
+
+from podfit.syntax.text import with_line_feeds
+
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+# Each is looked for on the line of the fault and the one above. The group is the place to point at.
+_NEARBY = tuple(
+    (re.compile(pattern, re.MULTILINE), cause)
+    for pattern, cause in (
+        (r"^(```)", "a Markdown code fence; remove this line"),
+        (r"""(?:^[ -]*+|^[ -]*+["']?[\w./-]++["']?:)(\xa0)""", "a no-break space; use a plain one"),
+        (r"^[ \t]*+(//)", "a // comment, which neither YAML nor JSON has"),
+    )
+)
+
+
+def likely_slip(text: str, offset: int) -> tuple[str, int] | None:
+    """The cause of a syntax error at `offset`, and where it stands."""
+    text = with_line_feeds(text)
+    if conflict := _CONFLICT.search(text):
+        return "an unresolved merge conflict", conflict.start()
+    start = text.rfind("\n", 0, max(text.rfind("\n", 0, offset), 0)) + 1
+    end = text.find("\n", offset)
+    for pattern, cause in _NEARBY:
+        if found := pattern.search(text, start, len(text) if end < 0 else end):
+            return cause, found.start(1)
+    return None

@@ -1,0 +1,90 @@
+"""Tells a template, which is not meant to parse, from a broken manifest.
+
+Valid manifests are full of `{{tags}}` and `$(variables)`. So only template syntax that YAML itself
+would trip over counts: none in a comment, in quotes or in a block of text.
+"""
+
+import re
+from collections.abc import Iterator
+
+from podfit.syntax.builder import LimitError, TreeError
+from podfit.syntax.masks import mask_placeholders
+from podfit.syntax.parse import Document
+from podfit.syntax.text import with_line_feeds
+
+_YTT = re.compile(r"#@ ?(?:overlay/|load\()")
+_HELM = re.compile(r"\{\{[^{}\n]{,200}?(?<![\w)])\.(?:Values|Release|Chart|Capabilities)\b")
+_GO_CONTROL = re.compile(r"\{\{-|\{\{ *+(?:include|template|if|range|with) ")
+_ARGO_TAG = re.compile(
+    r"\{\{ *+(?:=|(?:inputs|outputs|workflow|steps|tasks|item|pod|retries|lastRetry)\b)[^{}\n]*+\}\}"
+)
+_ALERT_TAG = re.compile(r"\{\{ *+\$(?:labels|value|externalLabels)\b[^{}]*+\}\}")
+# No other template language has these names.
+_BARE_ARGO_TAG = re.compile(r"[:,\[-] *+(\{\{ *+(?:inputs|workflow|steps|tasks)\.)")
+
+_LINE = re.compile(r"^( *+)((?:- ++|(?!))*+)(\S.*+|\t.*+)", re.MULTILINE)
+_QUOTED_OR_COMMENT = re.compile(r"""(?<![^\s\[{,:])(?:"(?:[^"\\]++|\\.|(?!))*+"?|'[^']*+'?|(?<!\S)#.*+)""")
+_BLOCK_HEADER = re.compile(r"(?:^|\s)[|>][-+\d]{,2}\s*+$")
+# Go, Jinja, ERB and Terraform directives; `{{`, @WORD@ or %WORD% as a value; a line that is one variable.
+_DIRECTIVE = re.compile(
+    r"\{\{-|\{%|\{#|<%|%\{|(?:^|[:,\[]|^\s*+-)\s*+(?:\{\{|@\w++@|%%?\w++%)"
+    r"|^\s*+(?:\$\{.*\}|\$\(.*\)|\$\w++|__\w+__|<\w[\w -]*+>|\[\[ .* \]\])\s*+$"
+)
+# Harmless in most places, so an excuse only on the line of the fault.
+_VARIABLE = re.compile(r"\{\{|[\[{,].*\$\{|\$\{[^}]*: ")
+_LONGEST_LINE = 500
+
+
+def is_ytt(text: str) -> bool:
+    """ytt's templates parse, since its directives are comments."""
+    return "#@" in text and _YTT.search(text) is not None
+
+
+def is_template(document: Document, text: str) -> bool:
+    error = document.error or document.placeholder_error
+    if error is None or isinstance(error, LimitError):
+        return False
+    piece = with_line_feeds(text[document.start : document.end])
+    if _HELM.search(piece):
+        return True
+    if document.error is None:
+        return _GO_CONTROL.search(piece) is not None
+    fault, is_argo = error.offset - document.start, "argoproj.io/" in piece
+    for line, syntax in _syntax(piece):
+        syntax = _ARGO_TAG.sub("tag", syntax) if is_argo else syntax
+        if _DIRECTIVE.search(_ALERT_TAG.sub("tag", syntax)):
+            return True
+        # A simple placeholder has been tried as text already, so it is not the cause.
+        if line.start() <= fault <= line.end() and _VARIABLE.search(mask_placeholders(syntax)):
+            return True
+    return False
+
+
+def unquoted_argo_tag(document: Document, text: str) -> TreeError | None:
+    """Argo fills its tags after kubectl has read the file, so a bare one is a fault and not a placeholder."""
+    if document.placeholder_error is None or not document.root["apiVersion"].text.startswith("argoproj.io/"):
+        return None
+    fault = document.placeholder_error.offset - document.start
+    for line, syntax in _syntax(with_line_feeds(text[document.start : document.end])):
+        if line.start() <= fault <= line.end() and (tag := _BARE_ARGO_TAG.search(syntax)):
+            reason = "YAML reads {{ as the start of a mapping; put this value in quotes"
+            return TreeError(reason, document.start + line.start() + tag.start(1))
+    return None
+
+
+def _syntax(piece: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Each line that is not in a block of text, and the same with quotes and comments blanked out."""
+    block_indent = None
+    for line in _LINE.finditer(piece):
+        if block_indent is not None and len(line[1]) > block_indent:
+            continue
+        syntax = _QUOTED_OR_COMMENT.sub(_blank, line[0][:_LONGEST_LINE])
+        block_indent = None
+        if header := _BLOCK_HEADER.search(syntax):
+            # In `- key: |` the text is indented from the key, and in `- |` from the dash.
+            block_indent = len(line[1]) + (len(line[2]) if ":" in syntax[: header.end()] else 0)
+        yield line, syntax
+
+
+def _blank(match: re.Match[str]) -> str:
+    return (" " if match[0].startswith("#") else "x") * len(match[0])

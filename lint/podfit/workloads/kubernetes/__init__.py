@@ -1,0 +1,1 @@
+"""The front end for Kubernetes' own kinds and for operators' kinds."""
