@@ -3,6 +3,7 @@
 The names in `__all__` are the Python API. Everything else may change in any release.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from podfit._version import __version__
@@ -44,12 +45,15 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
+    # Python binds a subpackage's name here when it first imports it, which would hide the function `explain`.
+    # Importing the subpackage now, and removing the name, keeps that from happening later.
+    import_module("podfit.explain")
+    del globals()["explain"]
+
     # The command line imports this package too, and must not pay for the engine before it needs it.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'podfit' has no attribute {name!r}")
-        from importlib import import_module
-
         return getattr(import_module("podfit.api"), name)
 
     def __dir__() -> list[str]:

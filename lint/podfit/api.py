@@ -223,7 +223,7 @@ def _finding(found: finding.Finding) -> Finding:
         cluster=found.cluster,
         pools=found.pools,
         image=found.image,
-        causes=found.causes,
+        causes=found.folded_rules,
         notes=found.notes,
         help=found.help,
     )

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
@@ -11,6 +10,7 @@ import pytest
 from podfit.baseline.baseline import Baseline
 from podfit.baseline.storage import read_baseline, read_for_rewriting, write_baseline
 from podfit.model.errors import InputError
+from podfit.model.record import replace
 from podfit.project.selection import ProjectFinder
 from podfit.syntax.schema import load_schema
 from support import require

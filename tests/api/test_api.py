@@ -131,7 +131,7 @@ def test_importing_the_package_does_not_load_the_engine():
     code = "import podfit, sys; print(sorted(name for name in sys.modules if name.startswith('podfit')))"
     assert (
         subprocess.check_output([sys.executable, "-c", code], text=True).strip()
-        == "['podfit', 'podfit._version']"
+        == "['podfit', 'podfit._version', 'podfit.explain']"
     )
 
 
@@ -140,3 +140,8 @@ def test_the_manuals_example_prints_what_it_says(monkeypatch, capsys):
     monkeypatch.chdir(REPOSITORY / "examples" / "migrations" / "arm64")
     exec(code, {})
     assert capsys.readouterr().out == output
+
+
+def test_the_subpackage_explain_does_not_hide_the_function():
+    code = "import podfit.explain.matrix, podfit; print(podfit.explain.__module__)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "podfit.api"

@@ -1,10 +1,10 @@
 """Reading the installation from the project."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
+from podfit.model.record import replace
 from podfit.syntax.transform import build
 from podfit.workloads.argo import installed_version
 

@@ -54,9 +54,9 @@ def platform(data):
 
 def argo(data):
     text, first, second, *_ = (build(part, _PLACE) for part in [*_text(data).split("\n"), "", ""])
-    scope = tags.Scope({"workflow.parameters.g": first}, {"inputs.parameters.a": second, "item": _PLACE})
+    scope = tags.TagScope({"workflow.parameters.g": first}, {"inputs.parameters.a": second, "item": _PLACE})
     assert len(scope.fill(text).text) <= MAX_VALUE_CHARACTERS
-    assert tags.Scope({}).fill(text).text == text.text
+    assert tags.TagScope({}).fill(text).text == text.text
     scope.documents(text)
     sequence = {"withSequence": {"start": first, "count": "2", "format": second}}
     for step in ({"withParam": text}, sequence):
@@ -69,8 +69,8 @@ def argo(data):
 def tekton(data):
     text, first, second, *_ = (build(part, _PLACE) for part in [*_text(data).split("\n"), "", ""])
     given = build({"a": first, "list": [first, second], "map": {"k": second}, "late": None}, _PLACE)
-    scope = variables.Scope(given.entries, {"workspaces.w.path": second})
-    assert variables.Scope().fill(text).text == text.text
+    scope = variables.VariableScope(given.entries, {"workspaces.w.path": second})
+    assert variables.VariableScope().fill(text).text == text.text
     for node in (text, build([text, [text]], _PLACE), build({text.text: text}, _PLACE)):
         json.dumps(scope.fill(node).plain())
     when = {"when": [{"input": text, "operator": "in", "values": [first, text]}]}

@@ -1,13 +1,13 @@
 import gzip
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from podfit.model.finding import Report
+from podfit.model.record import replace
 from podfit.report import sarif
 from podfit.report.ci import render_for_ci
 from podfit.report.combined import combine

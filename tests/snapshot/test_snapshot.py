@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from podfit.images.snapshot_format import is_well_formed
 from podfit.model.errors import InputError
 from podfit.model.image import Entry, Executable, ImageRecord, Scan
 from podfit.model.platform import Platform
+from podfit.model.record import replace
 from podfit.model.reference import parse_reference
 from podfit.syntax.schema import load_schema
 from podfit.syntax.text import TextFile

@@ -66,7 +66,7 @@ def test_aliases_to_long_text():
 
 @pytest.mark.parametrize("document", ["[a, b, c]", "[a, b, c, "])
 def test_values_are_counted_over_the_file_and_the_rest_is_not_read(monkeypatch, document):
-    monkeypatch.setattr(parse, "Budget", partial(ParseBudget, nodes=8))
+    monkeypatch.setattr(parse, "ParseBudget", partial(ParseBudget, nodes=8))
     found = faults(f"--- {document}\n" * 9)
     assert ["over the limit" in (reason or "") for reason in found] == [False, False, True]
 

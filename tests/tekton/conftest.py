@@ -1,7 +1,6 @@
 """Runs the Tekton front end on a small project, and sorts what it yields."""
 
 import io
-from dataclasses import replace
 
 import pytest
 from ruamel.yaml import YAML
@@ -10,6 +9,7 @@ from podfit.config.loading import load_config
 from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.model.observation import ControllerLimit, Misplaced, Unresolved
+from podfit.model.record import replace
 from podfit.project.project import Project
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build

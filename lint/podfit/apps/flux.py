@@ -3,9 +3,9 @@
 import json
 import posixpath
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from podfit.files.names import KUSTOMIZATION_NAMES
+from podfit.model.record import replace
 from podfit.model.span import has_placeholder
 from podfit.render.helm.chart import is_chart
 from podfit.render.kustomize.overlay import KustomizationIndex

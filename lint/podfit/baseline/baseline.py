@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES
 from podfit.model.finding import Report
 from podfit.model.observation import Skipped
+from podfit.model.record import replace
 from podfit.project.project import Project
 from podfit.project.selection import Selection
 from podfit.report.combined import path_from

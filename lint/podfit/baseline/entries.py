@@ -2,18 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from podfit.engine.identity import marked_text
 from podfit.model.finding import Finding
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.syntax.text import TextFile
 
 _MAX_TEXT = 200
 
 
-@record
-class BaselineEntry:
+class BaselineEntry(Record):
     """No line and no message, so that it outlives edits to the file and new wording."""
 
     path: str = ""

@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import asdict
 
 from podfit.baseline.entries import BaselineEntry
 from podfit.files.storage import read_file, write_atomically

@@ -16,7 +16,7 @@ from podfit.cli.snapshot_project import (
     warn,
 )
 from podfit.images.snapshot import load_snapshot, update_snapshot
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.reference import ImageRef
 from podfit.registry.client import Registries
 from podfit.registry.resolver import ImageResolver
@@ -27,8 +27,7 @@ from podfit.snapshot.importing import reference_argument
 from podfit.snapshot.output import difference_counts, difference_lines, event_line, scan_lines
 
 
-@record
-class ImageFilter:
+class ImageFilter(Record):
     """What `update` is asked to do."""
 
     refresh: bool

@@ -1,15 +1,14 @@
 """One cluster, as the config describes it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from podfit.model.pool import Pool
+from podfit.model.record import Record, field
 from podfit.model.version import Version
 from podfit.syntax.tree import Node
 
 
-@dataclass(frozen=True, eq=False)
-class Controller:
+class Controller(Record, eq=False, order=False):
     """The `argo` or `tekton` block. What it leaves out is read from the project."""
 
     settings: Node
@@ -22,8 +21,7 @@ class Controller:
         return self.upgrade or self.settings["version"]
 
 
-@dataclass(frozen=True, eq=False)
-class Cluster:
+class Cluster(Record, eq=False, order=False):
     # Empty for the top-level keys.
     name: str
     argo: Controller

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +16,7 @@ from podfit.images.windows import os_version_of
 from podfit.model.errors import InputError
 from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, Platform, stable_label
 from podfit.model.pool import Pool
+from podfit.model.record import Record, replace
 from podfit.model.version import Version, parse_version
 from podfit.syntax.parse import parse_file
 from podfit.syntax.schema import validate
@@ -27,8 +27,7 @@ from podfit.syntax.tree import Node
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True, eq=False)
-class Config:
+class Config(Record, eq=False, order=False):
     root: Path
     # With empty text if there is no config.
     file: TextFile

@@ -3,11 +3,15 @@
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, dataclass_transform
 
-from podfit.model.record import record
+import msgspec
+from msgspec import Struct
+
+from podfit.model.record import Record
 from podfit.model.version import Version, in_range
 
+_T = TypeVar("_T")
 _NEWEST: Version = (10**6, 0, 0)
 
 
@@ -16,8 +20,17 @@ def table(name: str) -> Any:
     return json.loads((Path(__file__).parent / f"{name}.json").read_bytes())
 
 
-@record
-class Behaviour:
+@dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
+class Row(Struct, frozen=True, rename="camel"):
+    """The base of a table's types. A field `some_name` is read from the key `someName`."""
+
+
+def load_table(name: str, shape: type[_T]) -> _T:
+    """Read NAME.json as `shape`. Wrap the call in a cached function, since it reads the file each time."""
+    return msgspec.json.decode((Path(__file__).parent / f"{name}.json").read_bytes(), type=shape)
+
+
+class Behaviour(Record):
     """What one release of a controller does, by a table of `{feature: {"ranges": [...], "source": ...}}`."""
 
     table_name: str

@@ -1,7 +1,6 @@
 """Runs the units of one project through the front ends and the rules."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from podfit.config.cluster import Cluster
@@ -18,6 +17,7 @@ from podfit.model.errors import InputError
 from podfit.model.finding import Report
 from podfit.model.observation import Observation
 from podfit.model.pod import Pod
+from podfit.model.record import replace
 from podfit.project.project import Project
 from podfit.project.units import Unit
 from podfit.rules import all_rules
@@ -46,7 +46,7 @@ class Checker:
         self.snapshot = snapshot
         self.options = options
         self._judges: dict[Cluster, Judge] = {}
-        self._memories: dict[Cluster, dict[Callable[..., Any], Any]] = {}
+        self._memories: dict[Cluster, dict[object, Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker that is not forked opens the project anew."""
@@ -116,7 +116,7 @@ class Checker:
 
     def judge_for(self, cluster: Cluster) -> Judge:
         if cluster not in self._judges:
-            self._judges[cluster] = Judge(cluster, self.snapshot, self.options)
+            self._judges[cluster] = Judge(cluster, self.snapshot, self.options, every_verdict=True)
         return self._judges[cluster]
 
 

@@ -7,15 +7,14 @@ from podfit.engine.identity import pod_key
 from podfit.engine.tally import Tally, is_off
 from podfit.engine.unit_check import CheckedObject, UnitCheck
 from podfit.model.finding import Finding
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Span
 from podfit.project.selection import Selection
 from podfit.project.units import FileUnit, Unit
 from podfit.verdicts.model import PodVerdicts
 
 
-@record
-class CheckedPod:
+class CheckedPod(Record):
     # What its findings rest on: for a Task or template alone, only what no caller could change.
     judged: PodVerdicts
     with_defaults: PodVerdicts

@@ -1,13 +1,13 @@
 """From verdicts and observations to findings, each on the line to change."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from podfit.engine.fold import MISSING_SELECTOR, fold
 from podfit.engine.judge import Judge, cause
 from podfit.model.finding import Finding
 from podfit.model.observation import Observation
 from podfit.model.pod import Pod, SelectorSite
+from podfit.model.record import replace
 from podfit.model.span import Label, Span, Value
 from podfit.rules import all_rules, hooks
 from podfit.verdicts.model import Cause, Options, PodVerdicts, Problem
@@ -82,7 +82,7 @@ def plain_finding(found: Cause) -> Finding:
         symptom=problem.symptom,
         help=problem.help,
         image=problem.image,
-        causes=problem.causes,
+        folded_rules=problem.folded_rules,
         fix=problem.fix,
     )
 
@@ -111,17 +111,17 @@ def _one_selector(folded: Cause, asked: Cause) -> Cause:
     """A selector is wanted for causes on some pools, and by requireSelector or for unknown images too."""
     first, second = folded.problem, asked.problem
     # With its own id among the causes, it stays when the others' rules are off.
-    causes = (*first.causes, asked.rule)
+    causes = (*first.folded_rules, asked.rule)
     if asked.severity == "error":
         # requireSelector leaves no doubt that it is wanted, and its fix covers both.
         notes = (*first.notes, *second.notes)
         cure = second.help if second.fix else f"{first.help}; also {second.help}"
-        joined = replace(first, notes=notes, help=cure, fix=second.fix or first.fix, causes=causes)
+        joined = replace(first, notes=notes, help=cure, fix=second.fix or first.fix, folded_rules=causes)
         return Cause(asked.rule, "error", joined)
     if second.image and not first.image and folded.severity == "warning" and first.pools == second.pools:
         # That the image may not run there at all matters more than a field that may be ignored.
         related = (Label(first.span, first.message.partition(", where ")[2]), *second.related)
-        return Cause(asked.rule, "warning", replace(second, related=related, causes=causes))
+        return Cause(asked.rule, "warning", replace(second, related=related, folded_rules=causes))
     return folded
 
 

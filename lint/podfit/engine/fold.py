@@ -5,13 +5,12 @@ missing-node-selector. Every other cause is reported once under its own rule, wi
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from podfit.images.matching import Outcome
 from podfit.model.finding import SEVERITY_RANK, Severity
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Label
 from podfit.verdicts.model import Cause, PodVerdicts, Problem, Verdict
 from podfit.verdicts.selectors import offer_selector, open_keys, separating_labels
@@ -20,8 +19,7 @@ from podfit.verdicts.wording import either, listed, pool_names
 MISSING_SELECTOR = "missing-node-selector"
 
 
-@record
-class _Spread:
+class _Spread(Record):
     """A cause, with the verdicts of all the pools on which it holds."""
 
     cause: Cause
@@ -195,7 +193,7 @@ def _missing_selector(judged: PodVerdicts, avoidable: list[Verdict], keep: list[
         help=either(advice, *_injection_cures(lead.problem, has_fix=fix is not None)),
         fix=fix,
         pools=drop,
-        causes=tuple(dict.fromkeys(one.cause.rule for one in spreads)),
+        folded_rules=tuple(dict.fromkeys(one.cause.rule for one in spreads)),
     )
     yield Cause(MISSING_SELECTOR, lead.severity, problem)
 

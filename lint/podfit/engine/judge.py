@@ -1,8 +1,6 @@
 """Each pod against each pool: the table of verdicts that every command reads."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
 from podfit.config.cluster import Cluster
 from podfit.images.catalog import Catalog, Image
@@ -13,6 +11,7 @@ from podfit.model.finding import Severity
 from podfit.model.platform import OS_LABEL, stable_label
 from podfit.model.pod import Container, Placement, Pod, Requirement, Toleration
 from podfit.model.pool import Pool
+from podfit.model.record import replace
 from podfit.rules import Rule, hooks
 from podfit.scheduling.assumed_pools import assumed_pools
 from podfit.scheduling.providers import effective_pools
@@ -34,7 +33,8 @@ _TOLERATES_ALL = Toleration(operator="Exists")
 class Judge:
     """Judges pods on one cluster."""
 
-    def __init__(self, cluster: Cluster, snapshot: Snapshot, options: Options) -> None:
+    def __init__(self, cluster: Cluster, snapshot: Snapshot, options: Options, every_verdict: bool) -> None:
+        self._every_verdict = every_verdict
         self.cluster = cluster
         self.options = options
         self.catalog = Catalog(snapshot, cluster.mirrors)
@@ -43,18 +43,36 @@ class Judge:
         self._known_by_injector: dict[tuple[Image, str], Image] = {}
 
     def judge(self, pod: Pod, pools: tuple[Pool, ...] | None = None) -> PodVerdicts:
+        """Judge a pod on `pools`, or on the cluster's.
+
+        Findings rest only on the pools that the pod reaches or that only a taint keeps it off, and for a
+        definition only on `judge_fixed_parts`. Other fits are worked out only under `every_verdict`.
+        """
+        return self._judge(pod, pools, gives_findings=not pod.is_definition)
+
+    def images_of(self, pod: Pod) -> tuple[ContainerImage, ...]:
+        """Each container with the evidence about its image."""
+        host_process = pod.host_process
+        return tuple(
+            ContainerImage(
+                container, self._image(container), host_process or container.role == "image volume"
+            )
+            for container in pod.containers
+        )
+
+    def _judge(self, pod: Pod, pools: tuple[Pool, ...] | None, gives_findings: bool) -> PodVerdicts:
         pools = pools or self.pools or assumed_pools(pod.placement)
         scheduler = self._scheduler if pools is self.pools else Scheduler(pools)
-        host_process = pod.host_process
-        uses = tuple(
-            ContainerImage(one, self._image(one), host_process or one.role == "image volume")
-            for one in pod.containers
-        )
+        uses = self.images_of(pod)
         reaches = tuple(scheduler.reach(pod.placement, pool) for pool in pools)
         subject = PodContext(pod, self.cluster, self.options, uses, pools, reaches)
         faults = tuple(cause(rule, problem) for rule, hook in hooks("anywhere") for problem in hook(subject))
-        assess = partial(_assess, subject, faults)
-        verdicts = tuple(Verdict(pool, reach, assess) for pool, reach in zip(pools, reaches, strict=True))
+        verdicts = tuple(
+            Verdict(pool, reach, *_assess(subject, faults, pool))
+            if self._every_verdict or (gives_findings and (reach.answer != "no" or reach.barring_taints))
+            else Verdict(pool, reach)
+            for pool, reach in zip(pools, reaches, strict=True)
+        )
         return PodVerdicts(pod, self.cluster, self.options, uses, pools, reaches, verdicts, faults)
 
     def judge_fixed_parts(self, definition: Pod) -> PodVerdicts:
@@ -87,7 +105,9 @@ class Judge:
             ),
         )
         # Only a definition that places itself is tied to this cluster's pools.
-        return self.judge(pod, None if pod.placement.required else assumed_pools(pod.placement))
+        return self._judge(
+            pod, None if pod.placement.required else assumed_pools(pod.placement), gives_findings=True
+        )
 
     def _image(self, container: Container) -> Image:
         image, injection = self.catalog.image(container.image.text), container.injection
@@ -126,7 +146,7 @@ def _beside(follower: PodVerdicts, leader: Pod) -> PodVerdicts:
             reach = Reach(
                 reach.answer, (Reason(f"it is tied to {leader.name}", leader.anchor), *reach.reasons)
             )
-            verdicts.append(Verdict(verdict.pool, reach, partial(_assess, follower, follower.faults)))
+            verdicts.append(replace(verdict, reach=reach))
         else:
             verdicts.append(verdict)
     if not any(verdict.reached for verdict in verdicts):

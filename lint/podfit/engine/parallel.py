@@ -7,9 +7,10 @@ import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
 from threading import Thread
 from typing import Any
+
+from msgspec import Struct
 
 from podfit.engine.checker import Checker
 from podfit.engine.tally import Tally
@@ -19,8 +20,7 @@ _BATCH_SIZE = 16
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
-@dataclass
-class _Job:
+class _Job(Struct):
     checker: Checker
     wanted: frozenset[str] | None
     # In shared memory: a flag for each batch that some process has taken.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +82,9 @@ def _question_parts(selection: Selection, options: Options) -> Iterator[str]:
 def _encoded(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_encoded(item) for item in value]
-    if isinstance(value, str | int) or not is_dataclass(value):
+    if isinstance(value, str | int) or not hasattr(value, "__struct_fields__"):
         return value
-    return {type(value).__name__: [_encoded(getattr(value, one.name)) for one in fields(value)]}
+    return {type(value).__name__: [_encoded(getattr(value, name)) for name in value.__struct_fields__]}
 
 
 def _decoded(value: Any) -> Any:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from podfit.model.finding import Finding
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Span
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
@@ -19,8 +19,7 @@ _STRING_OR_COMMENT = re.compile(
 _TEMPLATE_PATHS = (("spec", "template"), ("spec", "jobTemplate", "spec", "template"))
 
 
-@record
-class Suppression:
+class Suppression(Record):
     rule: str
     span: Span
     # The line that a comment covers. An annotation, which covers its whole object, has 0.
@@ -28,7 +27,7 @@ class Suppression:
 
     def covers(self, finding: Finding) -> bool:
         here = not self.line or (finding.span.path, finding.span.line) == (self.span.path, self.line)
-        return here and (self.rule == finding.rule or self.rule in finding.causes)
+        return here and (self.rule == finding.rule or self.rule in finding.folded_rules)
 
 
 def comment_suppressions(file: TextFile) -> Iterator[Suppression]:

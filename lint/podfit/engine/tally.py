@@ -1,20 +1,21 @@
 """What checking one unit comes to, and the report that many such tallies make."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from typing import cast
+
+from msgspec import Struct
 
 from podfit.engine.findings import plain_finding, without_renamed_copies
 from podfit.engine.judge import cause
 from podfit.engine.suppressions import Suppression
 from podfit.model.finding import SEVERITY_RANK, Finding, Report, Severity, Summary
 from podfit.model.observation import Skipped, Unresolved
+from podfit.model.record import field, replace
 from podfit.rules import all_rules
 from podfit.rules.unused_ignore import unused
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     findings: list[Finding] = field(default_factory=list)
     files: set[str] = field(default_factory=set)
     # Pods, each by a key that is equal for equal pods.
@@ -33,8 +34,8 @@ class Tally:
     failed_renders: set[str] = field(default_factory=set)
 
     def add(self, other: "Tally") -> None:
-        for name, value in vars(other).items():
-            mine = getattr(self, name)
+        for name in self.__struct_fields__:
+            mine, value = getattr(self, name), getattr(other, name)
             (mine.extend if isinstance(mine, list) else mine.update)(value)
 
 
@@ -62,7 +63,7 @@ def make_report(tally: Tally, severities: Mapping[str, str]) -> Report:
 
 def is_off(finding: Finding, severities: Mapping[str, str]) -> bool:
     """By its own rule, or by that of every cause that was folded into it."""
-    groups = ((finding.rule,), finding.causes)
+    groups = ((finding.rule,), finding.folded_rules)
     return any(rules and all(severities.get(rule) == "off" for rule in rules) for rules in groups)
 
 

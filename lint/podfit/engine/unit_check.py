@@ -133,7 +133,9 @@ class UnitCheck:
                     findings += observation_findings(product, self.checker.options)
                 for finding in findings:
                     spans = (finding.span, *(label.span for label in finding.related))
-                    yield from ((rule, span) for rule in (finding.rule, *finding.causes) for span in spans)
+                    yield from (
+                        (rule, span) for rule in (finding.rule, *finding.folded_rules) for span in spans
+                    )
 
     def _observe(self, observation: Observation, annotations: list[Suppression]) -> None:
         if isinstance(observation, Skipped) or (

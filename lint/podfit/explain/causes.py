@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from podfit.engine.examination import CheckedPod
 from podfit.explain.naming import Naming, PodName
@@ -11,7 +12,7 @@ from podfit.images.matching import Host
 from podfit.images.snapshot import Snapshot
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.model.span import Span
 from podfit.model.version import format_version
 from podfit.verdicts.model import Cause, ContainerImage, reachable_verdicts
@@ -24,8 +25,7 @@ _TAGS_NAMED = 3
 _ADVICE_NAMED = 2
 
 
-@record
-class Cure:
+class Cure(Record):
     # "tag", "release" or "advice".
     kind: str
     text: str
@@ -33,8 +33,7 @@ class Cure:
     use: str = ""
 
 
-@record
-class CauseGroup:
+class CauseGroup(Record):
     rule: str
     severity: Severity
     message: str
@@ -53,8 +52,7 @@ class CauseGroup:
         return len({pod for _, pod in self.places if pod})
 
 
-@dataclass
-class _Gathered:
+class _Gathered(Struct):
     rule: str
     message: str
     is_clause: bool = False
@@ -99,13 +97,13 @@ class Grouping:
         if finding and (problem.injection or span.path not in judged.pod.owner_files):
             span = finding.span if finding.image == problem.image else judged.pod.anchor
         severity = (finding or cause).severity
-        if finding and finding.causes:
+        if finding and finding.folded_rules:
             # A finding that folds several causes has the severity of the worst.
             severity = min(severity, cause.severity, key=SEVERITY_RANK.__getitem__)
         group.add(severity, examined.workload, naming.span(span), naming.pod(examined))
         group.notes.update(dict.fromkeys(problem.notes))
         group.advice[problem.help] += 1
-        if finding and finding.causes and finding.fix:
+        if finding and finding.folded_rules and finding.fix:
             group.selectors[finding.fix.title[0].lower() + finding.fix.title[1:]] += 1
         group.failing[naming.pool(judged.cluster, pool)] = use.host(pool) if use else None
         if use:

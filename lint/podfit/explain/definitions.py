@@ -1,10 +1,9 @@
 """Tasks and templates that nothing runs, and the platforms that their images share."""
 
-from dataclasses import replace
-
 from podfit.images.matching import Host, Outcome
 from podfit.model.platform import Platform
 from podfit.model.pod import Pod
+from podfit.model.record import replace
 from podfit.model.span import Span
 from podfit.verdicts.model import PodVerdicts
 

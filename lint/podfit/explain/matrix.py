@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from msgspec import Struct
 
 from podfit.config.cluster import Cluster
 from podfit.engine.checker import Checker
@@ -17,7 +18,7 @@ from podfit.files.files import Files
 from podfit.model.finding import Report
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, field, replace
 from podfit.model.span import Span
 from podfit.project.selection import Selection
 from podfit.scheduling.reach import Answer
@@ -28,8 +29,7 @@ State = Literal["starts", "fails", "may fail", "unknown", "kept off"]
 STATES: tuple[State, ...] = ("starts", "fails", "may fail", "unknown", "kept off")
 
 
-@record
-class Cell:
+class Cell(Record):
     reach: Answer
     fit: Fit
     state: State
@@ -44,8 +44,7 @@ class Cell:
         return (*(one.message for one in self.why_reach), *(start + one.message for one in self.why_fit))
 
 
-@record
-class ContainerView:
+class ContainerView(Record):
     name: str
     role: str
     image: str
@@ -58,15 +57,13 @@ class ContainerView:
     evidence: str
 
 
-@record
-class Row:
+class Row(Record):
     pod: PodName
     containers: tuple[ContainerView, ...]
     cells: dict[str, Cell]
 
 
-@record
-class Definition:
+class Definition(Record):
     """A Task or template that nothing runs."""
 
     pod: PodName
@@ -76,8 +73,7 @@ class Definition:
     unknown_images: tuple[str, ...]
 
 
-@dataclass
-class Column:
+class Column(Struct):
     name: str
     cluster: str
     pool: Pool
@@ -90,8 +86,7 @@ class Column:
         self.uncertain += verdict.reach.answer == "maybe"
 
 
-@record
-class Matrix:
+class Matrix(Record):
     columns: list[Column]
     rows: list[Row]
     definitions: list[Definition]

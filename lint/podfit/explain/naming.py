@@ -1,7 +1,6 @@
 """Names of pools, pods and places that stay unambiguous across clusters and projects."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,15 +8,14 @@ from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
 from podfit.engine.examination import CheckedPod
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Span
 
 # From a project's root and a path in it, the path as the reader should see it.
 Relocate = Callable[[Path, str], str]
 
 
-@record
-class PodName:
+class PodName(Record):
     span: Span
     name: str
     namespace: str

@@ -99,6 +99,13 @@ class Files:
     def unlisted(self) -> list[Skipped]:
         return [found for found in self._listing if isinstance(found, Skipped)]
 
+    def manifests_below(self, folder: str) -> list[str]:
+        """The YAML and JSON files below a folder, even if the config excludes them."""
+        if not os.path.isdir(self.root / folder):  # noqa: PTH112
+            return []
+        listed = walk(self.root / folder, "" if folder == "." else f"{folder}/", (), ())
+        return sorted(path for path in listed if isinstance(path, str) and is_manifest_name(path))
+
     def relative(self, location: Path) -> str:
         try:
             return Path(os.path.relpath(location, self.root)).as_posix()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 from functools import lru_cache
 
-from podfit.model.record import record
+from podfit.model.record import Record
 
 _WILDCARD = re.compile(r"[*?\[\\]")
 _ESCAPE_OR_SET = re.compile(r"\\(.)|\[\^")
@@ -14,8 +14,7 @@ _ESCAPE_OR_SET = re.compile(r"\\(.)|\[\^")
 _Step = Callable[[str], object] | None
 
 
-@record
-class Glob:
+class Glob(Record):
     steps: tuple[_Step, ...]
     # What the last step is made from.
     last_name: str

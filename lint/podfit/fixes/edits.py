@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.text import TextFile
 
 LINE_END = re.compile(r"\r\n?|\n")
@@ -14,8 +14,7 @@ class NotEditableError(Exception):
     """The change cannot be written without touching more than was meant."""
 
 
-@record
-class TextEdit:
+class TextEdit(Record):
     """`start` and `end` are character offsets into `TextFile.text`."""
 
     start: int

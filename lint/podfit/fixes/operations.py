@@ -5,29 +5,26 @@ from typing import Any
 
 from podfit.fixes.edits import TextEdit, apply_edits
 from podfit.fixes.outline import Piece
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.parse import parse_piece
 from podfit.syntax.tree import Map, Node, Seq
 
 
-@record
-class Replace:
+class Replace(Record):
     """Give a scalar, which may be a key, another text."""
 
     node: Node
     text: str
 
 
-@record
-class Extend:
+class Extend(Record):
     """Add entries to a mapping or items to a list, or put either in place of a null."""
 
     node: Node
     members: dict[str, Any] | list[Any]
 
 
-@record
-class Remove:
+class Remove(Record):
     """Remove the entry that has this key."""
 
     node: Node

@@ -6,11 +6,10 @@ from podfit.fixes.edits import TextEdit
 from podfit.fixes.proposals import propose, well_written
 from podfit.fixes.trial import Trial
 from podfit.model.finding import Finding
-from podfit.model.record import record
+from podfit.model.record import Record
 
 
-@record
-class PlannedFix:
+class PlannedFix(Record):
     title: str
     # Relative to the project root. It need not be the finding's file.
     path: str

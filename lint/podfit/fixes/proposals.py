@@ -4,7 +4,8 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
 
 from podfit.files.globs import matches
 from podfit.fixes.edits import NotEditableError, TextEdit, in_order
@@ -14,12 +15,12 @@ from podfit.fixes.outline import Outline, Piece
 from podfit.fixes.writing import edits_for
 from podfit.model.errors import InputError
 from podfit.model.finding import AddSelector, Finding, Fix, ReplaceScalar
+from podfit.model.record import field, replace
 from podfit.project.project import Project
 from podfit.syntax.tree import Node
 
 
-@dataclass(eq=False)
-class Proposal:
+class Proposal(Struct, eq=False):
     fix: Fix
     piece: Piece
     # The scalars that it changes, or the mapping that gets a selector.

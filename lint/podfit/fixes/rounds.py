@@ -1,19 +1,19 @@
 """Fixes a project in memory, round after round, until nothing more can be fixed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from podfit.engine.checker import Checker
 from podfit.fixes.comparison import Grade
 from podfit.fixes.proposals import Proposal, propose
 from podfit.fixes.trial import Trial, edited_files, laid_over
 from podfit.model.finding import Finding, Report
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.syntax.text import TextFile
 
 
-@record
-class Rewrite:
+class Rewrite(Record):
     old: TextFile
     new: TextFile
 
@@ -26,8 +26,7 @@ class Rewrite:
         return self.old.encode(self.new.text)
 
 
-@dataclass
-class Fixed:
+class Fixed(Struct):
     rewrites: dict[str, Rewrite] = field(default_factory=dict)
     # How many findings are gone.
     count: int = 0

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from podfit.images.catalog import record_evidence
 from podfit.images.executables import foreign_programs
@@ -10,6 +9,7 @@ from podfit.images.matching import Host, Outcome, match
 from podfit.images.releases import Release, defects, images_in_every_pod, listed_versions, release_evidence
 from podfit.images.snapshot import Snapshot
 from podfit.model.image import ImageRecord
+from podfit.model.record import replace
 from podfit.model.reference import ImageRef
 from podfit.model.version import Version, format_version
 

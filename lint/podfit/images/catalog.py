@@ -1,7 +1,6 @@
 """The strongest evidence there is about each image."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 
 from podfit.images.evidence import Evidence
 from podfit.images.matching import Host, Match, match
@@ -9,12 +8,12 @@ from podfit.images.names import name_evidence, public_mirrors
 from podfit.images.releases import Release, identify, release_evidence
 from podfit.images.snapshot import Snapshot
 from podfit.model.image import ImageRecord
+from podfit.model.record import Record, field, replace
 from podfit.model.reference import ImageRef, parse_reference
 from podfit.model.span import has_placeholder
 
 
-@dataclass(frozen=True, eq=False)
-class Image:
+class Image(Record, eq=False, order=False):
     # None if the text is not static, or is invalid.
     ref: ImageRef | None = None
     # Why the kubelet cannot parse it.

@@ -4,13 +4,12 @@ from typing import Literal
 
 from podfit.model.image import Entry
 from podfit.model.platform import OPERATING_SYSTEMS, Platform
-from podfit.model.record import record
+from podfit.model.record import Record
 
 Basis = Literal["snapshot", "table", "name"]
 
 
-@record
-class Evidence:
+class Evidence(Record):
     basis: Basis
     # Follows "by": "the snapshot".
     source: str

@@ -9,7 +9,7 @@ from podfit.images.evidence import Evidence
 from podfit.images.windows import host_takes, revisions_clash
 from podfit.model.image import Entry
 from podfit.model.platform import Platform
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.version import Version
 
 _32_BIT_TWIN = {"amd64": "386", "arm64": "arm"}
@@ -34,14 +34,12 @@ class Outcome(Enum):
         return self in (Outcome.NO_OS, Outcome.NO_ARCHITECTURE, Outcome.NO_BUILD, Outcome.REVISION_CLASH)
 
 
-@record
-class Match:
+class Match(Record):
     outcome: Outcome
     entry: Entry | None = None
 
 
-@record
-class Host:
+class Host(Record):
     """A node as one container meets it. An empty architecture or version is left open: anything will do."""
 
     platform: Platform

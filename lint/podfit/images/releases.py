@@ -9,15 +9,14 @@ from podfit.data import table
 from podfit.images.evidence import Evidence
 from podfit.model.image import Entry
 from podfit.model.platform import OPERATING_SYSTEMS, Platform
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.reference import ImageRef
 from podfit.model.version import Version, format_version, in_range, parse_version
 
 _TAG = re.compile(r"(v\d{1,6}\.\d{1,6}\.\d{1,6})(?:-rc\d+)?(.*)", re.ASCII)
 
 
-@record
-class Release:
+class Release(Record):
     """One of a product's own images. A third party's image that it pins has the first release to pin it."""
 
     product: str

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from podfit.files.storage import read_file, write_atomically
 from podfit.images.snapshot_format import FORMAT_VERSION, decode_record, encode_snapshot, is_well_formed
 from podfit.model.errors import InputError
 from podfit.model.image import Entry, ImageRecord
+from podfit.model.record import replace
 from podfit.model.reference import ImageRef, parse_reference
 from podfit.model.span import Span
 from podfit.syntax.json_text import load_json

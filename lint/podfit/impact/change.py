@@ -1,7 +1,6 @@
 """A planned change to a cluster: how it is written, and the config as it would be afterwards."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from podfit.config.argo_version import parse_argo_version
 from podfit.config.cluster import Cluster, Controller
@@ -11,7 +10,7 @@ from podfit.explain.naming import clusters_of
 from podfit.model.errors import InputError
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.version import Version, format_version, parse_version
 from podfit.scheduling.providers import effective_pools
 from podfit.scheduling.reach import is_label_value
@@ -25,8 +24,7 @@ COMMAND_LINE = "<command line>"
 _SETTINGS = ["taint", "label", "runtime", "providerTaints"]
 
 
-@record
-class Change:
+class Change(Record):
     add: tuple[Pool, ...] = ()
     remove: tuple[str, ...] = ()
     argo: Version | None = None

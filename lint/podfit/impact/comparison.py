@@ -1,7 +1,6 @@
 """Runs the engine on a project as it is and as it would be, and keeps what differs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import cast
 
 from podfit.config.cluster import Cluster
@@ -20,6 +19,7 @@ from podfit.impact.result import Affected, Gap, Impact, PodChange
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
 from podfit.model.pod import Pod
 from podfit.model.pool import Pool
+from podfit.model.record import replace
 from podfit.project.selection import Selection
 from podfit.project.units import FileUnit, Unit
 from podfit.verdicts.model import ContainerImage, PodVerdicts, reachable_verdicts

@@ -1,7 +1,6 @@
 """One pod before and after a change: what is news, and what only reads differently."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from podfit.engine.examination import CheckedPod
@@ -9,6 +8,7 @@ from podfit.engine.fold import MISSING_SELECTOR
 from podfit.impact.change import label_keys
 from podfit.model.finding import SEVERITY_RANK, Finding
 from podfit.model.pool import Pool
+from podfit.model.record import Record
 from podfit.verdicts.model import Cause, ContainerImage, PodVerdicts, Verdict, reachable_verdicts, unsettled
 from podfit.verdicts.reasons import VerdictReason, gap
 
@@ -23,8 +23,7 @@ _POLICIES = (MISSING_SELECTOR, "unknown-image", "declared-platform")
 Held = tuple[Cause, Verdict]
 
 
-@dataclass(frozen=True)
-class PodDifference:
+class PodDifference(Record, dict=True):
     # None for a pod that only the new controller release creates.
     old: CheckedPod | None
     new: CheckedPod
@@ -199,7 +198,7 @@ def causes_of(finding: Finding, judged: PodVerdicts) -> list[Held]:
         (cause, verdict)
         for verdict in verdicts
         for cause in verdict.causes
-        if cause.rule in finding.causes or (cause.rule == finding.rule and _is_told_by(finding, cause))
+        if cause.rule in finding.folded_rules or (cause.rule == finding.rule and _is_told_by(finding, cause))
     ]
 
 

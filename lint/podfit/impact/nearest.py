@@ -1,10 +1,9 @@
 """A pod that is left with no pool, told by the pool that it would move to."""
 
-from dataclasses import replace
-
 from podfit.explain.naming import Naming
 from podfit.impact.difference import PodDifference
 from podfit.model.finding import Finding
+from podfit.model.record import replace
 
 _INCOMPLETE = "pools may be missing from the list; with `complete: true` in podfit.yaml this is an error"
 

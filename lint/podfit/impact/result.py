@@ -1,7 +1,8 @@
 """What a change comes to."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from podfit.explain.causes import CauseGroup
 from podfit.explain.matrix import Column
@@ -10,7 +11,7 @@ from podfit.files.files import Files
 from podfit.impact.change import Change
 from podfit.model.finding import Finding, Report
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.model.version import Version
 
 # "idle" is for a DaemonSet that is left with no pool, which is no finding.
@@ -18,16 +19,14 @@ PodChange = Literal["broken", "unschedulable", "cured", "unproven", "idle"]
 FATES: tuple[PodChange, ...] = ("broken", "unschedulable", "cured", "unproven", "idle")
 
 
-@record
-class Affected:
+class Affected(Record):
     pod: PodName
     # Where it newly fails or lacks evidence, where it used to land, or for a cured pod where it lands.
     pools: tuple[str, ...]
     reasons: tuple[str, ...]
 
 
-@record
-class Gap:
+class Gap(Record):
     """One thing that is not known, and the pods that wait on it."""
 
     message: str
@@ -36,8 +35,7 @@ class Gap:
     pods: tuple[PodName, ...]
 
 
-@dataclass
-class Impact:
+class Impact(Struct):
     change: Change
     # For each project, the findings that are new, with the counts of the project as changed.
     parts: list[tuple[Files, Report]] = field(default_factory=list)

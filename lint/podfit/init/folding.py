@@ -3,27 +3,24 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence, Set
-from dataclasses import replace
 
 from podfit.images.windows import release_tag
 from podfit.init.groups import NodeGroup, is_machine_label, pool_labels
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.scheduling.providers import default_taints
 
 _ROLE = "node-role.kubernetes.io/"
 _ORDINARY_ROLES = ("worker", "agent", "node")
 
 
-@record
-class Folded:
+class Folded(Record):
     pool: Pool
     members: Sequence[NodeGroup]
 
 
-@record
-class Folding:
+class Folding(Record):
     pools: list[Folded]
     provider: str
     # Keys that manifests select on and that no pool has, because its values are unknown or no node has it.

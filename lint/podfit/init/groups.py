@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
+
+from msgspec import Struct
 
 from podfit.config.pools import parse_platform, parse_taint
 from podfit.data import table
 from podfit.model.errors import InputError
 from podfit.model.platform import Platform
 from podfit.model.pool import Taint
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.model.span import has_placeholder
 from podfit.model.version import Version
 from podfit.syntax.tree import Node
@@ -24,8 +25,7 @@ _ON_EVERY_CLOUD_NODE = (
 )
 
 
-@record
-class NodeGroup:
+class NodeGroup(Record):
     """One node of a dump, or the nodes of one platform that a declaration allows."""
 
     # Empty for a node that is in no named pool.
@@ -50,8 +50,7 @@ class NodeGroup:
         return any(fnmatchcase(key, pattern) for pattern in (*self.open_labels, *_ON_EVERY_CLOUD_NODE))
 
 
-@dataclass
-class NodeGroups:
+class NodeGroups(Struct):
     groups: list[NodeGroup] = field(default_factory=list)
     # Nodes and declarations that could not be read.
     left_out: list[InputError] = field(default_factory=list)

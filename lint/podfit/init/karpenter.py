@@ -15,7 +15,7 @@ from podfit.init.groups import (
 )
 from podfit.model.errors import InputError
 from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, stable_label
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import has_placeholder
 from podfit.project.index import Index
 from podfit.project.units import Unit
@@ -52,8 +52,7 @@ _CPU_MAKER_LABELS = (
 _CPU_MAKERS = {"aws": "arm64", "intel": "amd64", "amd": "amd64"}
 
 
-@record
-class _Limits:
+class _Limits(Record):
     """What a pool's labels and requirements allow, by label key."""
 
     only: dict[str, tuple[str, ...]]

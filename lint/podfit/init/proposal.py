@@ -1,7 +1,6 @@
 """Works out the config that `podfit init` writes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from podfit.config.loading import Config, find_config, load_config, parse_config
@@ -17,14 +16,13 @@ from podfit.init.nodes import read_nodes
 from podfit.init.writing import config_text
 from podfit.model.errors import InputError
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.syntax.text import TextFile
 
 _WRITTEN_KEYS = ("pools", "complete", "kubernetes", "provider")
 
 
-@record
-class ProposedConfig:
+class ProposedConfig(Record):
     text: str
     pools: tuple[Pool, ...]
     # What the user should know, beyond the pools. Most stand in the text as comments too.

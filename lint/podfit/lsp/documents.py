@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from pygls.uris import to_fs_path
 
+from podfit.model.record import Record
+
 BYTE_ORDER_MARK = "\ufeff"
 
 
-@dataclass(frozen=True, eq=False)
-class OpenDocument:
+class OpenDocument(Record, eq=False, order=False):
     """One version of a buffer. It never changes, so threads can share it."""
 
     # As the editor spells it.

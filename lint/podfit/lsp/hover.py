@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from lsprotocol import types
 
@@ -15,7 +14,7 @@ from podfit.lsp.view import Point, View
 from podfit.model.observation import Unresolved
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.report.safe import printable
 from podfit.verdicts.model import ContainerImage, PodVerdicts, Verdict
 from podfit.verdicts.reasons import fit_reasons
@@ -27,8 +26,7 @@ _LANDS = {"yes": "can land", "maybe": "may land", "no": "cannot land"}
 _STARTS = {"ok": "starts", "fails": "fails", "unknown": "not known to start"}
 
 
-@record
-class Section:
+class Section(Record):
     """Plain text throughout. An item is a line with the lines that explain it."""
 
     title: str

@@ -16,7 +16,7 @@ from podfit.lsp.documents import BYTE_ORDER_MARK, OpenDocument
 from podfit.lsp.live_files import LiveFiles
 from podfit.model.errors import InputError
 from podfit.model.finding import Finding, Report
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.project.plan import plan_renders
 from podfit.project.project import Project
 from podfit.project.selection import ProjectFinder
@@ -24,8 +24,7 @@ from podfit.syntax.text import TextFile
 from podfit.verdicts.model import PodVerdicts
 
 
-@record
-class OpenDocuments:
+class OpenDocuments(Record):
     """What the editor has open at one moment."""
 
     documents: tuple[OpenDocument, ...]

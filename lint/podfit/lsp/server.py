@@ -5,7 +5,6 @@ import re
 import sys
 import traceback
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NoReturn
 
 from lsprotocol import types
@@ -19,6 +18,7 @@ from podfit.lsp.hover import hover
 from podfit.lsp.protocol import Protocol
 from podfit.lsp.queue import CheckQueue
 from podfit.lsp.view import Editor
+from podfit.model.record import replace
 from podfit.report.safe import printable
 
 # A checkout or a build sends events in bursts.

@@ -5,7 +5,7 @@ from lsprotocol import types
 from podfit.lsp.documents import BYTE_ORDER_MARK, OpenDocument
 from podfit.lsp.projects import LiveProject
 from podfit.model.errors import InputError
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Span
 from podfit.syntax.text import TextFile
 
@@ -16,8 +16,7 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 Point = tuple[int, int]
 
 
-@record
-class Editor:
+class Editor(Record):
     """What was agreed at the start."""
 
     encoding: str = "utf-16"
@@ -49,8 +48,7 @@ class Editor:
         return len(text) if text.isascii() else len(text.encode(codec, "surrogatepass")) // size
 
 
-@record
-class View:
+class View(Record):
     project: LiveProject
     path: str
     document: OpenDocument

@@ -4,22 +4,20 @@ from typing import Literal
 
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.pod import SelectorSite
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Label, Span
 
 Severity = Literal["error", "warning", "note"]
 SEVERITY_RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
 
 
-@record
-class AddSelector:
+class AddSelector(Record, tag=True):
     site: SelectorSite
     # Each key with the values to allow. A key with several needs node affinity.
     labels: tuple[tuple[str, tuple[str, ...]], ...]
 
 
-@record
-class ReplaceScalar:
+class ReplaceScalar(Record, tag=True):
     """Make the key or value at `span`, which reads `old`, the string `new`."""
 
     span: Span
@@ -27,23 +25,20 @@ class ReplaceScalar:
     new: str
 
 
-@record
-class RemoveEntry:
+class RemoveEntry(Record, tag=True):
     """Remove the mapping entry whose key or value is at `span`."""
 
     span: Span
 
 
-@record
-class Fix:
+class Fix(Record):
     """What to change. Whether that can be written, and is safe, is found out by trying it."""
 
     title: str
     changes: tuple[AddSelector | ReplaceScalar | RemoveEntry, ...]
 
 
-@record
-class Finding:
+class Finding(Record):
     rule: str
     severity: Severity
     message: str
@@ -62,12 +57,11 @@ class Finding:
     # The image at fault, as written.
     image: str = ""
     # The ids of the rules that were folded into it. A suppression may name any of them.
-    causes: tuple[str, ...] = ()
+    folded_rules: tuple[str, ...] = ()
     fix: Fix | None = None
 
 
-@record
-class Summary:
+class Summary(Record):
     files: int = 0
     pods: int = 0
     # Distinct images with no evidence.
@@ -91,8 +85,7 @@ class Summary:
         return sum(isinstance(one, Skipped) and one.render for one in self.not_checked)
 
 
-@record
-class Report:
+class Report(Record):
     findings: tuple[Finding, ...]
     summary: Summary
 

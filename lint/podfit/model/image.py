@@ -1,11 +1,10 @@
 """What the snapshot records about one image."""
 
 from podfit.model.platform import Platform
-from podfit.model.record import record
+from podfit.model.record import Record
 
 
-@record
-class Executable:
+class Executable(Record):
     """A program in an image that is built for another CPU than the image's entry says."""
 
     path: str
@@ -14,8 +13,7 @@ class Executable:
     links: tuple[str, ...] = ()
 
 
-@record
-class Scan:
+class Scan(Record):
     """What a layer scan found in one entry, with the parts of its config that decide what runs."""
 
     foreign: tuple[Executable, ...] = ()
@@ -29,8 +27,7 @@ class Scan:
     windows: bool = False
 
 
-@record
-class Entry:
+class Entry(Record):
     """One manifest. `platform` is None where an index does not state it."""
 
     platform: Platform | None
@@ -39,8 +36,7 @@ class Entry:
     scan: Scan | None = None
 
 
-@record
-class ImageRecord:
+class ImageRecord(Record):
     """An index with its entries in order and no attestations, or a single manifest as one entry."""
 
     entries: tuple[Entry, ...]

@@ -1,19 +1,17 @@
 """What reading and expanding objects turns up besides pods. Rules decide what to make of it."""
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Label, Span
 
 
-@record
-class Unparsable:
+class Unparsable(Record, tag=True):
     """A manifest that does not parse, cannot be read, or is over a limit."""
 
     span: Span
     reason: str
 
 
-@record
-class Skipped:
+class Skipped(Record, tag=True):
     """A file or render that was not checked."""
 
     path: str
@@ -22,16 +20,14 @@ class Skipped:
     render: bool = False
 
 
-@record
-class Unresolved:
+class Unresolved(Record, tag=True):
     """A reference or expansion that could not be followed, so that pods may be missing."""
 
     span: Span
     reason: str
 
 
-@record
-class Misplaced:
+class Misplaced(Record, tag=True):
     """Placement, or a setting for it, written where nothing reads it."""
 
     span: Span
@@ -43,8 +39,7 @@ class Misplaced:
     related: tuple[Label, ...] = ()
 
 
-@record
-class ControllerLimit:
+class ControllerLimit(Record, tag=True):
     """Something that the controller cannot do, on any node."""
 
     span: Span

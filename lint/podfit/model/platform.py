@@ -1,6 +1,6 @@
 """Platforms of nodes and of image entries."""
 
-from podfit.model.record import record
+from podfit.model.record import Record
 
 OS_LABEL = "kubernetes.io/os"
 ARCH_LABEL = "kubernetes.io/arch"
@@ -32,8 +32,7 @@ _VARIANTS = {
 }
 
 
-@record
-class Platform:
+class Platform(Record):
     """An empty field is absent from an image entry, or left open on a node."""
 
     os: str

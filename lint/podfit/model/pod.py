@@ -1,18 +1,16 @@
 """The pod that a controller really creates."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
 from typing import Literal
 
 from podfit.model.platform import Platform
-from podfit.model.record import record
+from podfit.model.record import Record, field, replace
 from podfit.model.span import Label, Span, Value, has_placeholder
 
 Role = Literal["container", "init container", "sidecar", "ephemeral container", "image volume"]
 
 
-@record
-class Injection:
+class Injection(Record):
     """Why a pod has a container or volume that its author never wrote."""
 
     # The subject of a sentence: "Argo's executor".
@@ -31,8 +29,7 @@ class Injection:
     controller: str = ""
 
 
-@record
-class Lookup:
+class Lookup(Record):
     """A controller reads this image's entrypoint from the registry before any pod exists."""
 
     controller: str
@@ -41,8 +38,7 @@ class Lookup:
     assumed: str = ""
 
 
-@record
-class Container:
+class Container(Record):
     name: str
     # Empty text: the image is not written anywhere that podfit can see.
     image: Value
@@ -62,8 +58,7 @@ class Container:
     lookup: Lookup | None = None
 
 
-@record
-class HostPath:
+class HostPath(Record):
     """A hostPath volume that some container mounts. The kubelet never sets up the others."""
 
     name: str
@@ -72,8 +67,7 @@ class HostPath:
     injection: Injection | None = None
 
 
-@record
-class Requirement:
+class Requirement(Record):
     """A node affinity expression, or a nodeSelector entry as `In` with one value."""
 
     key: Value
@@ -95,16 +89,14 @@ class Requirement:
         return operator_known and self.key.known and all(value.known for value in self.values)
 
 
-@record
-class Toleration:
+class Toleration(Record):
     key: str = ""
     operator: str = "Equal"
     value: str = ""
     effect: str = ""
 
 
-@record
-class Placement:
+class Placement(Record):
     selector: tuple[Requirement, ...] = ()
     # Required node affinity: one term must hold. None if there is no such affinity.
     terms: tuple[tuple[Requirement, ...], ...] | None = None
@@ -125,8 +117,7 @@ class Placement:
         return (*self.selector, *(requirement for term in self.terms or () for requirement in term))
 
 
-@record
-class SelectorSite:
+class SelectorSite(Record):
     """Where this pod's controller reads a node selector that applies to it."""
 
     # An existing mapping.
@@ -138,8 +129,7 @@ class SelectorSite:
     displaced: tuple[tuple[str, str], ...] = ()
 
 
-@record
-class Colocation:
+class Colocation(Record):
     """Pods of one object that hold an equal Tie must share a node."""
 
     # The line that causes it: 'workspace "data" is a volume claim, so Tekton ties its tasks to one node'.
@@ -148,8 +138,7 @@ class Colocation:
     assumed: str = ""
 
 
-@record
-class Pod:
+class Pod(Record):
     # "Deployment/shop", "Workflow/ci/compile".
     name: str
     # The name of the object, template or task that becomes this pod.

@@ -1,15 +1,13 @@
 """Node pools."""
 
 from collections.abc import Mapping
-from dataclasses import field
 
 from podfit.model.platform import Platform
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.model.version import Version
 
 
-@record
-class Taint:
+class Taint(Record):
     key: str
     value: str
     effect: str
@@ -18,12 +16,11 @@ class Taint:
         return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
 
 
-@record
-class Pool:
+class Pool(Record):
     name: str
     platform: Platform
     # A key has several values where the pool's nodes differ. The platform labels follow from `platform`.
-    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     runtime: str = ""
     runtime_version: Version | None = None
@@ -35,6 +32,10 @@ class Pool:
     removed: bool = False
     # Keys and values that its nodes certainly lack, though what they have for that key is not known.
     ruled_out: frozenset[tuple[str, str]] = frozenset()
+
+    def __hash__(self) -> int:
+        # The labels are a dict, which has no hash.
+        return hash((self.name, self.platform))
 
     @property
     def containerd(self) -> Version | None:

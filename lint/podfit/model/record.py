@@ -1,36 +1,26 @@
-"""A dataclass that is frozen for the type checker, and quick.
+"""The base of immutable values.
 
-A check defines a hundred such classes and makes a quarter of a million instances. Frozen at run time, each
-class would take three times as long to define, and each instance four times as long to make.
+msgspec defines and builds its structs several times faster than frozen dataclasses. That counts, since a
+check defines over a hundred such classes and makes a quarter of a million instances.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from operator import attrgetter, eq, le, lt
-from typing import Any, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, dataclass_transform
 
-_T = TypeVar("_T")
+from msgspec import Struct, field
+
+if TYPE_CHECKING:
+    # The two functions do the same, but mypy checks the field names only for this one.
+    from dataclasses import replace  # noqa: TID251
+else:
+    from msgspec.structs import replace
+
+__all__ = ["Record", "field", "replace"]
 
 
 @dataclass_transform(frozen_default=True, order_default=True, field_specifiers=(field,))
-def record(cls: type[_T]) -> type[_T]:
-    """Compares, orders and hashes by its fields, as `dataclass(frozen=True, order=True)` does."""
-    # Without one, dataclass makes a docstring from the signature, which is slow.
-    cls.__doc__ = cls.__doc__ or cls.__name__
-    made: Any = dataclass(slots=True, repr=False, eq=False, match_args=False)(cls)
-    names = [one.name for one in fields(made)]
-    values = attrgetter(*names)
-    hashed = attrgetter(*(one.name for one in fields(made) if one.hash is not False))
+class Record(Struct, frozen=True, order=True, array_like=True):
+    """A frozen value that compares, orders and hashes by its fields.
 
-    def comparison(test: Callable[[Any, Any], bool]) -> Callable[[Any, Any], Any]:
-        return lambda self, other: (
-            test(values(self), values(other)) if type(other) is type(self) else NotImplemented
-        )
-
-    made.__eq__, made.__lt__, made.__le__ = map(comparison, (eq, lt, le))
-    made.__hash__ = lambda self: hash(hashed(self))
-    made.__repr__ = lambda self: f"{made.__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in names)})"
-    # Workers send many back, and this is several times quicker than the default for slots.
-    made.__reduce__ = lambda self: (made, values(self) if len(names) > 1 else (values(self),))
-    result: type[_T] = made
-    return result
+    A record whose fields are all plain data can be stored in the cache. msgspec then needs `tag=True` on the
+    records that share a union.
+    """

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 
 DOCKER_HUB = "docker.io"
 
@@ -19,8 +18,7 @@ _BARE_ID = re.compile(r"[0-9a-f]{64}")
 _MAX_PATH = 255
 
 
-@record
-class ImageRef:
+class ImageRef(Record):
     """A reference in normal form: `nginx` is `docker.io/library/nginx:latest`."""
 
     host: str

@@ -3,15 +3,14 @@
 import re
 from typing import Literal
 
-from podfit.model.record import record
+from podfit.model.record import Record
 
 ValueKind = Literal["string", "number", "boolean", "null", "mapping", "list"]
 
 _PLACEHOLDER = re.compile(r"[${}<>%]|@\w+@|^ko://")
 
 
-@record
-class Span:
+class Span(Record, tag=True):
     """A stretch of a file. Lines and columns count characters from 1; `end_column` is one past the end."""
 
     path: str
@@ -21,16 +20,14 @@ class Span:
     end_column: int = 1
 
 
-@record
-class Label:
+class Label(Record):
     """A place, and what it has to do with the matter."""
 
     span: Span
     message: str
 
 
-@record
-class Value:
+class Value(Record, tag=True):
     """A value as the pod gets it. `span` is the best place to change it; `origins` are the others."""
 
     text: str

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable
 from contextlib import closing
 from typing import Any, Protocol
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.oci import documents
 
 # The distribution specification lets a registry refuse a manifest over 4 MiB. Configs hold build history.
@@ -23,8 +23,7 @@ class NotFoundError(ImageError):
     pass
 
 
-@record
-class Blob:
+class Blob(Record):
     digest: str
     value: Any
 

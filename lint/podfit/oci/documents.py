@@ -7,7 +7,7 @@ from typing import Any
 
 from podfit.model.image import Entry
 from podfit.model.platform import Platform
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.reference import is_digest
 
 INDEX_TYPES = (
@@ -24,8 +24,7 @@ _SCHEMA_1_TYPE = "application/vnd.docker.distribution.manifest.v1+"
 SCHEMA_1_REFUSAL = "this is a schema 1 manifest, which current runtimes refuse; push the image again"
 
 
-@record
-class Descriptor:
+class Descriptor(Record):
     digest: str
     media_type: str = ""
     platform: Platform | None = None

@@ -2,11 +2,12 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TypeAlias
 
+from msgspec import Struct
+
 from podfit.images.executables import windows_path
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.oci.layers import LayerEntry
 
 _WHITEOUT = ".wh."
@@ -15,15 +16,13 @@ _OPAQUE = ".wh..wh..opq"
 _MAX_LINKS = 40
 
 
-@dataclass(eq=False, slots=True)
-class ProgramFile:
+class ProgramFile(Struct, eq=False):
     """Hard links share one."""
 
     architecture: str
 
 
-@record
-class Symlink:
+class Symlink(Record):
     target: str
 
 

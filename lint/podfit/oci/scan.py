@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from podfit.images.executables import candidates, windows_path
 from podfit.images.matching import Host, match
 from podfit.model.image import Entry, Executable, ImageRecord, Scan
 from podfit.model.platform import Platform
+from podfit.model.record import replace
 from podfit.oci import documents
 from podfit.oci.content import ImageError, Store, verified
 from podfit.oci.filesystem import FileSystem, ProgramFile, Symlink

@@ -30,19 +30,21 @@ class Index:
         self._crowded: dict[object, list[Resource]] = {}
         self.remotes = [remote for remote in remotes if self._visible(remote.span.path)]
 
-    def units(self, kinds: Sequence[str], containing: str = "") -> list[Unit]:
-        """The units that may hold one of these kinds, and whose files contain that text."""
+    def units(self, kinds: Sequence[str], *containing: str) -> list[Unit]:
+        """The units that may hold one of these kinds. With texts, only those that contain one of them."""
         if self._by_kind is None:
             self._by_kind = defaultdict(list)
             for unit in self._units:
                 for kind in self._kinds_of(unit):
                     self._by_kind[kind].append(unit)
         units = dict.fromkeys(unit for kind in (*kinds, ANY_KIND) for unit in self._by_kind.get(kind, ()))
-        return [unit for unit in units if not containing or self._contains(unit, containing)]
+        return [
+            unit for unit in units if not containing or any(self._contains(unit, text) for text in containing)
+        ]
 
-    def all(self, group: str, kinds: Sequence[str], containing: str = "") -> Iterator[Resource]:
+    def all(self, group: str, kinds: Sequence[str], *containing: str) -> Iterator[Resource]:
         """Every such object, patches too. Pass `containing` for common kinds: it spares parsing the rest."""
-        for unit in self.units(kinds, containing):
+        for unit in self.units(kinds, *containing):
             yield from _of_kind(unit, group, kinds)
 
     def naming(self, kinds: Sequence[str], name: str) -> list[Unit]:

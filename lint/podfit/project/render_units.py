@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from podfit.apps.deployers import deployments_of, find_written, nearest
@@ -11,6 +10,7 @@ from podfit.config.loading import Config
 from podfit.files.cache import Cache
 from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.model.observation import Skipped
+from podfit.model.record import replace
 from podfit.model.version import format_version
 from podfit.render.helm.chart import Chart, is_chart
 from podfit.render.kustomize.kustomization import Kustomization

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from podfit.config.loading import Config, find_config, load_config, parse_config
 from podfit.files.discovery import git_root
@@ -13,13 +14,13 @@ from podfit.files.names import CONFIG_NAMES, is_manifest_name
 from podfit.files.storage import is_pipe, read_file
 from podfit.model.errors import InputError
 from podfit.model.observation import Skipped
+from podfit.model.record import field
 from podfit.syntax.text import TextFile
 
 STANDARD_INPUT = "<stdin>"
 
 
-@dataclass
-class Selection:
+class Selection(Struct):
     config: Config
     files: Files
     whole: bool = False

@@ -1,11 +1,12 @@
 """The unit of work: something that yields objects."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from msgspec import Struct
+
 from podfit.files.files import Files
-from podfit.model.record import record
+from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
 from podfit.syntax.resource import Contents
 
@@ -25,8 +26,7 @@ class Unit(Protocol):
         """Never raises for bad input. Cheap to call again while the inputs stay the same."""
 
 
-@dataclass(eq=False, slots=True)
-class FileUnit:
+class FileUnit(Struct, eq=False):
     files: Files
     path: str
     # For objects that name none, where something deploys the file into one.
@@ -44,8 +44,7 @@ class FileUnit:
         return Contents(resources, contents.observations)
 
 
-@record
-class RenderPlan:
+class RenderPlan(Record):
     units: Sequence[Unit] = ()
     # Templates, values, bases, patches and Components: judged through `units`, never as plain files.
     claimed: frozenset[str] = frozenset()

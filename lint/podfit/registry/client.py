@@ -1,6 +1,5 @@
 """Repositories in registries, on oras."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +8,7 @@ import oras.provider
 import requests
 
 from podfit.model.image import ImageRecord
+from podfit.model.record import replace
 from podfit.model.reference import DOCKER_HUB, ImageRef, is_digest
 from podfit.oci import documents
 from podfit.oci.content import (

@@ -5,14 +5,13 @@ import json
 import os
 import re
 import subprocess
-from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from podfit.files.search_path import find_program
 from podfit.files.storage import read_file
 from podfit.model.errors import InputError
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.reference import DOCKER_HUB, ImageRef
 from podfit.oci import documents
 from podfit.oci.once import Once
@@ -24,17 +23,20 @@ _HUB_HOSTS = ("index.docker.io", "registry-1.docker.io", "registry.hub.docker.co
 _TOKEN_USER = "<token>"
 
 
-@record
-class Login:
+class Login(Record):
     """With no secret it is anonymous, and `origin` says what went wrong in looking for one, if anything."""
 
     origin: str = ""
-    username: str = field(default="", repr=False)
-    password: str = field(default="", repr=False)
+    username: str = ""
+    password: str = ""
     # Exchanged at the token service for an access token.
-    identity_token: str = field(default="", repr=False)
+    identity_token: str = ""
     # Sent to the registry as it is.
-    registry_token: str = field(default="", repr=False)
+    registry_token: str = ""
+
+    def __repr__(self) -> str:
+        # The default would print the secrets into a traceback or a log.
+        return f"Login(origin={self.origin!r})"
 
     @property
     def anonymous(self) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from podfit.images.matching import Host
 from podfit.images.snapshot import Snapshot, with_scans_of
 from podfit.model.image import Entry, ImageRecord, Scan
+from podfit.model.record import replace
 from podfit.model.reference import ImageRef
 from podfit.oci.content import ImageError, NotFoundError
 from podfit.oci.scan import Scanner, entries_to_scan, with_scan

@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 import requests
 
 from podfit._version import __version__
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.oci.content import Chunks, ImageError, limited
 from podfit.oci.once import Once
 from podfit.registry.faults import NETWORK_ERRORS, HostError, network_fault, overloaded, too_slow
@@ -30,8 +30,7 @@ _RETRIED = (408, 429, 500, 502, 503, 504)
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
-@record
-class Access:
+class Access(Record):
     """How to reach registries, as the command line says."""
 
     # HOST:PORT, or HOST for all its ports.

@@ -1,17 +1,18 @@
 """What the two kinds of render share: units that load once, and a look through their objects."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from threading import Lock
 
+from msgspec import Struct
+
 from podfit.model.observation import Skipped
+from podfit.model.record import field
 from podfit.render.layout import ProjectPaths
 from podfit.syntax.resource import Contents
 from podfit.syntax.tree import Node, Scalar
 
 
-@dataclass(eq=False)
-class RenderUnit:
+class RenderUnit(Struct, eq=False):
     layout: ProjectPaths
     path: str
     inputs: frozenset[str]

@@ -9,7 +9,7 @@ from threading import Lock
 
 from podfit.files.cache import Cache, content_key
 from podfit.files.search_path import find_program
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.render.layout import NotRendered, inside
 from podfit.syntax.limits import MAX_FILE_BYTES
 from podfit.syntax.text import TextFile
@@ -27,8 +27,7 @@ _recent: dict[str, tuple[bool, str]] = {}
 _lock = Lock()
 
 
-@record
-class Program:
+class Program(Record):
     # As messages name it: "helm template".
     title: str
     command: tuple[str, ...]

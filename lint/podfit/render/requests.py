@@ -1,17 +1,15 @@
 """What the config, Argo CD and Flux ask to have deployed, in terms that are the same for all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
 
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.model.span import Label
 from podfit.render.layout import NotRendered, ProjectPaths, joined
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 
 
-@record
-class Parameter:
+class Parameter(Record):
     """One --set, --set-string or --set-file."""
 
     flag: str
@@ -21,8 +19,7 @@ class Parameter:
     node: Node
 
 
-@record
-class HelmRequest:
+class HelmRequest(Record):
     """A chart's folder with one set of values."""
 
     folder: str
@@ -43,8 +40,7 @@ class HelmRequest:
         return [one for one in self.values if isinstance(one, str)]
 
 
-@record
-class KustomizeRequest:
+class KustomizeRequest(Record):
     """A folder that goes through kustomize, with or without a kustomization of its own."""
 
     folder: str
@@ -57,8 +53,7 @@ class KustomizeRequest:
     sources: Sequence[str] = ()
 
 
-@record
-class UnrenderedRequest:
+class UnrenderedRequest(Record):
     by: Label
     reason: str
     # The local chart or kustomization that it deploys, if any: its defaults are not what runs.
@@ -71,8 +66,7 @@ class UnrenderedRequest:
         return cls(by, f"{resource.title} deploys {what}, which is not in the project; {advice}")
 
 
-@record
-class PlainFolder:
+class PlainFolder(Record):
     """Files that Argo CD applies as they are, but for the namespace of objects that name none."""
 
     folder: str

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 
@@ -10,16 +9,15 @@ from podfit.engine.tally import finding_order
 from podfit.files.files import Files
 from podfit.model.finding import Finding, Report, Summary
 from podfit.model.observation import Skipped, Unresolved
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Label, Span
 from podfit.project.selection import STANDARD_INPUT
 from podfit.syntax.text import TextFile
 
-_COUNTS = tuple(one.name for one in fields(Summary) if one.name != "not_checked")
+_COUNTS = tuple(name for name in Summary.__struct_fields__ if name != "not_checked")
 
 
-@record
-class CombinedReport:
+class CombinedReport(Record):
     report: Report
     # The text of a file that the report names; empty if it cannot be read.
     read: Callable[[str], TextFile]

@@ -47,7 +47,7 @@ def finding_data(finding: Finding) -> dict[str, Any]:
         "cluster": finding.cluster,
         "image": finding.image,
         "pools": list(finding.pools),
-        "causes": list(finding.causes),
+        "causes": list(finding.folded_rules),
         "related": [{"message": label.message, **span_data(label.span)} for label in finding.related],
         "notes": list(finding.notes),
         "symptom": finding.symptom,

@@ -4,13 +4,12 @@ import os
 import sys
 from typing import TextIO
 
-from podfit.model.record import record
+from podfit.model.record import Record
 
 _CODES = {"error": "1;31", "warning": "1;33", "note": "1;36", "ok": "32", "strong": "1", "frame": "34"}
 
 
-@record
-class Style:
+class Style(Record):
     coloured: bool = False
 
     @classmethod

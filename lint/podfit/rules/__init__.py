@@ -16,17 +16,16 @@ A module sets `SEVERITY`, its usual one, and defines any of these generators of 
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from podfit.model.finding import Severity
+from podfit.model.record import Record
 
 
-@dataclass(frozen=True, eq=False)
-class Rule:
+class Rule(Record, eq=False, order=False, dict=True):
     id: str
     module: ModuleType
 

@@ -10,10 +10,10 @@ It is an error when the container runs that program, and a warning when the prog
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from podfit.images.executables import foreign_programs
 from podfit.model.pool import Pool
+from podfit.model.record import replace
 from podfit.verdicts.defects import known_defects
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
 from podfit.verdicts.wording import about_image, listed, refresh_note, subject_of

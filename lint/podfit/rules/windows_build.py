@@ -11,12 +11,12 @@ index by the host's build.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
 
 from podfit.images.matching import Outcome
 from podfit.images.windows import describe_build, listed_builds, release_name, release_tag
 from podfit.model.pool import Pool
+from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.verdicts.digests import parent_fits
 from podfit.verdicts.model import ContainerImage, PodContext, Problem

@@ -1,7 +1,6 @@
 """What a managed Kubernetes adds of its own: taints and labels on nodes, tolerations on pods."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from podfit.config.cluster import Cluster
@@ -9,6 +8,7 @@ from podfit.config.pools import parse_taint
 from podfit.data import table
 from podfit.model.pod import Placement, Requirement, Toleration
 from podfit.model.pool import Pool, Taint
+from podfit.model.record import replace
 
 
 def effective_pools(cluster: Cluster) -> tuple[Pool, ...]:

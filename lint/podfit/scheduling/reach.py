@@ -7,7 +7,7 @@ from typing import Literal
 from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, PLATFORM_LABELS, stable_label
 from podfit.model.pod import Placement, Requirement, Toleration
 from podfit.model.pool import Pool, Taint
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Span
 
 Answer = Literal["yes", "no", "maybe"]
@@ -18,14 +18,12 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,63}")
 _LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 
 
-@record
-class Reason:
+class Reason(Record):
     message: str
     span: Span | None = None
 
 
-@record
-class Reach:
+class Reach(Record):
     answer: Answer
     # What keeps the pod off, or what is not known.
     reasons: tuple[Reason, ...] = ()

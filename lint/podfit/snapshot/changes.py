@@ -1,17 +1,15 @@
 """How an image differs from what the snapshot held."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 from podfit.images.snapshot import Snapshot
 from podfit.model.image import ImageRecord
 from podfit.model.platform import Platform
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.reference import ImageRef
 
 
-@record
-class ImageChange:
+class ImageChange(Record):
     ref: ImageRef
     old: ImageRecord | None
     new: ImageRecord

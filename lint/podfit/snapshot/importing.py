@@ -1,13 +1,15 @@
 """`podfit snapshot import`: records from saved JSON and from OCI layouts, with no network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from podfit.files.storage import read_file, read_standard_input
 from podfit.images.matching import Host
 from podfit.model.errors import InputError
 from podfit.model.image import ImageRecord
+from podfit.model.record import field, replace
 from podfit.model.reference import ImageRef, parse_reference
 from podfit.model.span import Span
 from podfit.oci.content import ImageError, digest_of
@@ -17,8 +19,7 @@ from podfit.oci.scan import Scanner, entries_to_scan, with_scan
 from podfit.syntax.text import TextFile
 
 
-@dataclass
-class Imports:
+class Imports(Struct):
     """Bad input raises InputError. A layer that cannot be scanned is a failure of its image alone."""
 
     scan_for: Sequence[Host] = ()

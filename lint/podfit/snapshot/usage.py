@@ -1,16 +1,17 @@
 """The images that a project uses, and the snapshot's records that they rely on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
 
 from podfit.images.names import public_mirrors
 from podfit.images.snapshot import Snapshot
 from podfit.model.image import ImageRecord
+from podfit.model.record import field, replace
 from podfit.model.reference import ImageRef
 
 
-@dataclass
-class UsedImages:
+class UsedImages(Struct):
     # Each image, with the `mirrors` of a cluster that runs it.
     images: dict[ImageRef, Mapping[str, str]] = field(default_factory=dict)
     # Images whose names are only known at run time, or not written anywhere.

@@ -6,7 +6,8 @@ Work is counted, not timed, so that every machine gives the same answer. Its uni
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from podfit.syntax.limits import MAX_EXPANSION, OWN_EXPANSION_RATIO
 
@@ -19,8 +20,7 @@ class OverAllowanceError(Exception):
     pass
 
 
-@dataclass(slots=True)
-class _Meter:
+class _Meter(Struct):
     left: int
 
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from ruamel.yaml.events import (
     AliasEvent,
     DocumentEndEvent,
@@ -41,8 +41,7 @@ class LimitError(TreeError):
     """No other way of reading the text would help."""
 
 
-@dataclass(slots=True)
-class ParseBudget:
+class ParseBudget(Struct):
     """What the rest of a file may hold, so that many documents cannot each come close to a limit."""
 
     nodes: int = MAX_NODES

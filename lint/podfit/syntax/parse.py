@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise
 
 from podfit.model.errors import InputError
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.builder import ComplexKeyError, LimitError, ParseBudget, TreeError
 from podfit.syntax.hints import likely_slip
 from podfit.syntax.json_text import JSON_START, stream_starts
@@ -22,8 +22,7 @@ _DIRECTIVES = re.compile(r"^%(?:YAML|TAG) .*+(?:\s++|#.*+|%.*+|(?!))*+", re.MULT
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-@record
-class Document:
+class Document(Record):
     start: int
     end: int
     root: Node

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, StreamMark, YAMLError
 from ruamel.yaml.events import ScalarEvent
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.builder import Builder, LimitError, ParseBudget, TreeError
 from podfit.syntax.json_text import JSON_START, decode, json_events
 from podfit.syntax.limits import MAX_SLOW_PARSE_CHARACTERS
@@ -44,8 +44,7 @@ _REPAIRS = {
 }
 
 
-@record
-class Reader:
+class Reader(Record):
     """Reads text that stands at offset `base` of `source`, in a file of `file_size` characters."""
 
     source: Source

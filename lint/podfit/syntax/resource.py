@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
+
 from podfit.model.observation import Observation, Skipped, Unparsable
+from podfit.model.record import Record, field
 from podfit.model.span import Label
 from podfit.syntax.parse import parse_documents
 from podfit.syntax.templates import is_template, is_ytt, unquoted_argo_tag
@@ -26,8 +28,7 @@ _CRD = re.compile(r"kind: CustomResourceDefinition\s")
 _NOT_A_MANIFEST = "not a Kubernetes manifest"
 
 
-@dataclass(frozen=True, eq=False)
-class Resource:
+class Resource(Record, eq=False, order=False):
     node: Node
     group: str
     version: str
@@ -61,8 +62,7 @@ class Resource:
         return f"{self.kind}/{self.name}" if self.name else self.kind
 
 
-@dataclass
-class Contents:
+class Contents(Struct):
     """What a file or a render holds."""
 
     resources: list[Resource] = field(default_factory=list)

@@ -1,6 +1,5 @@
 """What rules are given, and what they give back."""
 
-from collections.abc import Callable
 from typing import Literal
 
 from podfit.config.cluster import Cluster
@@ -9,7 +8,7 @@ from podfit.images.matching import Host, Match, Outcome
 from podfit.model.finding import Fix, Severity
 from podfit.model.pod import Container, Injection, Pod
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Label, Span, Value
 from podfit.scheduling.reach import Reach
 
@@ -18,14 +17,12 @@ Fit = Literal["ok", "fails", "unknown"]
 _UNKNOWN = Match(Outcome.UNKNOWN)
 
 
-@record
-class Options:
+class Options(Record):
     show_unknown: bool = False
     locked: bool = False
 
 
-@record
-class Problem:
+class Problem(Record):
     """A finding in the making. The engine adds the rule, the pools and the way from the user's line."""
 
     # From `on_pool`, a clause that the pools can follow: "nginx:1.27 cannot be pulled".
@@ -46,22 +43,20 @@ class Problem:
     injection: Injection | None = None
     # The engine fills these in for what comes from `on_pool`.
     pools: tuple[Pool, ...] = ()
-    causes: tuple[str, ...] = ()
+    folded_rules: tuple[str, ...] = ()
 
     @property
     def span(self) -> Span:
         return self.at.span if isinstance(self.at, Value) else self.at
 
 
-@record
-class Cause:
+class Cause(Record):
     rule: str
     severity: Severity
     problem: Problem
 
 
-@record
-class ContainerImage:
+class ContainerImage(Record):
     """A container, and what is known of its image."""
 
     container: Container
@@ -89,8 +84,7 @@ class ContainerImage:
         return container.injection.title if container.injection else f'the image of "{container.name}"'
 
 
-@record
-class PodContext:
+class PodContext(Record):
     """A pod, and where it can land."""
 
     pod: Pod
@@ -106,34 +100,22 @@ class PodContext:
         return [pool for pool, reach in zip(self.pools, self.reaches, strict=True) if reach.answer != "no"]
 
 
-class Verdict:
-    """One pod on one pool. The fit is worked out when asked for, whether or not the pod can land there."""
+class Verdict(Record):
+    """One pod on one pool.
 
-    __slots__ = ("_assess", "_assessed", "pool", "reach", "reached")
+    A check leaves `fit` unknown where no finding can rest on it: see `Judge.judge`.
+    """
 
-    def __init__(
-        self, pool: Pool, reach: Reach, assess: Callable[[Pool], tuple[Fit, tuple[Cause, ...]]]
-    ) -> None:
-        self.pool = pool
-        self.reach = reach
-        self.reached = reach.answer != "no"
-        self._assess = assess
-        self._assessed: tuple[Fit, tuple[Cause, ...]] | None = None
+    pool: Pool
+    reach: Reach
+    fit: Fit = "unknown"
+    causes: tuple[Cause, ...] = ()
 
     @property
-    def fit(self) -> Fit:
-        return (self._assessed or self._settle())[0]
-
-    @property
-    def causes(self) -> tuple[Cause, ...]:
-        return (self._assessed or self._settle())[1]
-
-    def _settle(self) -> tuple[Fit, tuple[Cause, ...]]:
-        self._assessed = self._assess(self.pool)
-        return self._assessed
+    def reached(self) -> bool:
+        return self.reach.answer != "no"
 
 
-@record
 class PodVerdicts(PodContext):
     verdicts: tuple[Verdict, ...]
     # What is wrong whatever the pool.

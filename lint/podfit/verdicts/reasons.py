@@ -1,20 +1,18 @@
 """A verdict in words: what decides whether the pod lands, and what decides whether it starts."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from podfit.images.matching import Outcome
 from podfit.model.pod import Requirement
 from podfit.model.pool import Pool
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Span, has_placeholder
 from podfit.scheduling.reach import Scheduler, describe
 from podfit.verdicts.model import Cause, ContainerImage, PodVerdicts, Verdict, unsettled
 from podfit.verdicts.wording import evidence_note, listed
 
 
-@record
-class VerdictReason:
+class VerdictReason(Record):
     message: str
     span: Span | None = None
     # Set for what a rule found.

@@ -1,13 +1,13 @@
 """Phrases that several rules share."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from podfit.images.alternatives import release_advice
 from podfit.images.windows import release_name
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
+from podfit.model.record import replace
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
 
 NO_MATCH = "ErrImagePull, no match for platform in manifest"

@@ -1,12 +1,12 @@
 """What happens to a pod between its controller and the scheduler."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from podfit.data import Behaviour
 from podfit.files.globs import matches
 from podfit.model.observation import Unresolved
 from podfit.model.pod import Placement, Pod, Requirement, Toleration
+from podfit.model.record import replace
 from podfit.model.span import Label, has_placeholder
 from podfit.scheduling.providers import added_tolerations
 from podfit.syntax.resource import Resource

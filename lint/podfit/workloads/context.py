@@ -1,14 +1,13 @@
 """What a front end may ask about the world around an object."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
 from podfit.files.files import Files
 from podfit.model.observation import Unresolved
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
 from podfit.project.index import Index
 from podfit.project.units import Unit
@@ -18,21 +17,27 @@ from podfit.syntax.tree import Node
 _T = TypeVar("_T")
 
 
-@record
-class Context:
+class Context(Record):
     config: Config
     cluster: Cluster
     files: Files
     index: Index
     # The file or render that holds the object.
     unit: Unit
-    memory: dict[Callable[..., Any], Any]
+    memory: dict[object, Any]
 
     def once(self, compute: Callable[["Context"], _T]) -> _T:
         """Its result for this cluster, kept until the project changes. `compute` must not use `unit`."""
         if compute not in self.memory:
             self.memory[compute] = compute(self)
         result: _T = self.memory[compute]
+        return result
+
+    def once_for(self, unit: Unit, compute: Callable[["Context"], _T]) -> _T:
+        """Like `once`, for a result that belongs to one unit. `compute` gets a context for that unit."""
+        if (compute, unit) not in self.memory:
+            self.memory[compute, unit] = compute(replace(self, unit=unit))
+        result: _T = self.memory[compute, unit]
         return result
 
     def resolve(self, group: str, kinds: Sequence[str], name: Node, near: Resource) -> Resource | Unresolved:

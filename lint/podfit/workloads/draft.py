@@ -1,16 +1,16 @@
 """What a front end hands over: a pod as its controller would submit it, before admission."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from podfit.model.observation import Observation
 from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite
+from podfit.model.record import field
 from podfit.model.span import Label, Value
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 
 
-@dataclass
-class Draft:
+class Draft(Struct):
     """Fields that `Pod` also has mean the same there."""
 
     name: str

@@ -1,12 +1,10 @@
 """Sends each object to its front end, and the objects inside it to theirs."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.pod import Pod
-from podfit.project.units import Unit
+from podfit.model.record import replace
 from podfit.syntax.allowance import POD_COST, Allowance, OverAllowanceError, spend
 from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.resource import Resource
@@ -26,7 +24,7 @@ CALLER_KINDS = (*_ARGO_KINDS, *_ARGO_TRIGGERS, "PipelineRun", "TaskRun", "Pipeli
 def expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observation]:
     """Observations, and for each object (this one and those inside it) the pods that it causes."""
     node, products = resource.node, []
-    allowance = context.once(_allowances)[context.unit]
+    allowance = context.once_for(context.unit, _allowance)
     try:
         with allowance.for_object((resource.path, resource.title, node.start), node.end - node.start):
             for product in _expand(resource, context):
@@ -37,8 +35,8 @@ def expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observa
     return iter(products)
 
 
-def _allowances(context: Context) -> dict[Unit, Allowance]:
-    return defaultdict(Allowance)
+def _allowance(context: Context) -> Allowance:
+    return Allowance()
 
 
 def _expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observation]:

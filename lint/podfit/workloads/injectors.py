@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from podfit.data import table
 from podfit.model.pod import Injection
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, updated
@@ -19,8 +18,7 @@ from podfit.workloads.paths import Place
 _LISTS = ("containers", "initContainers")
 
 
-@record
-class _Subject:
+class _Subject(Record):
     """What a webhook sees."""
 
     draft: Draft
@@ -56,8 +54,7 @@ class _Subject:
         return _Match(tuple(sources), assumed)
 
 
-@record
-class _Match:
+class _Match(Record):
     sources: tuple[Label, ...]
     # It hangs on something that cannot be known here.
     assumed: bool

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.tree import Node
 
 
-@record
-class Place:
+class Place(Record):
     """A node, and the way to it from the top of its object."""
 
     node: Node

@@ -1,9 +1,9 @@
 """Reads a PodSpec's placement."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from podfit.model.pod import Placement, Requirement, Toleration
+from podfit.model.record import replace
 from podfit.model.span import has_placeholder
 from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import REQUIRED_AFFINITY

@@ -7,7 +7,7 @@ from functools import reduce
 
 from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.model.errors import InputError
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.render.layout import first_document, inside
 from podfit.syntax.embedded import embedded
 from podfit.syntax.limits import MAX_DEPTH
@@ -17,8 +17,7 @@ from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 
 
-@record
-class RemoteChart:
+class RemoteChart(Record):
     """One deployment of a chart that is not in the project."""
 
     # The chart's version, as written; perhaps a range, or null.
@@ -52,11 +51,11 @@ def json_patches(kustomization: Resource, context: Context) -> Iterator[tuple[No
 def remote_charts(context: Context, name: str) -> Iterator[RemoteChart]:
     """As Argo CD, Flux, a kustomization or another chart deploys the chart of this name."""
     index = context.index
-    for one in index.all("argoproj.io", ("Application", "ApplicationSet"), containing=name):
+    for one in index.all("argoproj.io", ("Application", "ApplicationSet"), name):
         spec = one.node["spec"]
         if one.role != "patch":
             yield from _by_argo_cd(spec["template"]["spec"] or spec, name, context)
-    for one in index.all("helm.toolkit.fluxcd.io", ("HelmRelease",), containing=name):
+    for one in index.all("helm.toolkit.fluxcd.io", ("HelmRelease",), name):
         if one.role != "patch":
             yield from _by_flux(one, name, context)
     for path in context.files.manifest_paths:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.render.helm.templates import Line
 
 # Going back to the start of a `range` has to gain more than this.
@@ -12,8 +12,7 @@ _REPEAT_COST = 2
 _MAX_CANDIDATES = 200
 
 
-@record
-class _Chain:
+class _Chain(Record):
     """Matches so far: the last one, and the chain before it."""
 
     score: int = 0

@@ -2,8 +2,9 @@
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from podfit.render.layout import ProjectPaths, first_document, joined
 from podfit.syntax.tree import Node
@@ -25,8 +26,7 @@ def local_dependency(layout: ProjectPaths, folder: str, dependency: Node) -> str
     return found if found is not None and is_chart(layout, found) else None
 
 
-@dataclass(eq=False)
-class Chart:
+class Chart(Struct, eq=False, dict=True):
     layout: ProjectPaths
     folder: str
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from podfit.files.cache import Cache
 from podfit.files.globs import matches
 from podfit.model.observation import Skipped
+from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.render import programs
 from podfit.render.helm.chart import Chart

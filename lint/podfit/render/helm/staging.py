@@ -3,9 +3,11 @@
 import json
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from podfit.files.globs import matches
+from podfit.model.record import field
 from podfit.model.span import Span
 from podfit.render.helm.chart import local_dependency
 from podfit.render.helm.templates import made_repeatable
@@ -22,8 +24,7 @@ _MAX_DEPTH = 12
 _MAX_CHARTS = 500
 
 
-@dataclass(eq=False)
-class StagedChart:
+class StagedChart(Struct, eq=False):
     # By path inside the chart.
     files: dict[str, bytes]
     # None for one out of an archive.

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.syntax.text import TextFile
 
 _STRING = r""""(?:[^"\\\n]|\\.|(?!))*+"|`[^`]*+`"""
@@ -42,8 +41,7 @@ def made_repeatable(data: bytes) -> bytes:
     return _ACTION.sub(in_action, data.decode("latin-1")).encode("latin-1")
 
 
-@record
-class Line:
+class Line(Record):
     """A line of a template that writes something."""
 
     file: TextFile

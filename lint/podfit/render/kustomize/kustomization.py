@@ -3,12 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
 from podfit.files.names import KUSTOMIZATION_NAMES
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.render.layout import ProjectPaths, documents, select, with_text
 from podfit.syntax.parse import Document
 from podfit.syntax.text import TextFile
@@ -56,8 +55,7 @@ _URL = re.compile(r"(?:git::)?(?:[a-z][a-z0-9+.-]*://|[a-z][\w-]*@|github\.com[/
 _WORD = re.compile(r"[\w./-]+")
 
 
-@record
-class Reference:
+class Reference(Record):
     node: Node
     use: ReferenceRole
     # A generator's file may be written KEY=PATH.
@@ -70,8 +68,7 @@ class Reference:
         return _URL.match(self.written) is not None
 
 
-@dataclass(frozen=True, eq=False)
-class Kustomization:
+class Kustomization(Record, eq=False, order=False, dict=True):
     path: str
     root: Node
     references: tuple[Reference, ...]

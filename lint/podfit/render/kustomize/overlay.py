@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Value
 from podfit.render.kustomize.kustomization import (
     KNOWN_FIELDS,
@@ -40,8 +40,7 @@ _CHANGING_FIELDS = (
 )
 
 
-@record
-class Layer:
+class Layer(Record):
     """A kustomization or a built-in plugin's config, and the positions in `bases` that it acts on."""
 
     root: Node

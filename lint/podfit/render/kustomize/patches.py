@@ -4,10 +4,9 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from podfit.model.observation import Unparsable
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.render.kustomize.kustomization import KUSTOMIZE_GROUP
 from podfit.render.kustomize.overlay import Layer, Overlay
 from podfit.render.layout import NotRendered, documents, joined, select
@@ -20,8 +19,7 @@ from podfit.syntax.transform import build, updated
 from podfit.syntax.tree import Node, Scalar
 
 
-@record
-class Patch:
+class Patch(Record):
     # A partial object, or a list of JSON patch operations.
     body: Node
     target: Node

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from podfit.files.cache import Cache
 from podfit.model.observation import Skipped
+from podfit.model.record import replace
 from podfit.model.span import Label, Span
 from podfit.render import programs
 from podfit.render.kustomize.overlay import Overlay

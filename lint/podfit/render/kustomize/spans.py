@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Label, Span
 from podfit.render.kustomize.overlay import Layer, Overlay
 from podfit.render.kustomize.patches import Patch, documents_of, generated_data, patches_of
@@ -19,16 +19,14 @@ _ITEM_KEYS = ("name", "mountPath", "key")
 _IMAGE = re.compile(r"(?P<name>.*?)(?::(?P<tag>[^:/@]*))?(?:@(?P<digest>.*))?", re.DOTALL)
 
 
-@record
-class PathStep:
+class PathStep(Record):
     """One level of the way down to a built node: a key or an index, and the node there."""
 
     at: str | int
     node: Node
 
 
-@record
-class History:
+class History(Record):
     """Where an object starts, the layers that act on it, and each name that it has on the way."""
 
     base: Node

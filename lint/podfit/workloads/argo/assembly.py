@@ -1,10 +1,10 @@
 """What every pod of Argo's has in common: injected containers, patches, and the way to a Draft."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from podfit.model.pod import Injection
+from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.syntax.transform import build, merge, updated
 from podfit.syntax.tree import Map, Node

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from podfit.data import table
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.version import in_range, parse_version
 from podfit.syntax.transform import build, updated
 from podfit.syntax.tree import Node
@@ -19,8 +19,7 @@ _CONTROLLER_SETTINGS = (
 )
 
 
-@record
-class ChartInstall:
+class ChartInstall(Record):
     # The controller's image tag. Null if it is not known.
     tag: Node
     # As far as it bears on workflow pods.

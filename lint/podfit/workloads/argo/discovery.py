@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field, replace
 
 from podfit.model.platform import ARCH_LABEL
-from podfit.model.record import record
+from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
 from podfit.model.version import Version, parse_version
 from podfit.project.units import Unit
@@ -29,8 +28,7 @@ _YAML_SETTINGS = (
 )
 
 
-@record
-class FoundController:
+class FoundController(Record):
     """One deployment of the controller."""
 
     # The image or URL that names its release.
@@ -48,7 +46,7 @@ def controllers(context: Context) -> list[FoundController]:
     remotes = [remote for remote in context.index.remotes if _is_install_url(remote.text)]
     found: list[FoundController] = []
     unpatched = dict.fromkeys(remotes)
-    for unit in context.index.units(("Deployment", "Kustomization"), containing=CONTROLLER):
+    for unit in context.index.units(("Deployment", "Kustomization"), CONTROLLER):
         own = [remote for remote in remotes if remote.span.path in unit.inputs]
         sightings = list(_in_unit(_objects(unit, context), own))
         found += sightings

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from podfit.model.observation import Observation, Unresolved
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.allowance import POD_COST, spend
 from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.resource import Resource
@@ -21,8 +21,7 @@ from podfit.workloads.draft import Draft, Product
 _LONGEST_VALUE_IN_A_NAME = 40
 
 
-@record
-class _Variant:
+class _Variant(Record):
     call: Call
     draft: Draft
     # The inputs and items that went into the pod.

@@ -109,6 +109,6 @@ def _plugins(run: Run, used: bool) -> list[Node]:
 def _plugin_config_maps(context: Context) -> list[Resource]:
     return [
         one
-        for one in context.index.all("", ("ConfigMap",), containing=_PLUGIN_TYPE)
+        for one in context.index.all("", ("ConfigMap",), _PLUGIN_TYPE)
         if one.node["metadata"]["labels"][_TYPE_LABEL].text == _PLUGIN_TYPE
     ]

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from podfit.data import Behaviour, table
 from podfit.images.releases import identify, stock_image
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.reference import parse_reference
 from podfit.model.span import Label
 from podfit.model.version import Version, format_version, parse_version
@@ -21,8 +20,7 @@ _EXECUTORS = ("emissary", "docker", "kubelet", "k8sapi", "pns")
 _TAG_VERSION = re.compile(r"^v\d+\.\d+\.\d+(?:-rc\d+)?")
 
 
-@record
-class ArgoInstallation:
+class ArgoInstallation(Record):
     version: Version | None
     behaviour: Behaviour
     # Null if it is not known.

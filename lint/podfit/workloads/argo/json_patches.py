@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
+from podfit.model.record import replace
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node

@@ -1,6 +1,6 @@
 """The values of a workflow's parameters and of a template's inputs."""
 
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
@@ -10,8 +10,7 @@ from podfit.workloads.argo.templates import LIBRARY_KINDS
 from podfit.workloads.context import Context
 
 
-@record
-class Parameters:
+class Parameters(Record):
     """Reads parameters for the workflow that `owner` starts. What is not static is a null node."""
 
     owner: Resource

@@ -1,10 +1,9 @@
 """One run of a workflow: its effective spec, and the calls in it that make pods."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from podfit.model.observation import ControllerLimit, Misplaced, Observation, Unresolved
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Label, Span
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, picked, updated
@@ -28,8 +27,7 @@ from podfit.workloads.misplaced import PLACEMENT_FIELDS
 _KEPT_ALONE = ("arguments", "templates", "podSpecPatch", "podMetadata")
 
 
-@dataclass(frozen=True, eq=False)
-class Library:
+class Library(Record, eq=False, order=False):
     """The templates among which a plain `template:` name is looked up."""
 
     title: str
@@ -37,8 +35,7 @@ class Library:
     pod_metadata: Node
 
 
-@record
-class Run:
+class Run(Record):
     owner: Resource
     context: Context
     argo: ArgoInstallation
@@ -61,8 +58,7 @@ class Run:
         )
 
 
-@record
-class Call:
+class Call(Record):
     """A template, as one step, task or hook runs it."""
 
     written: Node

@@ -6,9 +6,8 @@ that a caller could not fill stays unknown, even if the callee has an input or a
 
 import re
 from collections.abc import Mapping
-from dataclasses import field
 
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.syntax.embedded import embedded_documents
 from podfit.syntax.limits import MAX_VALUE_CHARACTERS
 from podfit.syntax.transform import build, filled, map_scalars
@@ -28,8 +27,7 @@ _WORD_OPERATORS = {"and": "&&", "or": "||", "true": "true", "false": "false"}
 _SUBSCRIPT = re.compile(r"""\[["']([\w.-]+)["']\]""")
 
 
-@record
-class TagScope:
+class TagScope(Record):
     """The values of tags. A null value is a name that is declared, but only known at run time."""
 
     globals: Mapping[str, Node]

@@ -1,7 +1,6 @@
 """Whether the project refers to a WorkflowTemplate."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 
 from podfit.project.units import Unit
@@ -33,20 +32,17 @@ def callers(library: Resource, context: Context) -> Iterator[Resource]:
 
 
 def _using_units(library: Resource, context: Context, fields: Sequence[str]) -> Iterator[Unit]:
-    known = context.once(_references_by_unit)
     wanted = {(_identity(library), field) for field in fields}
     units = context.index.naming(KINDS, library.name)
     # Its users are likely to be near, which spares reading those of its namesakes.
     folder = library.path[: library.path.rfind("/") + 1]
     for unit in chain([context.unit], (one for one in units if one.path.startswith(folder)), units):
-        if unit not in known:
-            known[unit] = set(_resolved(replace(context, unit=unit)))
-        if not wanted.isdisjoint(known[unit]):
+        if not wanted.isdisjoint(context.once_for(unit, _targets)):
             yield unit
 
 
-def _references_by_unit(_: Context) -> dict[Unit, set[tuple[_Identity, str]]]:
-    return {}
+def _targets(context: Context) -> set[tuple[_Identity, str]]:
+    return set(_resolved(context))
 
 
 def _workflows(unit: Unit) -> Iterator[Resource]:

@@ -1,10 +1,9 @@
 """Follows steps, tasks and hooks from a workflow's entrypoint to the templates that make pods."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 
 from podfit.model.observation import Unresolved
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Label, Span
 from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.transform import build, picked, updated
@@ -39,8 +38,7 @@ _CHARACTERS_PER_CALL = 4096
 _STATIC_NAMES = ("item", "inputs.", "workflow.parameters")
 
 
-@record
-class _Caller:
+class _Caller(Record):
     """The place from which a call is made."""
 
     library: Library

@@ -3,7 +3,7 @@
 from typing import Any
 
 from podfit.model.pod import Injection, SelectorSite
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.syntax.transform import build, merge, picked, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
@@ -16,8 +16,7 @@ _POD_FIELDS = (
 )
 
 
-@record
-class Parts:
+class Parts(Record):
     spec: Node
     metadata: Node
     injections: dict[str, Injection]

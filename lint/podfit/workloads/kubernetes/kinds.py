@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from podfit.data import table
 from podfit.model.observation import Misplaced, Unresolved
+from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node

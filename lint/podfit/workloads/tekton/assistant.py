@@ -1,12 +1,11 @@
 """The affinity assistant: a pod of the nop image, to whose node Tekton ties a PipelineRun's tasks."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Literal
 
 from podfit.model.observation import ControllerLimit, Misplaced
 from podfit.model.pod import Colocation
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
@@ -22,8 +21,7 @@ _PER_RUN = ("pipelineruns", "isolate-pipelinerun")
 _OLD_FLAG = "disable-affinity-assistant"
 
 
-@record
-class Mode:
+class Mode(Record):
     per: Literal["workspace", "run", "nothing"]
     assumed: str = ""
     sources: tuple[Label, ...] = ()

@@ -1,10 +1,9 @@
 """The way from the object that starts a pod to the definitions that make it up."""
 
-from dataclasses import replace
 from typing import TypeVar
 
 from podfit.model.observation import ControllerLimit, Misplaced, Unresolved
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import Label, Span
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
@@ -14,8 +13,7 @@ from podfit.workloads.tekton.installation import TektonInstallation
 _Remark = TypeVar("_Remark", ControllerLimit, Misplaced)
 
 
-@record
-class TektonContext:
+class TektonContext(Record):
     context: Context
     tekton: TektonInstallation
     # The object that is being expanded, and the one in which the way has ended so far.
@@ -48,8 +46,7 @@ class TektonContext:
         return replace(remark, span=span, related=(Label(remark.span, "it is written here"), *remark.related))
 
 
-@record
-class TektonDefinition:
+class TektonDefinition(Record):
     """A Task, Pipeline or StepAction, inline or referred to. A null `spec` was not found."""
 
     spec: Node

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from podfit.data import table
 from podfit.images.releases import identify
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.reference import parse_reference
 from podfit.model.version import format_version, parse_version
 from podfit.syntax.embedded import embedded
@@ -42,8 +42,7 @@ _OPERATOR_VARIABLES = {
 _RELEASE_URL = re.compile(r"(?:tekton-releases|tektoncd)/(pipeline|operator)(?![\w-])(?:.*?[/=](v[\d.]+\d))?")
 
 
-@record
-class FoundSetting:
+class FoundSetting(Record):
     # "version", "registry", "namespace", a helper's name, or a key of one of Tekton's ConfigMaps.
     setting: str
     value: Node
@@ -55,13 +54,11 @@ _Settings = Iterator[tuple[str, Node]]
 
 
 def claims_in(context: Context) -> Iterator[FoundSetting]:
-    for unit in context.index.units(_KINDS):
-        texts = map(context.files.text, unit.inputs)
-        if any(mark in text for text in texts for mark in _MARKS):
-            for resource in unit.load().resources:
-                yield from (
-                    FoundSetting(*found, resource.role) for found in _settings(resource, context) if found[1]
-                )
+    for unit in context.index.units(_KINDS, *_MARKS):
+        for resource in unit.load().resources:
+            yield from (
+                FoundSetting(*found, resource.role) for found in _settings(resource, context) if found[1]
+            )
     for remote in context.index.remotes:
         if match := _RELEASE_URL.search(remote.text):
             version = build(match[2] or "latest", nothing(remote.span))

@@ -1,9 +1,9 @@
 """Finds placement that is written where Tekton has no such field."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from podfit.model.observation import Misplaced
+from podfit.model.record import replace
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import PLACEMENT_FIELDS, malformed_placement, stray_placement

@@ -2,10 +2,9 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from podfit.model.pod import Injection
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.span import has_placeholder
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
@@ -16,8 +15,7 @@ _LINUX_ONLY = ("shell", "sidecarlogresults")
 _PROGRAMS = {"shell": "sh", "workingdirinit": "workingdirinit"}
 
 
-@record
-class Helper:
+class Helper(Record):
     name: str
     container: Node
     injection: Injection

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 from podfit.data import Behaviour
 from podfit.images.releases import identify, stock_image
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.model.reference import parse_reference
 from podfit.model.span import Label, has_placeholder
 from podfit.model.version import Version, format_version, parse_version
@@ -21,8 +20,7 @@ _TEMPLATE_KEYS = dict(
 )
 
 
-@record
-class Flag:
+class Flag(Record):
     # In lower case.
     value: str
     # The config key that would settle it, if the value is only assumed.
@@ -34,8 +32,7 @@ class Flag:
         return self.value in ("true", "t", "1")
 
 
-@dataclass(frozen=True)
-class TektonInstallation:
+class TektonInstallation(Record, dict=True):
     version: Version | None
     flags: Mapping[str, Flag]
     # By helper: the image, empty if it is unknown, and where that was set.

@@ -3,8 +3,6 @@
 import posixpath
 from collections.abc import Mapping
 
-from podfit.files.discovery import walk
-from podfit.files.names import is_manifest_name
 from podfit.syntax.resource import Resource
 from podfit.workloads.context import Context
 
@@ -59,9 +57,5 @@ def _folders(context: Context) -> dict[str, list[str]]:
     folders = {}
     for row in context.cluster.tekton.settings["resolvers"].items:
         path = posixpath.normpath(row["path"].text)
-        if (folder := context.files.root / path).is_dir():
-            listed = walk(folder, "" if path == "." else f"{path}/", (), ())
-            folders[path] = sorted(
-                file for file in listed if isinstance(file, str) and is_manifest_name(file)
-            )
+        folders[path] = context.files.manifests_below(path)
     return folders

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
 
 from podfit.model.observation import Misplaced
 from podfit.model.pod import Colocation, SelectorSite
-from podfit.model.record import record
+from podfit.model.record import Record, field, replace
 from podfit.model.span import has_placeholder
 from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.transform import build, updated
@@ -26,16 +27,14 @@ _RESULT = re.compile(r"\$\(tasks\.([\w-]+)\.results[.\[]")
 _MAX_NESTING = 20
 
 
-@dataclass
-class TaskBudget:
+class TaskBudget(Struct):
     """How many more runs one object may start."""
 
     left: int = MAX_PODS
     reported: bool = False
 
 
-@record
-class PipelineRun:
+class PipelineRun(Record):
     name: str
     anchor: Node
     trail: TektonContext

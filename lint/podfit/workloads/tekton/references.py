@@ -3,9 +3,9 @@
 import posixpath
 import re
 from collections.abc import Generator, Iterator, Mapping
-from dataclasses import replace
 
 from podfit.model.observation import Unresolved
+from podfit.model.record import replace
 from podfit.model.span import has_placeholder
 from podfit.project.units import FileUnit
 from podfit.syntax.resource import Resource

@@ -1,11 +1,10 @@
 """A Task's steps and sidecars, once StepActions, the stepTemplate and variables are applied."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 from typing import Literal
 
 from podfit.model.observation import Unresolved
-from podfit.model.record import record
+from podfit.model.record import Record, replace
 from podfit.syntax.transform import build, merge, picked, updated
 from podfit.syntax.tree import Map, Node
 from podfit.workloads.tekton.context import TektonContext, TektonDefinition
@@ -19,8 +18,7 @@ _WINDOWS_MARK = "#!win"
 _DEFAULT_PASSES = 4
 
 
-@record
-class Script:
+class Script(Record):
     key: Node
     # "unknown": its start is only known at run time.
     kind: Literal["windows", "other", "unknown"]
@@ -29,8 +27,7 @@ class Script:
     literal: bool
 
 
-@record
-class Step:
+class Step(Record):
     """A step or a sidecar."""
 
     # The container's.

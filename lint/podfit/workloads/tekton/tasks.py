@@ -1,11 +1,10 @@
 """The pod of one TaskRun, whether a user or a PipelineRun creates it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field
 from functools import reduce
 
 from podfit.model.pod import Colocation, SelectorSite
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.model.span import Value
 from podfit.syntax.transform import build, merge, picked, updated
 from podfit.syntax.tree import Node
@@ -21,8 +20,7 @@ from podfit.workloads.tekton.variables import Values, VariableScope, with_defaul
 _METADATA = ("labels", "annotations")
 
 
-@record
-class TaskRun:
+class TaskRun(Record):
     name: str
     anchor: Node
     task: TektonDefinition

@@ -1,7 +1,7 @@
 """Pod templates: which level wins, and where a node selector for a pod belongs."""
 
 from podfit.model.pod import SelectorSite
-from podfit.model.record import record
+from podfit.model.record import Record
 from podfit.model.span import Label
 from podfit.syntax.embedded import EmbeddedSource
 from podfit.syntax.resource import Resource
@@ -26,8 +26,7 @@ _PLACEMENT = ("nodeSelector", "tolerations", "affinity")
 Keys = tuple[str | tuple[str, str], ...]
 
 
-@record
-class PodTemplate:
+class PodTemplate(Record):
     """What the levels come to. A null `node` means that none has a template."""
 
     node: Node

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import field
 
-from podfit.model.record import record
+from podfit.model.record import Record, field
 from podfit.syntax.allowance import VALUE_COST, spend
 from podfit.syntax.limits import MAX_VALUE_CHARACTERS
 from podfit.syntax.transform import filled, map_scalars, merge
@@ -21,8 +20,7 @@ _MAX_ITEMS = 10_000
 Values = Mapping[str, Node]
 
 
-@record
-class VariableScope:
+class VariableScope(Record):
     parameters: Values = field(default_factory=dict)
     # By their whole name: "workspaces.source.path".
     variables: Values = field(default_factory=dict)
