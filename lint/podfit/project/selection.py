@@ -64,7 +64,7 @@ class ProjectFinder:
         location = Path(os.path.abspath(self._cwd / file.path))  # noqa: PTH100
         selection = self.project_of(location.parent)
         path = file.path if file.path == STANDARD_INPUT else selection.files.relative(location)
-        selection.files.set_buffer(path, TextFile(path, file.text, file.encoding, file.mark))
+        selection.files.set_buffer(path, file.with_path(path))
         selection.named.add(path)
 
     def project_of(self, folder: Path) -> Selection:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from podfit.model.errors import InputError
 from podfit.model.observation import Observation, Skipped, Unparsable
 from podfit.model.record import Record, field
 from podfit.model.span import Label
@@ -26,6 +27,10 @@ _API_VERSION_KEY = re.compile(
 _KIND_NAME = re.compile(r"[A-Z][A-Za-z0-9-]*")
 _CRD = re.compile(r"kind: CustomResourceDefinition\s")
 _NOT_A_MANIFEST = "not a Kubernetes manifest"
+
+
+class NotAManifestError(InputError):
+    """A file is too large to read, and holds no Kubernetes object. A check skips it."""
 
 
 class Resource(Record, eq=False, order=False):

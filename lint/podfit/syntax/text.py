@@ -46,6 +46,9 @@ class TextFile:
                 encoding = "cp1252"
             return cls(path, body.decode(encoding, "surrogateescape"), encoding, mark)
 
+    def with_path(self, path: str) -> "TextFile":
+        return TextFile(path, self.text, self.encoding, self.mark)
+
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.encoding, "surrogateescape")
 
