@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from podfit.engine.fold import MISSING_SELECTOR, fold
 from podfit.engine.judge import Judge, cause
+from podfit.engine.suppressions import Suppression
 from podfit.model.finding import Finding
 from podfit.model.observation import Observation
 from podfit.model.pod import Pod, SelectorSite
 from podfit.model.record import replace
 from podfit.model.span import Label, Span, Value
-from podfit.rules import all_rules, hooks
+from podfit.rules import all_rules, is_opt_in
 from podfit.verdicts.model import Cause, Options, PodVerdicts, Problem
 from podfit.verdicts.wording import listed
 
@@ -59,13 +60,29 @@ def _of_each_pod(
         errors = (one.rule for one in causes if one.severity == "error" and severities.get(one.rule) != "off")
         superseded = {rule for error in errors for rule in all_rules()[error].supersedes}
         yield from ((judged.pod, _on_pod(one, judged)) for one in causes if one.rule not in superseded)
-    for rule, hook in hooks("on_object"):
-        yield from ((judged.pod, _on_pod(cause(rule, problem), judged)) for judged, problem in hook(pods))
+    for rule in all_rules().values():
+        if rule.on_object:
+            for judged, problem in rule.on_object(pods):
+                yield judged.pod, _on_pod(cause(rule, problem), judged)
 
 
 def observation_findings(observation: Observation, options: Options) -> Iterator[Finding]:
-    for rule, hook in hooks("on_observation"):
-        yield from (plain_finding(cause(rule, problem)) for problem in hook(observation, options))
+    for rule in all_rules().values():
+        if rule.on_observation:
+            for problem in rule.on_observation(observation, options):
+                yield plain_finding(cause(rule, problem))
+
+
+def unused_suppression_findings(suppressions: Iterable[Suppression]) -> Iterator[Finding]:
+    """Yield the findings on suppressions that covered nothing in the whole run."""
+    rules, rule_ids = all_rules().values(), list(all_rules())
+    for suppression in suppressions:
+        if is_opt_in(suppression.rule):
+            continue
+        for rule in rules:
+            if rule.on_unused_suppression:
+                for problem in rule.on_unused_suppression(suppression.rule, suppression.span, rule_ids):
+                    yield plain_finding(cause(rule, problem))
 
 
 def plain_finding(found: Cause) -> Finding:
@@ -89,8 +106,10 @@ def plain_finding(found: Cause) -> Finding:
 
 def _pod_causes(judged: PodVerdicts, incurable: PodVerdicts) -> list[Cause]:
     causes = [*incurable.faults, *fold(incurable)]
-    for rule, hook in hooks("on_verdicts"):
-        for problem in hook(judged if rule.judges_defaults else incurable):
+    for rule in all_rules().values():
+        if rule.on_verdicts is None:
+            continue
+        for problem in rule.on_verdicts(judged if rule.judges_defaults else incurable):
             found = cause(rule, problem)
             earlier = next((one for one in causes if one.rule == rule.id == MISSING_SELECTOR), None)
             if earlier is None:
@@ -142,7 +161,7 @@ def _on_pod(found: Cause, judged: PodVerdicts) -> Finding:
     severity, notes = finding.severity, finding.notes
     if pod.site and found.rule == MISSING_SELECTOR:
         notes += tuple(_about_site(pod.site))
-    if pod.runtime_unknowns and severity == "error" and found.rule != "unknown-image":
+    if pod.runtime_unknowns and severity == "error" and not all_rules()[found.rule].about_evidence:
         severity, notes = "warning", (*notes, "the pod may still be changed at run time")
         related += pod.runtime_unknowns
     return replace(

@@ -30,7 +30,8 @@ def pod_key(pod: Pod) -> str:
         (pod.anchor.path, pod.anchor.line, pod.anchor.column),
         (
             sorted(pod.owner_files),
-            pod.name.split("/")[:2],
+            pod.owner_kind,
+            pod.owner_name,
             pod.namespace,
             pod.is_definition,
             pod.is_affinity_assistant,

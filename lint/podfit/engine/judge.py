@@ -12,7 +12,7 @@ from podfit.model.platform import OS_LABEL, stable_label
 from podfit.model.pod import Container, Placement, Pod, Requirement, Toleration
 from podfit.model.pool import Pool
 from podfit.model.record import replace
-from podfit.rules import Rule, hooks
+from podfit.rules import Rule, all_rules
 from podfit.scheduling.assumed_pools import assumed_pools
 from podfit.scheduling.providers import effective_pools
 from podfit.scheduling.reach import Reach, Reason, Scheduler
@@ -66,7 +66,10 @@ class Judge:
         uses = self.images_of(pod)
         reaches = tuple(scheduler.reach(pod.placement, pool) for pool in pools)
         subject = PodContext(pod, self.cluster, self.options, uses, pools, reaches)
-        faults = tuple(cause(rule, problem) for rule, hook in hooks("anywhere") for problem in hook(subject))
+        rules = all_rules().values()
+        faults = tuple(
+            cause(rule, problem) for rule in rules if rule.on_pod for problem in rule.on_pod(subject)
+        )
         verdicts = tuple(
             Verdict(pool, reach, *_assess(subject, faults, pool))
             if self._every_verdict or (gives_findings and (reach.answer != "no" or reach.barring_taints))
@@ -157,14 +160,19 @@ def _beside(follower: PodVerdicts, leader: Pod) -> PodVerdicts:
 
 def cause(rule: Rule, problem: Problem) -> Cause:
     severity: Severity = problem.severity or rule.severity
-    if severity == "error" and problem.injection and problem.injection.assumed and rule.id != "unknown-image":
+    if severity == "error" and problem.injection and problem.injection.assumed and not rule.about_evidence:
         note = f"this assumes stock settings; set {problem.injection.assumed} in podfit.yaml to be sure"
         return Cause(rule.id, "warning", replace(problem, notes=(*problem.notes, note)))
     return Cause(rule.id, severity, problem)
 
 
 def _assess(subject: PodContext, faults: tuple[Cause, ...], pool: Pool) -> tuple[Fit, tuple[Cause, ...]]:
-    causes = tuple(cause(rule, problem) for rule, hook in hooks("on_pool") for problem in hook(subject, pool))
+    causes = tuple(
+        cause(rule, problem)
+        for rule in all_rules().values()
+        if rule.on_pool
+        for problem in rule.on_pool(subject, pool)
+    )
     severities = {one.severity for one in (*faults, *causes)}
     fit: Fit = "unknown"
     if not subject.pod.runtime_unknowns:

@@ -5,14 +5,11 @@ from typing import cast
 
 from msgspec import Struct
 
-from podfit.engine.findings import plain_finding, without_renamed_copies
-from podfit.engine.judge import cause
+from podfit.engine.findings import unused_suppression_findings, without_renamed_copies
 from podfit.engine.suppressions import Suppression
 from podfit.model.finding import SEVERITY_RANK, Finding, Report, Severity, Summary
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.record import field, replace
-from podfit.rules import all_rules
-from podfit.rules.unused_ignore import unused
 
 
 class Tally(Struct):
@@ -40,7 +37,7 @@ class Tally(Struct):
 
 
 def make_report(tally: Tally, severities: Mapping[str, str]) -> Report:
-    findings = [*tally.findings, *_unused(tally)]
+    findings = [*tally.findings, *unused_suppression_findings(tally.suppressions - tally.used_suppressions)]
     kept = [
         replace(finding, severity=cast(Severity, severities[finding.rule]))
         if finding.rule in severities
@@ -69,15 +66,6 @@ def is_off(finding: Finding, severities: Mapping[str, str]) -> bool:
 
 def finding_order(finding: Finding) -> tuple[object, ...]:
     return finding.span, -SEVERITY_RANK[finding.severity], finding.rule, finding.message, finding.pod
-
-
-def _unused(tally: Tally) -> Iterable[Finding]:
-    rules = all_rules()
-    for suppression in tally.suppressions - tally.used_suppressions:
-        # Whether unknown-image fires depends on the flags, so an idle suppression of it proves nothing.
-        if suppression.rule != "unknown-image":
-            problem = unused(suppression.rule, suppression.span, list(rules))
-            yield plain_finding(cause(rules["unused-ignore"], problem))
 
 
 def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -141,6 +141,9 @@ class Colocation(Record):
 class Pod(Record):
     # "Deployment/shop", "Workflow/ci/compile".
     name: str
+    # These are the kind and the name of the object that starts the pod.
+    owner_kind: str
+    owner_name: str
     # The name of the object, template or task that becomes this pod.
     anchor: Span
     # The files that may hold a finding's primary span: those of the object that starts the pod.

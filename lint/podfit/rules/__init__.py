@@ -1,65 +1,49 @@
-"""The rules. Each public module here is one: its name is the id, and its docstring the documentation.
+"""The rules. Each public module here is one rule: its name is the id, and its docstring is the page.
 
-A module sets `SEVERITY`, its usual one, and defines any of these generators of `Problem`:
-
-| Hook | Called | Its errors |
-|---|---|---|
-| `on_pool(subject, pool)` | for each pod and pool | fail the pod there; the engine folds them across pools |
-| `anywhere(subject)` | for each pod | fail the pod on every pool |
-| `on_verdicts(judged)` | for each pod, once its verdicts stand | are reported as they are |
-| `on_object(judged_pods)` | for the pods of one object together | are reported as they are |
-| `on_observation(observation, options)` | for what was found besides pods | are reported as they are |
-
-`SUPERSEDES` lists rules that an error of this one makes redundant on the same pod. A rule with
-`JUDGES_DEFAULTS` sees a Task or template alone with its parameter defaults; the others see them as unknown.
+A module ends in `RULE = Rule(...)`. `podfit.verdicts.rule` describes the hooks and the traits.
 """
 
 import os
-from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from importlib import import_module
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
 
-from podfit.model.finding import Severity
-from podfit.model.record import Record
+from podfit.model.record import replace
+from podfit.verdicts.rule import Rule
 
-
-class Rule(Record, eq=False, order=False, dict=True):
-    id: str
-    module: ModuleType
-
-    @property
-    def severity(self) -> Severity:
-        severity: Severity = self.module.SEVERITY
-        return severity
-
-    @property
-    def page(self) -> str:
-        """Markdown. Its first line is the summary."""
-        return (self.module.__doc__ or "").strip()
-
-    @property
-    def summary(self) -> str:
-        return self.page.partition("\n")[0]
-
-    @property
-    def supersedes(self) -> tuple[str, ...]:
-        return getattr(self.module, "SUPERSEDES", ())
-
-    @cached_property
-    def judges_defaults(self) -> bool:
-        return getattr(self.module, "JUDGES_DEFAULTS", False)
+__all__ = ["Rule", "all_rules", "is_opt_in", "load_rule", "selector_rule"]
 
 
 @cache
 def all_rules() -> dict[str, Rule]:
+    """Return every rule by its id, in alphabetical order."""
     files = sorted(os.listdir(__path__[0]))  # noqa: PTH208 - names are all that is needed
     names = (file.removesuffix(".py") for file in files if file.endswith(".py") and file[0] not in "._")
-    rules = (Rule(name.replace("_", "-"), import_module(f"{__name__}.{name}")) for name in names)
+    rules = (load_rule(import_module(f"{__name__}.{name}")) for name in names)
     return {rule.id: rule for rule in rules}
 
 
+def load_rule(module: ModuleType) -> Rule:
+    """Return a module's rule with its id and page. Raise TypeError if a part of it would never run."""
+    rule = getattr(module, "RULE", None)
+    if not isinstance(rule, Rule):
+        raise TypeError(f"{module.__name__} must end in RULE = Rule(...)")
+    for name, value in vars(module).items():
+        is_own_function = isinstance(value, FunctionType) and value.__module__ == module.__name__
+        if is_own_function and not name.startswith("_") and value not in rule.hooks:
+            raise TypeError(f"{module.__name__}.{name} is public, but is not passed to Rule as a hook")
+    rule_id = module.__name__.rpartition(".")[2].replace("_", "-")
+    return replace(rule, id=rule_id, page=(module.__doc__ or "").strip())
+
+
 @cache
-def hooks(name: str) -> list[tuple[Rule, Callable[..., Iterator[Any]]]]:
-    return [(rule, getattr(rule.module, name)) for rule in all_rules().values() if hasattr(rule.module, name)]
+def selector_rule() -> Rule:
+    """Return the rule into which the causes that a node selector would avoid are folded."""
+    (rule,) = (rule for rule in all_rules().values() if rule.collects_causes)
+    return rule
+
+
+def is_opt_in(rule_id: str) -> bool:
+    """Return whether that rule reports only on request. The id may be a user's, and name no rule."""
+    rule = all_rules().get(rule_id)
+    return rule is not None and rule.opt_in

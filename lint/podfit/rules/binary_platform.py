@@ -16,9 +16,8 @@ from podfit.model.pool import Pool
 from podfit.model.record import replace
 from podfit.verdicts.defects import known_defects
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image, listed, refresh_note, subject_of
-
-SEVERITY = "error"
 
 
 def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
@@ -61,3 +60,6 @@ def _scanned(use: ContainerImage, pool: Pool) -> Iterator[Problem]:
         keeps_rule=True,
     )
     yield about_image(use, problem)
+
+
+RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error")

@@ -19,9 +19,8 @@ from podfit.model.span import Label
 from podfit.scheduling.assumed_pools import can_land_somewhere
 from podfit.scheduling.reach import describe
 from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import either, listed, pool_names
-
-SEVERITY = "error"
 
 # Pods are compared in pairs, and a matrix can make hundreds that differ in nothing but their image.
 _MAX_PLACEMENTS = 50
@@ -114,3 +113,6 @@ def _left_behind(
                 ),
             )
             return
+
+
+RULE = Rule(severity="error", on_object=on_object, breaks_pod_at="warning")

@@ -20,9 +20,8 @@ from podfit.model.pod import Lookup
 from podfit.model.pool import Pool
 from podfit.verdicts.defects import known_defects
 from podfit.verdicts.model import ContainerImage, Options, PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image, evidence_note, listed, refresh_note
-
-SEVERITY = "error"
 
 _GIVE_A_COMMAND = "give the container a command, or list the image under argo.images"
 
@@ -39,7 +38,7 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
         )
 
 
-def anywhere(subject: PodContext) -> Iterator[Problem]:
+def on_pod(subject: PodContext) -> Iterator[Problem]:
     for use in subject.uses:
         lookup, evidence = use.container.lookup, use.image.evidence
         # A single manifest passes the look-up, whatever its platform.
@@ -98,3 +97,8 @@ def _missed(use: ContainerImage, lookup: Lookup, asked: list[Platform]) -> Probl
         symptom="failed to look-up entrypoint/cmd for image",
         help=_GIVE_A_COMMAND,
     )
+
+
+RULE = Rule(
+    severity="error", on_observation=on_observation, on_pod=on_pod, on_pool=on_pool, breaks_pod_at="warning"
+)

@@ -13,9 +13,8 @@ from collections.abc import Iterator
 from podfit.model.platform import ARCHITECTURES, OPERATING_SYSTEMS, Platform
 from podfit.model.pool import Taint
 from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import listed, pool_names
-
-SEVERITY = "warning"
 
 _PLATFORM_KEY = re.compile(r"(?:^|[-/._])(?:os|arch)$", re.IGNORECASE)
 
@@ -47,3 +46,6 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
 def _guards_platform(taint: Taint) -> bool:
     value = Platform("", taint.value).normalised().architecture
     return _PLATFORM_KEY.search(taint.key) is not None or value in (*OPERATING_SYSTEMS, *ARCHITECTURES)
+
+
+RULE = Rule(severity="warning", on_verdicts=on_verdicts, once_per_pod=True)

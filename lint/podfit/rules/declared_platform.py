@@ -12,10 +12,8 @@ from podfit.images.matching import Host, Outcome
 from podfit.model.platform import ARCHITECTURES, NODE_SYSTEMS, Platform
 from podfit.model.span import Label
 from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import evidence_note, listed, refresh_note
-
-SEVERITY = "warning"
-JUDGES_DEFAULTS = True
 
 
 def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
@@ -43,3 +41,6 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
                 help="remove the platform from the list, or use an image that has it",
                 image=use.name,
             )
+
+
+RULE = Rule(severity="warning", on_verdicts=on_verdicts, judges_defaults=True)

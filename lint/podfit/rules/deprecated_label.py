@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from podfit.model.finding import Fix, RemoveEntry, ReplaceScalar
 from podfit.model.platform import BETA_LABELS
 from podfit.verdicts.model import PodVerdicts, Problem
-
-SEVERITY = "note"
+from podfit.verdicts.rule import Rule
 
 
 def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
@@ -27,3 +26,6 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
         if requirement in placement.selector and any(one.key.text == stable for one in placement.selector):
             fix = Fix(f"Remove {key.text}", (RemoveEntry(key.span),))
         yield Problem(f"{key.text} is deprecated", key, help=f"write {stable}", fix=fix)
+
+
+RULE = Rule(severity="note", on_verdicts=on_verdicts, editor_tag="deprecated")

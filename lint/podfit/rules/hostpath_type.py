@@ -18,9 +18,8 @@ from podfit.model.finding import Fix, RemoveEntry, ReplaceScalar
 from podfit.model.pod import HostPath
 from podfit.model.pool import Pool
 from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.sockets import about_volume, is_pipe, is_present, own_socket, type_of, well_known_socket
-
-SEVERITY = "error"
 
 _SOCKETS_ON_WINDOWS = (1, 29, 0)
 _DEVICES = {"CharDevice": "character device", "BlockDevice": "block device"}
@@ -32,7 +31,7 @@ _NOT_SOCKETS = {
 }
 
 
-def anywhere(subject: PodContext) -> Iterator[Problem]:
+def on_pod(subject: PodContext) -> Iterator[Problem]:
     for volume in subject.pod.host_paths:
         path, kind = volume.path.text, volume.type
         if is_pipe(path) and subject.pod.host_process:
@@ -125,3 +124,6 @@ def _why_no_socket(socket: Any) -> str:
 
 def _type_check(path: str, expected: str) -> str:
     return f"hostPath type check failed: {path} is not a {expected}"
+
+
+RULE = Rule(severity="error", on_pod=on_pod, on_pool=on_pool, breaks_pod_at="error")

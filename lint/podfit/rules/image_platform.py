@@ -17,6 +17,7 @@ from podfit.model.pool import Pool
 from podfit.model.span import Label
 from podfit.verdicts.digests import parent_fits
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import (
     NO_MATCH,
     about_image,
@@ -28,8 +29,6 @@ from podfit.verdicts.wording import (
     release_cure,
     subject_of,
 )
-
-SEVERITY = "error"
 
 
 def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
@@ -107,3 +106,6 @@ def _mixed(subject: PodContext) -> Problem | None:
         help=(injection and injection.advice) or "split it in two: all containers of a pod share one node",
     )
     return about_image(blamed, problem)
+
+
+RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", cured_by_other_tag=True)

@@ -11,9 +11,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image, listed, refresh_note
-
-SEVERITY = "warning"
 
 
 def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
@@ -40,3 +39,6 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
             help="rebuild the index with a distinct platform on each entry",
         )
         yield about_image(use, problem)
+
+
+RULE = Rule(severity="warning", on_verdicts=on_verdicts)

@@ -9,12 +9,11 @@ A `ko://` path, or text with a placeholder (`$`, `{}`, `<>`, `%`, `@WORD@`), is 
 from collections.abc import Iterator
 
 from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image
 
-SEVERITY = "error"
 
-
-def anywhere(subject: PodContext) -> Iterator[Problem]:
+def on_pod(subject: PodContext) -> Iterator[Problem]:
     for use in subject.uses:
         if use.image.invalid:
             message = f'"{use.name}" is not an image reference'
@@ -22,3 +21,6 @@ def anywhere(subject: PodContext) -> Iterator[Problem]:
                 message, use.container.image, symptom="InvalidImageName", help=use.image.invalid
             )
             yield about_image(use, problem)
+
+
+RULE = Rule(severity="error", on_pod=on_pod, breaks_pod_at="error")

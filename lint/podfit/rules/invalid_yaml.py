@@ -10,10 +10,12 @@ from collections.abc import Iterator
 
 from podfit.model.observation import Observation, Unparsable
 from podfit.verdicts.model import Options, Problem
-
-SEVERITY = "error"
+from podfit.verdicts.rule import Rule
 
 
 def on_observation(observation: Observation, options: Options) -> Iterator[Problem]:
     if isinstance(observation, Unparsable):
         yield Problem(observation.reason, observation.span)
+
+
+RULE = Rule(severity="error", on_observation=on_observation, means_unreadable=True)

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 
 from podfit.model.observation import Misplaced, Observation
 from podfit.verdicts.model import Options, Problem
-
-SEVERITY = "error"
+from podfit.verdicts.rule import Rule
 
 
 def on_observation(observation: Observation, options: Options) -> Iterator[Problem]:
@@ -25,3 +24,6 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
             symptom="strict decoding error: unknown field" if observation.refused else "",
             help=observation.advice,
         )
+
+
+RULE = Rule(severity="error", on_observation=on_observation)

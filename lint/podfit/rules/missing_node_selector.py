@@ -15,10 +15,9 @@ from podfit.images.matching import Outcome
 from podfit.model.platform import OS_LABEL
 from podfit.model.pod import Placement
 from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.selectors import constrains, offer_required, offer_selector, open_keys
 from podfit.verdicts.wording import about_image, listed, pool_names
-
-SEVERITY = "error"
 
 
 def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
@@ -80,3 +79,6 @@ def _unknown_on_both_systems(judged: PodVerdicts) -> Iterator[Problem]:
         pools=tuple(windows),
     )
     yield about_image(use, problem)
+
+
+RULE = Rule(severity="error", on_verdicts=on_verdicts, collects_causes=True, once_per_pod=True)

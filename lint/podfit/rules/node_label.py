@@ -20,9 +20,7 @@ from podfit.scheduling.assumed_pools import can_land_somewhere, is_platform_valu
 from podfit.scheduling.reach import is_label_value, label_values
 from podfit.verdicts.labels import meant_key, meant_value
 from podfit.verdicts.model import PodVerdicts, Problem
-
-SEVERITY = "error"
-SUPERSEDES = ("unschedulable", "missing-node-selector")
+from podfit.verdicts.rule import Rule
 
 _EXAMPLES = dict(zip(PLATFORM_LABELS, ("linux or windows", "amd64 or arm64", "10.0.20348"), strict=True))
 
@@ -98,3 +96,11 @@ def _fix(value: Value, meant: str) -> Fix | None:
         if meant
         else None
     )
+
+
+RULE = Rule(
+    severity="error",
+    on_verdicts=on_verdicts,
+    supersedes=("unschedulable", "missing-node-selector"),
+    breaks_pod_at="error",
+)

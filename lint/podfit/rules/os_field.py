@@ -20,15 +20,14 @@ from podfit.model.pool import Pool
 from podfit.model.span import Label, Value
 from podfit.model.version import Version, in_range
 from podfit.verdicts.model import PodContext, Problem
-
-SEVERITY = "error"
+from podfit.verdicts.rule import Rule
 
 _HOST_PROCESS = "securityContext.windowsOptions.hostProcess"
 _USER_NAME = "securityContext.windowsOptions.runAsUserName"
 _WINDOWS_SIGNALS = ("SIGKILL", "SIGTERM")
 
 
-def anywhere(subject: PodContext) -> Iterator[Problem]:
+def on_pod(subject: PodContext) -> Iterator[Problem]:
     pod, kubernetes = subject.pod, subject.cluster.kubernetes
     if pod.os and pod.os.text in OPERATING_SYSTEMS:
         yield from _forbidden(pod.os, "pod", pod.fields, None, kubernetes)
@@ -142,3 +141,6 @@ def _users_on_windows(pod: Pod) -> Iterator[Problem]:
                 symptom="on older kubelets ContainerCreating for ever, chown: not supported by windows",
                 help="use windowsOptions.runAsUserName",
             )
+
+
+RULE = Rule(severity="error", on_pod=on_pod, on_pool=on_pool, breaks_pod_at="error")

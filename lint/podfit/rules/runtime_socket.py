@@ -13,9 +13,8 @@ from collections.abc import Iterator
 from podfit.data import table
 from podfit.model.pool import Pool
 from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.sockets import about_volume, is_present, own_socket, type_of, well_known_socket
-
-SEVERITY = "error"
 
 _MUST_EXIST = {"Socket": "socket file", "File": "file", "Directory": "directory"}
 
@@ -42,3 +41,6 @@ def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
             else "",
             help=f"the runtime there listens on {own_path}" if own_path else "",
         )
+
+
+RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", needs_pool_runtime=True)

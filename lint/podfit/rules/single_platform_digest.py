@@ -14,9 +14,8 @@ from podfit.model.finding import Fix, ReplaceScalar
 from podfit.model.pool import Pool
 from podfit.verdicts.digests import parent_fits
 from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image, evidence_note
-
-SEVERITY = "error"
 
 
 def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
@@ -41,3 +40,6 @@ def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
             keeps_rule=True,
         )
         yield about_image(use, problem)
+
+
+RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error")

@@ -11,10 +11,8 @@ from collections.abc import Iterator
 from podfit.model.observation import Observation, Skipped
 from podfit.model.span import Span
 from podfit.verdicts.model import ContainerImage, Options, PodVerdicts, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image
-
-SEVERITY = "note"
-JUDGES_DEFAULTS = True
 
 _UPDATE = "run podfit snapshot update"
 
@@ -41,3 +39,13 @@ def _next_step(use: ContainerImage) -> str:
     if use.container.injection:
         return "its release is not known; for Argo and Tekton, set the version in podfit.yaml"
     return "it is only known at run time"
+
+
+RULE = Rule(
+    severity="note",
+    on_verdicts=on_verdicts,
+    on_observation=on_observation,
+    judges_defaults=True,
+    opt_in=True,
+    about_evidence=True,
+)

@@ -13,8 +13,7 @@ from collections.abc import Iterator
 from podfit.model.span import Label
 from podfit.scheduling.assumed_pools import can_land_somewhere
 from podfit.verdicts.model import PodVerdicts, Problem
-
-SEVERITY = "error"
+from podfit.verdicts.rule import Rule
 
 
 def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
@@ -49,3 +48,8 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
         if taints
         else "correct the selector, or add the missing pool to podfit.yaml",
     )
+
+
+RULE = Rule(
+    severity="error", on_verdicts=on_verdicts, breaks_pod_at="warning", once_per_pod=True, means_no_pool=True
+)

@@ -6,16 +6,22 @@ A `# podfit: ignore[RULE]` comment covers its own line, or the next line if it s
 **Fix:** remove the suppression, or correct its rule id.
 """
 
+from collections.abc import Iterator, Sequence
+
 from podfit.model.span import Span
 from podfit.syntax.schema import suggest
 from podfit.verdicts.model import Problem
+from podfit.verdicts.rule import Rule
 
-SEVERITY = "warning"
+
+def on_unused_suppression(rule_id: str, span: Span, rule_ids: Sequence[str]) -> Iterator[Problem]:
+    if rule_id in rule_ids:
+        yield Problem(f"there is no {rule_id} finding here to ignore", span, help="remove the suppression")
+        return
+    advice = "name the rule, as in: podfit: ignore[image-platform]"
+    if rule_id:
+        advice = suggest(rule_id, list(rule_ids))
+    yield Problem(f'there is no rule "{rule_id}" to ignore', span, help=advice)
 
 
-def unused(rule: str, span: Span, rule_ids: list[str]) -> Problem:
-    """The engine calls this last, once every finding has had its chance to use the suppression."""
-    if rule not in rule_ids:
-        advice = suggest(rule, rule_ids) if rule else "name the rule, as in: podfit: ignore[image-platform]"
-        return Problem(f'there is no rule "{rule}" to ignore', span, help=advice)
-    return Problem(f"there is no {rule} finding here to ignore", span, help="remove the suppression")
+RULE = Rule(severity="warning", on_unused_suppression=on_unused_suppression, editor_tag="unnecessary")

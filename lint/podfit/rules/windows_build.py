@@ -20,6 +20,7 @@ from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.verdicts.digests import parent_fits
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import (
     NO_MATCH,
     about_image,
@@ -30,8 +31,6 @@ from podfit.verdicts.wording import (
     release_cure,
     subject_of,
 )
-
-SEVERITY = "error"
 
 _WRONG_HOST = "The container operating system does not match the host operating system."
 
@@ -111,3 +110,6 @@ def _cure(use: ContainerImage, subject: PodContext, pool: Pool, builds: list[str
         return either("upgrade the pool's containerd", own_cure)
     move = f"move the pool to {newest}" if newest and max(builds) > pool.platform.build else ""
     return either(move, release_cure(use, subject, pool) or own_cure)
+
+
+RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", cured_by_other_tag=True)

@@ -32,6 +32,8 @@ def read_pod(draft: Draft) -> Pod:
     os, os_label = spec["os"]["name"], draft.metadata["labels"][OS_LABEL]
     return Pod(
         name=draft.name,
+        owner_kind=draft.owner.kind,
+        owner_name=draft.owner.name,
         anchor=draft.anchor.head.span,
         owner_files=draft.owner.owner_files,
         containers=(

@@ -1,0 +1,94 @@
+"""What a rule declares: its severity, its hooks, and the traits that the rest of podfit asks about."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+from podfit.model.finding import Severity
+from podfit.model.observation import Observation
+from podfit.model.pool import Pool
+from podfit.model.record import Record
+from podfit.model.span import Span
+from podfit.verdicts.model import Options, PodContext, PodVerdicts, Problem
+
+
+class Rule(Record, kw_only=True):
+    """A rule. Each module of `podfit.rules` ends in `RULE = Rule(...)`, with at least one hook.
+
+    Code outside that package never names a rule. It asks for one of the traits below instead.
+    """
+
+    # The loader sets these two from the module's name and docstring. The page is Markdown.
+    id: str = ""
+    page: str = ""
+
+    # A problem has this severity unless it states its own.
+    severity: Severity
+
+    # Hooks that decide the verdicts.
+
+    # It is called for each pod and pool. An error fails the pod on that pool.
+    on_pool: Callable[[PodContext, Pool], Iterable[Problem]] | None = None
+    # It is called for each pod. An error fails the pod on every pool.
+    on_pod: Callable[[PodContext], Iterable[Problem]] | None = None
+
+    # Hooks whose problems are only reported.
+
+    # It is called for each pod, once the pod's verdicts are known. A policy belongs here.
+    on_verdicts: Callable[[PodVerdicts], Iterable[Problem]] | None = None
+    # It is called with all the pods of one object, and says which pod each problem is about.
+    on_object: Callable[[Sequence[PodVerdicts]], Iterable[tuple[PodVerdicts, Problem]]] | None = None
+    # It is called for whatever was found besides pods.
+    on_observation: Callable[[Observation, Options], Iterable[Problem]] | None = None
+    # It is called last, with the id and the place of each suppression that covered nothing, and all rule ids.
+    on_unused_suppression: Callable[[str, Span, Sequence[str]], Iterable[Problem]] | None = None
+
+    # Traits that the engine reads.
+
+    # An error of this rule hides the findings of those rules on the same pod.
+    supersedes: tuple[str, ...] = ()
+    # It sees a lone Task or template with its parameter defaults. Other rules see those values as unknown.
+    judges_defaults: bool = False
+    # The causes that a node selector would avoid are folded into a finding of this rule. One rule has this.
+    collects_causes: bool = False
+    # It reports only under a flag, or when the config gives it a severity. A suppression or a baseline entry
+    # for it is therefore never called unused.
+    opt_in: bool = False
+    # It is about what podfit knows of an image, not about the pod. It is shown once for each image, and no
+    # doubt about the pod lowers its severity.
+    about_evidence: bool = False
+
+    # Traits that `impact`, `explain` and the editor read.
+
+    # From this severity up, a finding means that the pod does not run. A policy leaves it None.
+    breaks_pod_at: Severity | None = None
+    # A pod has at most one such finding, and its place depends on the pools.
+    once_per_pod: bool = False
+    # A finding means that the pod can land on no pool.
+    means_no_pool: bool = False
+    # A finding means that a file could not be read, so its pods were not judged.
+    means_unreadable: bool = False
+    # It judges only the pools that declare a container runtime.
+    needs_pool_runtime: bool = False
+    # Another tag or release of the same image may cure it.
+    cured_by_other_tag: bool = False
+    # An editor fades the text that is unnecessary, and strikes out the text that is deprecated.
+    editor_tag: Literal["unnecessary", "deprecated"] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.hooks:
+            raise TypeError("a rule needs at least one hook")
+        if (self.on_pool or self.on_pod) and self.breaks_pod_at is None:
+            raise TypeError(
+                "on_pool and on_pod fail the pod, so set breaks_pod_at; a policy uses on_verdicts"
+            )
+
+    @property
+    def hooks(self) -> list[object]:
+        """The functions that were passed as hooks."""
+        hooks = (getattr(self, name) for name in self.__struct_fields__ if name.startswith("on_"))
+        return [hook for hook in hooks if hook]
+
+    @property
+    def summary(self) -> str:
+        """The first line of the page."""
+        return self.page.partition("\n")[0]
