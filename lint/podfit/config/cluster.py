@@ -1,36 +1,82 @@
-"""One cluster, as the config describes it."""
+"""The settings of one cluster.
+
+A setting that findings point at stays a node. Such a node is null where the config leaves the key out.
+"""
 
 from collections.abc import Mapping
 
 from podfit.model.pool import Pool
-from podfit.model.record import Record, field
+from podfit.model.record import Record
 from podfit.model.version import Version
 from podfit.syntax.tree import Node
 
 
-class Controller(Record, eq=False, order=False):
-    """The `argo` or `tekton` block. What it leaves out is read from the project."""
+class Controller(Record, eq=False, order=False, kw_only=True):
+    """Holds what the `argo` and `tekton` blocks share. What a block leaves out is read from the project."""
 
     settings: Node
-    # A release to try in place of the installed one, as `impact` does. Stock images move with it.
+    # This null node stands at the block, for building values that have no place of their own.
+    anchor: Node
+    # This is the `version` key. Unless it is null, its text is a valid version.
+    declared_version: Node
+    # `impact` tries this release in place of the installed one. Stock images move with it.
     upgrade: Node | None = None
 
     @property
     def version(self) -> Node:
-        """Null if the config names none; else its text is a valid version."""
-        return self.upgrade or self.settings["version"]
+        """Return the release to judge by, which is null if neither the config nor `impact` names one."""
+        return self.upgrade or self.declared_version
+
+
+class ArgoSettings(Controller, kw_only=True):
+    executor: Node
+    executor_image: Node
+    docker_sock_path: Node
+    images: Node
+    workflow_defaults: Node
+    # This mapping holds other keys of the controller's ConfigMap.
+    config: Node
+
+
+class ResolverCopy(Record):
+    """An entry of `tekton.resolvers` says where the project keeps a copy of what a resolver fetches."""
+
+    resolver: str
+    params: Mapping[str, str]
+    # The path of the file or folder is normalised, and starts at the project root.
+    path: str
+
+
+class TektonSettings(Controller, kw_only=True):
+    feature_flags: Node
+    default_pod_template: Node
+    default_affinity_assistant_pod_template: Node
+    images: Node
+    resolvers: tuple[ResolverCopy, ...]
+
+
+class PodDefaults(Record, eq=False, order=False):
+    """An entry of `podDefaults` says what admission adds to pods. An empty filter matches every pod."""
+
+    namespaces: tuple[str, ...]
+    paths: tuple[str, ...]
+    node_selector: Node
+    tolerations: Node
+    affinity: Node
+    runtime_class_name: Node
 
 
 class Cluster(Record, eq=False, order=False):
-    # Empty for the top-level keys.
+    # The cluster that the top-level keys describe has an empty name.
     name: str
-    argo: Controller
-    tekton: Controller
-    pod_defaults: Node
-    paths: tuple[str, ...] = ()
-    pools: tuple[Pool, ...] = ()
-    complete: bool = True
-    kubernetes: Version | None = None
-    provider: str = ""
-    require_selector: tuple[str, ...] = ()
-    mirrors: Mapping[str, str] = field(default_factory=dict)
+    argo: ArgoSettings
+    tekton: TektonSettings
+    pod_defaults: tuple[PodDefaults, ...]
+    paths: tuple[str, ...]
+    pools: tuple[Pool, ...]
+    # If this is false, the cluster may have pools that are not listed.
+    complete: bool
+    kubernetes: Version | None
+    provider: str
+    require_selector: tuple[str, ...]
+    mirrors: Mapping[str, str]

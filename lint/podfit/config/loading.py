@@ -1,13 +1,17 @@
 """podfit.yaml: finding it, checking it, and the clusters that it describes."""
 
 import os
+import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar, cast
+
+import msgspec
 
 from podfit.config.argo_version import parse_argo_version
-from podfit.config.cluster import Cluster, Controller
+from podfit.config.cluster import ArgoSettings, Cluster, PodDefaults, ResolverCopy, TektonSettings
 from podfit.config.pools import parse_platform, parse_runtime, parse_taint
+from podfit.data.kinds import KindRow
 from podfit.files.discovery import git_root
 from podfit.files.globs import matches
 from podfit.files.names import CONFIG_NAMES
@@ -17,6 +21,7 @@ from podfit.model.errors import InputError
 from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, Platform, stable_label
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
+from podfit.model.span import Span
 from podfit.model.version import Version, parse_version
 from podfit.syntax.parse import parse_file
 from podfit.syntax.schema import validate
@@ -27,6 +32,19 @@ from podfit.syntax.tree import Node
 _T = TypeVar("_T")
 
 
+RuleLevel = Literal["off", "note", "warning", "error"]
+
+
+class HelmEntry(Record, eq=False, order=False):
+    """An entry of `helm` says with which values a chart is deployed."""
+
+    chart: Node
+    # This is the list of values files, or null.
+    values: Node
+    release: str
+    namespace: str
+
+
 class Config(Record, eq=False, order=False):
     root: Path
     # With empty text if there is no config.
@@ -35,8 +53,18 @@ class Config(Record, eq=False, order=False):
     default: Cluster
     clusters: tuple[Cluster, ...]
     exclude: tuple[str, ...]
-    # "off", "note", "warning" or "error", by rule id.
-    severities: Mapping[str, str]
+    helm: tuple[HelmEntry, ...]
+    kinds: tuple[KindRow, ...]
+    # An injector is listed only if the config turns it on or off.
+    injectors: Mapping[str, bool]
+    # These hold the `rules` block by rule id: the level, and where the id is written.
+    severities: Mapping[str, RuleLevel]
+    rule_spans: Mapping[str, Span]
+
+    @property
+    def all_clusters(self) -> tuple[Cluster, ...]:
+        """Return the cluster of the top-level keys, and then the named ones."""
+        return (self.default, *self.clusters)
 
     def clusters_for(self, path: str) -> tuple[Cluster, ...]:
         return tuple(cluster for cluster in self.clusters if matches(cluster.paths, path)) or (self.default,)
@@ -78,22 +106,83 @@ def parse_config(root: Path, file: TextFile) -> Config:
             _cluster(name, updated(tree, own.entries)) for name, own in tree["clusters"].entries.items()
         ),
         exclude=_texts(tree["exclude"]),
-        severities={
-            rule: "off" if level.kind == "boolean" else level.text
-            for rule, level in tree["rules"].entries.items()
-        },
+        helm=tuple(map(_helm_entry, tree["helm"].items)),
+        kinds=msgspec.convert(tree["kinds"].plain(), tuple[KindRow, ...]) if tree["kinds"] else (),
+        injectors={name: switch.is_true for name, switch in tree["injectors"].entries.items()},
+        severities={rule: _rule_level(level) for rule, level in tree["rules"].entries.items()},
+        rule_spans={rule: key.span for rule, key in tree["rules"].keys.items()},
+    )
+
+
+def _helm_entry(entry: Node) -> HelmEntry:
+    return HelmEntry(
+        chart=entry["chart"],
+        values=entry["values"],
+        release=entry["release"].text,
+        namespace=entry["namespace"].text,
+    )
+
+
+def _rule_level(level: Node) -> RuleLevel:
+    # YAML reads an unquoted `off` as false.
+    return "off" if level.kind == "boolean" else cast(RuleLevel, level.text)
+
+
+def _argo_settings(block: Node) -> ArgoSettings:
+    if _version(block["version"]):
+        _read(parse_argo_version, block["version"])
+    return ArgoSettings(
+        settings=block,
+        anchor=build(None, block),
+        declared_version=block["version"],
+        executor=block["executor"],
+        executor_image=block["executorImage"],
+        docker_sock_path=block["dockerSockPath"],
+        images=block["images"],
+        workflow_defaults=block["workflowDefaults"],
+        config=block["config"],
+    )
+
+
+def _tekton_settings(block: Node) -> TektonSettings:
+    _version(block["version"])
+    return TektonSettings(
+        settings=block,
+        anchor=build(None, block),
+        declared_version=block["version"],
+        feature_flags=block["featureFlags"],
+        default_pod_template=block["defaultPodTemplate"],
+        default_affinity_assistant_pod_template=block["defaultAffinityAssistantPodTemplate"],
+        images=block["images"],
+        resolvers=tuple(map(_resolver_copy, block["resolvers"].items)),
+    )
+
+
+def _resolver_copy(entry: Node) -> ResolverCopy:
+    return ResolverCopy(
+        resolver=entry["resolver"].text,
+        params={name: value.text for name, value in entry["params"].entries.items()},
+        path=posixpath.normpath(entry["path"].text),
+    )
+
+
+def _pod_defaults(entry: Node) -> PodDefaults:
+    return PodDefaults(
+        namespaces=_texts(entry["namespaces"]),
+        paths=_texts(entry["paths"]),
+        node_selector=entry["nodeSelector"],
+        tolerations=entry["tolerations"],
+        affinity=entry["affinity"],
+        runtime_class_name=entry["runtimeClassName"],
     )
 
 
 def _cluster(name: str, keys: Node) -> Cluster:
-    _version(keys["tekton"]["version"])
-    if _version(argo := keys["argo"]["version"]):
-        _read(parse_argo_version, argo)
     return Cluster(
         name=name,
-        argo=Controller(keys["argo"]),
-        tekton=Controller(keys["tekton"]),
-        pod_defaults=keys["podDefaults"],
+        tekton=_tekton_settings(keys["tekton"]),
+        argo=_argo_settings(keys["argo"]),
+        pod_defaults=tuple(map(_pod_defaults, keys["podDefaults"].items)),
         paths=_texts(keys["paths"]),
         pools=tuple(_pool(pool_name, pool) for pool_name, pool in keys["pools"].entries.items()),
         complete=not keys["complete"] or keys["complete"].is_true,

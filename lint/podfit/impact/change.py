@@ -1,6 +1,7 @@
 """A planned change to a cluster: how it is written, and the config as it would be afterwards."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from podfit.config.argo_version import parse_argo_version
 from podfit.config.cluster import Cluster, Controller
@@ -17,6 +18,8 @@ from podfit.scheduling.reach import is_label_value
 from podfit.syntax.schema import suggest
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Scalar
+
+_Settings = TypeVar("_Settings", bound=Controller)
 
 # The path of a span that lies in no file.
 COMMAND_LINE = "<command line>"
@@ -141,7 +144,7 @@ def _parse_any_version(text: str) -> Version:
     raise ValueError(f'"{text}" is not a version such as v1.2.3')
 
 
-def _upgraded(controller: Controller, version: Version | None) -> Controller:
+def _upgraded(controller: _Settings, version: Version | None) -> _Settings:
     if version is None:
         return controller
     text = format_version(version)

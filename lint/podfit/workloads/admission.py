@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from podfit.data import Behaviour
+from podfit.data.kubernetes_behaviour import kubernetes_behaviour
 from podfit.files.globs import matches
 from podfit.model.observation import Unresolved
 from podfit.model.pod import Placement, Pod, Requirement, Toleration
@@ -68,7 +68,7 @@ def admit(draft: Draft, context: Context) -> Pod:
 def _validated(draft: Draft, context: Context, runtime_class: Resource | Unresolved | None = None) -> Pod:
     pod, spec, owner = read_pod(draft), draft.spec, draft.owner
     is_built_in = "." not in owner.group
-    kubernetes = Behaviour("kubernetes-behaviour", context.cluster.kubernetes)
+    kubernetes = kubernetes_behaviour(context.cluster.kubernetes)
     tolerations = spec["tolerations"].items
     refusal = next(invalid_values(spec, tolerations, kubernetes), None)
     scheduling = runtime_class.node["scheduling"] if isinstance(runtime_class, Resource) else None
@@ -124,17 +124,20 @@ def _namespace(draft: Draft, context: Context) -> tuple[Node, list[Label]]:
 
 def _with_defaults(draft: Draft, context: Context) -> Node:
     spec = draft.spec
-    for row in context.cluster.pod_defaults.items:
-        namespaces, paths = ([one.text for one in row[key].items] for key in ("namespaces", "paths"))
+    for row in context.cluster.pod_defaults:
+        namespaces, paths = row.namespaces, row.paths
         in_namespace = not namespaces or (draft.owner.namespace or "default") in namespaces
         in_paths = not paths or any(matches(paths, path) for path in (draft.owner.path, context.unit.path))
         if not (in_namespace and in_paths):
             continue
-        changes: dict[str, object] = {key: spec[key] or row[key] for key in ("affinity", "runtimeClassName")}
-        if row["nodeSelector"] and not spec["nodeSelector"].text:
-            changes["nodeSelector"] = merge(map_scalars(row["nodeSelector"], _as_text), spec["nodeSelector"])
-        if row["tolerations"] and not spec["tolerations"].text:
-            added = (updated(one, {"value": _as_text(one["value"])}) for one in row["tolerations"].items)
+        changes: dict[str, object] = {
+            "affinity": spec["affinity"] or row.affinity,
+            "runtimeClassName": spec["runtimeClassName"] or row.runtime_class_name,
+        }
+        if row.node_selector and not spec["nodeSelector"].text:
+            changes["nodeSelector"] = merge(map_scalars(row.node_selector, _as_text), spec["nodeSelector"])
+        if row.tolerations and not spec["tolerations"].text:
+            added = (updated(one, {"value": _as_text(one["value"])}) for one in row.tolerations.items)
             changes["tolerations"] = [*spec["tolerations"].items, *added]
         spec = updated(spec, changes)
     return spec

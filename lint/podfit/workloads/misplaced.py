@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from podfit.model.observation import Misplaced
+from podfit.model.record import Record
+from podfit.model.span import Span
 from podfit.syntax.tree import Node
 from podfit.workloads.paths import Place
 
@@ -30,6 +32,19 @@ _MISSPELLINGS = {
     "node-selector": "nodeSelector",
     "toleration": "tolerations",
 }
+
+
+class MisspeltField(Record):
+    span: Span
+    written: str
+    meant: str
+
+    @property
+    def differs_only_in_case(self) -> bool:
+        return self.written.lower() == self.meant.lower()
+
+    def as_misplaced(self, *, refused: bool) -> Misplaced:
+        return Misplaced(self.span, f"nothing reads {self.written}", f"write {self.meant}", refused=refused)
 
 
 def stray_placement(
@@ -83,12 +98,22 @@ def _describe(place: Place) -> str:
 
 
 def malformed_placement(holder: Node, *, refused: bool = True) -> Iterator[Misplaced]:
-    """On a mapping that does take placement: a misspelt field, or a level missing from its affinity."""
-    for name, value in holder.entries.items():
+    """Yield the misspelt and the wrongly nested fields of a mapping that does take placement."""
+    for misspelling in misspelt_placement(holder):
+        yield misspelling.as_misplaced(refused=refused and bool(holder[misspelling.written]))
+    yield from misnested_placement(holder, refused=refused)
+
+
+def misspelt_placement(holder: Node) -> Iterator[MisspeltField]:
+    """Yield the keys of `holder` that are near misses of a placement field."""
+    for name in holder.entries:
         meant = _MISSPELLINGS.get(name.lower(), name)
         if meant != name:
-            seen = refused and bool(value)
-            yield Misplaced(holder.key(name).span, f"nothing reads {name}", f"write {meant}", seen)
+            yield MisspeltField(holder.key(name).span, written=name, meant=meant)
+
+
+def misnested_placement(holder: Node, *, refused: bool = True) -> Iterator[Misplaced]:
+    """Yield the fields in `holder` and its affinity that stand a level too high or too low."""
     for node, own in _levels(holder):
         for name, value in node.entries.items():
             if name in _HOMES and name not in own:

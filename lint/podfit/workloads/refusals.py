@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from podfit.config.pools import TAINT_EFFECTS
 from podfit.data import Behaviour
+from podfit.data.kubernetes_behaviour import KubernetesFeature
 from podfit.model.pod import Toleration
 from podfit.model.span import Label, has_placeholder
 from podfit.scheduling.reach import is_label_value
@@ -63,7 +64,9 @@ def wrong_types(node: Node, wanted: _Type = _PLACEMENT, name: str = "spec") -> I
                 yield from wrong_types(value, inner, key if key in wanted else name)
 
 
-def invalid_values(spec: Node, tolerations: Sequence[Node], kubernetes: Behaviour) -> Iterator[Label]:
+def invalid_values(
+    spec: Node, tolerations: Sequence[Node], kubernetes: Behaviour[KubernetesFeature]
+) -> Iterator[Label]:
     """`tolerations` are those that admission leaves the pod."""
     selector, affinity = spec["nodeSelector"], spec["affinity"]["nodeAffinity"]
     for key, value in selector.entries.items():
@@ -145,7 +148,7 @@ def _is_on_one_name(field: Node) -> bool:
     )
 
 
-def _toleration_problem(node: Node, kubernetes: Behaviour) -> str:
+def _toleration_problem(node: Node, kubernetes: Behaviour[KubernetesFeature]) -> str:
     toleration = read_toleration(node)
     if toleration.key and not _is_label_key(toleration.key):
         return f'"{toleration.key}" is not a valid key'
@@ -156,7 +159,7 @@ def _toleration_problem(node: Node, kubernetes: Behaviour) -> str:
     return _comparison_problem(toleration, kubernetes)
 
 
-def _comparison_problem(toleration: Toleration, kubernetes: Behaviour) -> str:
+def _comparison_problem(toleration: Toleration, kubernetes: Behaviour[KubernetesFeature]) -> str:
     if toleration.operator == "Exists":
         return "with Exists it must have no value" if toleration.value else ""
     if not toleration.key:
