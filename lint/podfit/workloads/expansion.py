@@ -1,6 +1,7 @@
 """Sends each object to its front end, and the objects inside it to theirs."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.pod import Pod
@@ -10,24 +11,23 @@ from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.resource import Resource
 from podfit.workloads.admission import admit
 from podfit.workloads.context import Context
-from podfit.workloads.draft import Draft, Product
-from podfit.workloads.kubernetes import kinds
+from podfit.workloads.draft import Draft
+from podfit.workloads.front_ends import CALLER_KINDS, front_end_for
 
-_ARGO_KINDS = ("Workflow", "CronWorkflow", "WorkflowTemplate", "ClusterWorkflowTemplate")
-_ARGO_TRIGGERS = ("WorkflowEventBinding", "Sensor", "EventSource")
+__all__ = ["CALLER_KINDS", "expand"]
+
 _MAX_NESTING = 8
-
-# Kinds that can run a Task or a template that is defined elsewhere.
-CALLER_KINDS = (*_ARGO_KINDS, *_ARGO_TRIGGERS, "PipelineRun", "TaskRun", "Pipeline", "Task")
 
 
 def expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observation]:
-    """Observations, and for each object (this one and those inside it) the pods that it causes."""
-    node, products = resource.node, []
+    """Return the observations, and a list of pods for this object and for each object inside it."""
+    node = resource.node
+    products = []
     allowance = context.once_for(context.unit, _allowance)
     try:
         with allowance.for_object((resource.path, resource.title, node.start), node.end - node.start):
-            for product in _expand(resource, context):
+            # A loop keeps the products that were made before the allowance ran out.
+            for product in _expand_nested(resource, context):
                 products.append(product)
     except OverAllowanceError:
         reason = "its file is over the limit on expanding loops and parameters, so this was not checked"
@@ -39,41 +39,27 @@ def _allowance(context: Context) -> Allowance:
     return Allowance()
 
 
-def _expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observation]:
-    pending, budget = [(resource, 0)], MAX_PODS
+def _expand_nested(outermost: Resource, context: Context) -> Iterator[list[Pod] | Observation]:
+    pending = deque([(outermost, 0)])
+    pods_left = MAX_PODS
     while pending:
-        current, depth = pending.pop(0)
+        resource, depth = pending.popleft()
         pods = []
-        for product in _front_end(current)(current, context):
+        for product in front_end_for(resource).expand(resource, context):
             if not isinstance(product, Draft | Resource):
                 yield product
                 continue
-            budget -= 1
+            pods_left -= 1
             spend(POD_COST)
-            if budget < 0 or depth > _MAX_NESTING:
+            if pods_left < 0 or depth > _MAX_NESTING:
                 reason = f"it expands past the limit of {MAX_PODS:,} pods or {_MAX_NESTING} nested objects"
-                yield Unresolved(resource.name_node.span, reason)
+                yield Unresolved(outermost.name_node.span, reason)
                 pending.clear()
                 break
             if isinstance(product, Resource):
                 pending.append((product, depth + 1))
+            elif outermost.role == "base":
+                pods.append(admit(replace(product, is_definition=True), context))
             else:
-                pods.append(
-                    admit(
-                        replace(product, is_definition=True) if resource.role == "base" else product, context
-                    )
-                )
+                pods.append(admit(product, context))
         yield pods
-
-
-def _front_end(resource: Resource) -> Callable[[Resource, Context], Iterator[Product]]:
-    # Imported here, so that a project without Argo or Tekton does not pay for them at start-up.
-    if resource.group == "argoproj.io" and resource.kind in (*_ARGO_KINDS, *_ARGO_TRIGGERS):
-        from podfit.workloads import argo
-
-        return argo.expand
-    if resource.group in ("tekton.dev", "triggers.tekton.dev"):
-        from podfit.workloads import tekton
-
-        return tekton.expand
-    return kinds.expand
