@@ -1,11 +1,21 @@
+import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from podfit.config.loading import load_config
+from podfit.config import cluster_paths, loading
+from podfit.config.loading import load_config, parse_config
+from podfit.files.cache import Cache
+from podfit.files.globs import matches
 from podfit.model.errors import InputError
 from podfit.project.selection import ProjectFinder
 from podfit.syntax.schema import load_schema
+from podfit.syntax.text import TextFile
 from support import REPOSITORY
 
 CLUSTERS = """
@@ -46,6 +56,7 @@ CLUSTERS = """
         ("clusters:\n  a:\n    paths: [a]\n    argo: {version: 3.4}", 4, "needs its patch number"),
         ("rules:\n  os-field: fatal", 2, "is not allowed here"),
         ("rules:\n  os-feild: note", 2, 'did you mean "os-field"'),
+        ("\n\n[]", 3, "expected a mapping"),
         ("complete: true\npools: a: b", 2, "mapping values"),
     ],
 )
@@ -125,6 +136,87 @@ def test_a_finding_names_the_cluster_where_it_holds(site):
     (finding,) = site.project.check().findings
     assert finding.rule == "image-platform"
     assert '"edge"' in finding.message
+
+
+def parsed(text, cache=None):
+    return parse_config(Path(), TextFile("podfit.yaml", text), cache)
+
+
+def with_cluster_paths(patterns_of_each):
+    clusters = {f"c{number}": {"paths": patterns} for number, patterns in enumerate(patterns_of_each)}
+    return parsed(json.dumps({"clusters": clusters}))
+
+
+PATTERNS = st.builds(
+    lambda start, names, end: start + "/".join(names) + end,
+    st.sampled_from(["", "/", "./", "!", "!./", "#"]),
+    st.lists(st.sampled_from(["a", "b", "a.b", ".", "*", "**", "?", "[ab]", "\\a"]), min_size=1, max_size=3),
+    st.sampled_from(["", "/", " "]),
+)
+PATHS = st.lists(st.sampled_from(["a", "b", "c", "a.b"]), min_size=1, max_size=4).map("/".join)
+
+
+@given(st.lists(st.lists(PATTERNS, max_size=3), max_size=5), st.lists(PATHS, min_size=5, max_size=10))
+def test_the_index_of_clusters_agrees_with_trying_every_pattern(patterns_of_each, paths):
+    config = with_cluster_paths(patterns_of_each)
+    for path in paths:
+        matching = tuple(cluster for cluster in config.clusters if matches(cluster.paths, path))
+        assert config.clusters_for(path) == (matching or (config.default,))
+
+
+@pytest.mark.parametrize("pattern", ["site{}/", "apps/web/site{}/**", "apps/*/site{}", "**/site{}/*.yaml"])
+def test_a_path_is_tried_once_and_only_against_the_clusters_that_name_it(monkeypatch, pattern):
+    config = with_cluster_paths([pattern.format(number)] for number in range(50))
+    tried = []
+    monkeypatch.setattr(cluster_paths, "matches", lambda *both: tried.append(both) or matches(*both))
+    for _ in range(2):
+        assert config.clusters_for("apps/web/site7/app.yaml") == (config.clusters[7],)
+    assert len(tried) == 1
+
+
+def test_a_cluster_inherits_a_key_that_it_leaves_out_but_not_one_that_it_empties():
+    config = parsed("pools: {a: linux/amd64}\nclusters: {same: {paths: [a]}, none: {paths: [b], pools: }}")
+    assert [len(cluster.pools) for cluster in config.all_clusters] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "imports"),
+    [
+        (None, [False, False]),
+        ("# Nothing yet.", [False, False]),
+        ("{}", [False, False]),
+        ("provider: gke", [True, False]),
+    ],
+)
+def test_jsonschema_is_imported_only_for_a_config_that_has_not_passed_before(
+    project, tmp_path, text, imports
+):
+    if text is not None:
+        project.write("podfit.yaml", text)
+    script = (
+        "import sys; from pathlib import Path\n"
+        "from podfit.config.loading import load_config; from podfit.files.cache import Cache\n"
+        "load_config(Path(sys.argv[1]), cache=Cache(Path(sys.argv[2]))); print('jsonschema' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, project.root, tmp_path / "cache"]
+    assert [subprocess.check_output(command).strip() == b"True" for _ in imports] == imports
+
+
+def test_only_the_text_that_passed_is_remembered(tmp_path):
+    cache = Cache(tmp_path)
+    parsed("provider: gke", cache)
+    for _ in range(2):
+        with pytest.raises(InputError, match="gce"):
+            parsed("provider: gce", cache)
+
+
+def test_a_config_is_validated_again_when_the_schema_changes(tmp_path, monkeypatch):
+    cache, validated = Cache(tmp_path), []
+    monkeypatch.setattr(loading, "validate", lambda *arguments: validated.append(arguments))
+    for schema in (b"old", b"old", b"new"):
+        monkeypatch.setattr(loading, "schema_bytes", {"config": schema}.get)
+        parsed("provider: gke", cache)
+    assert len(validated) == 2
 
 
 def test_the_root_is_the_folder_of_the_nearest_config_else_the_git_root(project):

@@ -33,23 +33,27 @@ _ANNOTATIONS = frozenset(
 
 
 @cache
-def load_schema(name: str) -> Any:
+def schema_bytes(name: str) -> bytes:
     # A wheel holds the schemas inside the package; a checkout keeps them at its top.
     folder = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent.parent / "schemas"
-    return json.loads((folder / f"{name}.schema.json").read_bytes())
+    return (folder / f"{name}.schema.json").read_bytes()
+
+
+@cache
+def load_schema(name: str) -> Any:
+    return json.loads(schema_bytes(name))
 
 
 def validate(name: str, value: Any, tree: Callable[[], Node]) -> None:
     """Raise InputError unless `value` fits the schema. `tree` is only called to find the line."""
-    schema = load_schema(name)
-    if not surely_conforms(schema, value, schema):
-        _explain(schema, value, tree)
+    _explain(load_schema(name), value, tree)
 
 
 def read_json(file: TextFile, schema_name: str) -> Any:
     """A JSON file that podfit wrote, and that a person or a merge may have changed since."""
-    value = load_json(file)
-    validate(schema_name, value, lambda: parse_file(file))
+    value, schema = load_json(file), load_schema(schema_name)
+    if not surely_conforms(schema, value, schema):
+        validate(schema_name, value, lambda: parse_file(file))
     return value
 
 
