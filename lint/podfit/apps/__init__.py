@@ -1,1 +1,1 @@
-"""Reads what Argo CD, Flux and the config deploy."""
+"""Reads what Argo CD, Flux and the config deploy, from the project and from elsewhere alike."""

@@ -1,213 +1,350 @@
-"""What an Argo CD Application or ApplicationSet deploys."""
+"""Reads what an Argo CD Application or ApplicationSet deploys."""
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
+from podfit.apps.common import added_components, deployed_by, missing_values, not_in_project, split_chart_url
+from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
 from podfit.render.helm.chart import is_chart
+from podfit.render.kustomize.images import split_image
 from podfit.render.kustomize.overlay import KustomizationIndex
-from podfit.render.layout import NotRendered, ProjectPaths, first_document, joined, with_text
+from podfit.render.layout import ProjectPaths, first_document, joined, with_text
 from podfit.render.output import scalars
 from podfit.render.requests import (
     HelmRequest,
     KustomizeRequest,
     Parameter,
-    PlainFolder,
+    ReleaseSettings,
+    RemoteChartRequest,
     RenderRequest,
     UnrenderedRequest,
-    added_components,
-    missing_values,
 )
 from podfit.syntax.embedded import embedded
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, map_scalars, merge
 from podfit.syntax.tree import Node, Scalar
 
-_TAG = re.compile(r"\{\{-?\s*\.?([\w.-]+)\s*-?\}\}")
+_Release = TypeVar("_Release", bound=ReleaseSettings)
+
+_GENERATOR_TAG = re.compile(r"\{\{-?\s*\.?([\w.-]+)\s*-?\}\}")
 _APP_VARIABLE = re.compile(r"\$\{?ARGOCD_APP_(NAME|NAMESPACE)\b\}?")
-_IMAGE = re.compile(
-    r"(?:(?P<name>[^=]*)=)?(?P<newName>.*?)(?::(?P<newTag>[^:/@]*))?(?:@(?P<digest>.*))?", re.DOTALL
-)
+_TEMPLATE_PATCH_PROBLEM = "has a templatePatch, which podfit does not apply"
+_PLUGIN_PROBLEM = "needs a plugin, and podfit runs none; pipe its output into `podfit check -`"
+# Each `**` of a glob multiplies the ways in which a path can match.
+_MAX_DOUBLE_STARS = 3
 
 
-def deployments_of(
-    resource: Resource, kustomization_index: KustomizationIndex
+class PlainFolder(Record):
+    """Names files that Argo CD applies as they are, but for the namespace of objects that name none."""
+
+    folder: str
+    namespace: str
+    recurses: bool
+
+
+class _ApplicationTemplate(Record):
+    """Holds an Application as it is written. In an ApplicationSet, the generator fills it in."""
+
+    root: Node
+    generator: Node | None
+
+
+class _ApplicationSource(Record):
+    """Holds one source of one Application, with the variables and the generator's parameters filled in."""
+
+    deployer: Resource
+    node: Node
+    app_name: str
+    # This is empty if the destination's namespace is not known.
+    namespace: str
+
+    @property
+    def by(self) -> Label:
+        return deployed_by(self.deployer, self.node["chart"] or self.node["path"] or self.node)
+
+    @property
+    def has_template_patch(self) -> bool:
+        return bool(self.deployer.node["spec"]["templatePatch"])
+
+
+def requests_of(
+    deployer: Resource, kustomizations: KustomizationIndex
 ) -> Iterator[RenderRequest | PlainFolder]:
-    if resource.kind == "Application":
-        yield from _application(resource.node, resource, kustomization_index)
-        return
-    spec = resource.node["spec"]
-    for generator in spec["generators"].items:
-        template = merge(spec["template"], generator["list"]["template"], {})
-        for parameters in _parameter_sets(generator, kustomization_index.layout):
-            yield from _application(_filled(template, _TAG, parameters), resource, kustomization_index)
+    """Yield what each source of an Application, or of a set's Applications, deploys."""
+    paths = kustomizations.layout
+    for source in _sources(deployer, _templates(deployer), paths):
+        written = source.node["path"].text
+        if _is_remote_chart(source.node):
+            chart = (source.node["chart"] or source.node["repoURL"]).text
+            yield not_in_project(source.by, deployer, f"the chart {chart}")
+        elif (folder := paths.folder(paths.from_repository(written))) is not None:
+            yield _local_request(source, folder, kustomizations)
+        elif has_placeholder(written):
+            reason = f"{deployer.title} deploys {written}, which only Argo CD can fill in"
+            yield UnrenderedRequest(source.by, reason)
+        else:
+            yield not_in_project(source.by, deployer, written)
 
 
-def _parameter_sets(generator: Node, layout: ProjectPaths) -> list[dict[str, Node]]:
-    """Of a list or of git directories. Under other generators the template's tags stay, as placeholders."""
-    elements = generator["list"]["elements"].items
-    sets: list[dict[str, Node]] = [{".".join(way): node for way, node in scalars(one)} for one in elements]
-    wanted: dict[str, Node] = {}
+def remote_charts_of(deployer: Resource, chart: str, paths: ProjectPaths) -> Iterator[RemoteChartRequest]:
+    """Yield each release of the remote chart with this name. Values of other charts are not read."""
+    # Filling in a template may list folders, and the answer would then depend on every file in them.
+    templates = [template for template in _templates(deployer) if _may_name_remote_chart(template.root)]
+    for source in _sources(deployer, templates, paths):
+        if not _is_remote_chart(source.node):
+            continue
+        url = "/".join(filter(None, (source.node["repoURL"].text.rstrip("/"), source.node["chart"].text)))
+        repository, name = split_chart_url(url)
+        if name == chart:
+            request = RemoteChartRequest(name, repository, source.node["targetRevision"])
+            request, problems = _with_settings(request, source, None, paths)
+            if source.has_template_patch:
+                problems.append(_TEMPLATE_PATCH_PROBLEM)
+            yield replace(request, problems=problems)
+
+
+def _templates(deployer: Resource) -> list[_ApplicationTemplate]:
+    if deployer.kind == "Application":
+        return [_ApplicationTemplate(deployer.node, generator=None)]
+    spec = deployer.node["spec"]
+    return [
+        _ApplicationTemplate(merge(spec["template"], generator["list"]["template"], {}), generator)
+        for generator in spec["generators"].items
+    ]
+
+
+def _source_nodes(spec: Node) -> Sequence[Node]:
+    return spec["sources"].items or (spec["source"] or spec["sourceHydrator"]["drySource"],)
+
+
+def _is_remote_chart(source: Node) -> bool:
+    return bool(source["chart"]) or source["repoURL"].text.startswith("oci://")
+
+
+def _may_name_remote_chart(template: Node) -> bool:
+    sources = _source_nodes(template["spec"])
+    return any(_is_remote_chart(source) or source["repoURL"].text.startswith("{{") for source in sources)
+
+
+def _sources(
+    deployer: Resource, templates: Iterable[_ApplicationTemplate], paths: ProjectPaths
+) -> Iterator[_ApplicationSource]:
+    for application in (root for template in templates for root in _applications(template, paths)):
+        name, namespace = application["metadata"]["name"], application["spec"]["destination"]["namespace"]
+        spec = _filled(application["spec"], _APP_VARIABLE, {"NAME": name, "NAMESPACE": namespace})
+        known_namespace = "" if has_placeholder(namespace.text) else namespace.text
+        for node in _source_nodes(spec):
+            only_lends_files = node["ref"] and not (node["path"] or node["chart"])
+            if node and not only_lends_files:
+                yield _ApplicationSource(deployer, node, name.text, known_namespace)
+
+
+def _applications(template: _ApplicationTemplate, paths: ProjectPaths) -> list[Node]:
+    if template.generator is None:
+        return [template.root]
+    parameter_sets = [
+        *_list_parameters(template.generator),
+        *_directory_parameters(template.generator, paths),
+    ]
+    # Other generators are not evaluated, so the template's tags stay in it as placeholders.
+    return [_filled(template.root, _GENERATOR_TAG, parameters) for parameters in parameter_sets or [{}]]
+
+
+def _list_parameters(generator: Node) -> Iterator[dict[str, Node]]:
+    for element in generator["list"]["elements"].items:
+        yield {".".join(keys): value for keys, value in scalars(element)}
+
+
+def _directory_parameters(generator: Node, paths: ProjectPaths) -> Iterator[dict[str, Node]]:
+    rules_by_folder: dict[str, Node] = {}
+    # An exclusion wins wherever it stands in the list, so exclusions are applied last.
     for rule in sorted(generator["git"]["directories"].items, key=lambda rule: rule["exclude"].is_true):
-        pattern = layout.from_repository(rule["path"].text) or ""
+        pattern = paths.from_repository(rule["path"].text) or ""
         depth = pattern.count("/") + 1
-        for folder in {"/".join(path.split("/")[:depth]) for path in _glob(f"{pattern}/**/*", layout)}:
-            wanted[folder] = rule
-    for folder, rule in sorted(wanted.items()):
+        for path in _glob(f"{pattern}/**/*", paths):
+            rules_by_folder["/".join(path.split("/")[:depth])] = rule
+    for folder, rule in sorted(rules_by_folder.items()):
         if not rule["exclude"].is_true:
             name = posixpath.basename(folder)
-            texts = {"path": folder, "path.path": folder, "path.basename": name}
-            texts["path.basenameNormalized"] = re.sub(r"[^a-z0-9.-]", "-", name.lower())
-            sets.append({key: with_text(rule["path"], text) for key, text in texts.items()})
-    return sets or [{}]
+            texts = {
+                "path": folder,
+                "path.path": folder,
+                "path.basename": name,
+                "path.basenameNormalized": re.sub(r"[^a-z0-9.-]", "-", name.lower()),
+            }
+            yield {key: with_text(rule["path"], text) for key, text in texts.items()}
 
 
-def _filled(root: Node, pattern: re.Pattern[str], parameters: Mapping[str, Node]) -> Node:
-    def fill(node: Scalar) -> Node:
-        if (whole := pattern.fullmatch(node.text)) and parameters.get(whole[1]):
-            return with_text(parameters[whole[1]], parameters[whole[1]].text)
-        text = pattern.sub(
-            lambda tag: parameters[tag[1]].text if parameters.get(tag[1]) else tag[0], node.text
-        )
-        return node if text == node.text else with_text(node, text)
+def _filled(root: Node, tag_pattern: re.Pattern[str], parameters: Mapping[str, Node]) -> Node:
+    """Return the tree with its tags filled in. A value that is one whole tag points at the parameter."""
+
+    def text_of(tag: re.Match[str]) -> str:
+        return parameters[tag[1]].text if parameters.get(tag[1]) else tag[0]
+
+    def fill(scalar: Scalar) -> Node:
+        if (tag := tag_pattern.fullmatch(scalar.text)) and (parameter := parameters.get(tag[1])):
+            return with_text(parameter, parameter.text)
+        text = tag_pattern.sub(text_of, scalar.text)
+        return scalar if text == scalar.text else with_text(scalar, text)
 
     return map_scalars(root, fill)
 
 
-def _application(
-    root: Node, resource: Resource, kustomization_index: KustomizationIndex
-) -> Iterator[RenderRequest | PlainFolder]:
-    name, namespace = root["metadata"]["name"], root["spec"]["destination"]["namespace"]
-    spec = _filled(root["spec"], _APP_VARIABLE, {"NAME": name, "NAMESPACE": namespace})
-    for source in spec["sources"].items or (spec["source"] or spec["sourceHydrator"]["drySource"],):
-        if not source or (source["ref"] and not (source["path"] or source["chart"])):
-            continue
-        by = (source["chart"] or source["path"] or source).label(f"as {resource.title} deploys it")
-        folder = kustomization_index.layout.folder(
-            kustomization_index.layout.from_repository(source["path"].text)
-        )
-        if source["chart"] or source["repoURL"].text.startswith("oci://"):
-            chart = (source["chart"] or source["repoURL"]).text
-            yield UnrenderedRequest.remote(by, resource, f"the chart {chart}")
-        elif folder is None and has_placeholder(source["path"].text):
-            yield UnrenderedRequest(
-                by, f"{resource.title} deploys {source['path'].text}, which only Argo CD can fill in"
-            )
-        elif folder is None:
-            yield UnrenderedRequest.remote(by, resource, source["path"].text)
-        else:
-            try:
-                if resource.node["spec"]["templatePatch"]:
-                    raise NotRendered("has a templatePatch, which podfit does not apply")
-                known = "" if has_placeholder(namespace.text) else namespace.text
-                yield from _local(source, folder, by, name.text, known, kustomization_index)
-            except NotRendered as reason:
-                yield UnrenderedRequest(by, f"{resource.title} {reason}", folder)
+def _local_request(
+    source: _ApplicationSource, folder: str, kustomizations: KustomizationIndex
+) -> RenderRequest | PlainFolder:
+    paths, by = kustomizations.layout, source.by
 
+    def unrendered(problem: str) -> UnrenderedRequest:
+        return UnrenderedRequest(by, f"{source.deployer.title} {problem}", folder)
 
-def _local(
-    source: Node, folder: str, by: Label, name: str, namespace: str, kustomization_index: KustomizationIndex
-) -> Iterator[RenderRequest | PlainFolder]:
-    layout = kustomization_index.layout
-    candidates = (posixpath.join(folder, f".argocd-source{end}.yaml") for end in ("", f"-{name}"))
-    overrides = [path for path in candidates if joined("", path) == path and layout.is_file(path)]
+    if source.has_template_patch:
+        return unrendered(_TEMPLATE_PATCH_PROBLEM)
+    node, overrides = source.node, _override_files(folder, source.app_name, paths)
     for path in overrides:
-        source = merge(source, first_document(path, layout.text(path)), {})
-    if source["plugin"]:
-        raise NotRendered("needs a plugin, and podfit runs none; pipe its output into `podfit check -`")
-    if source["directory"].entries or not (is_chart(layout, folder) or kustomization_index.at(folder)):
-        yield PlainFolder(folder, namespace, source["directory"]["recurse"].is_true)
-    elif is_chart(layout, folder) and not source["kustomize"].entries:
-        helm = source["helm"]
-        yield HelmRequest(
-            folder,
-            by,
-            name=helm["releaseName"].text or name,
-            namespace=helm["namespace"].text or namespace,
-            values=[*_value_files(helm, folder, layout), *_inline_values(helm)],
-            parameters=list(_parameters(helm, folder, layout)),
-            flags=list(_flags(helm)),
-            sources=overrides,
-        )
-    elif kustomization := kustomization_index.at(folder):
-        changes = _edits(source["kustomize"], kustomization.root, folder, layout)
-        yield KustomizeRequest(folder, by, namespace, changes, sources=overrides)
+        node = merge(node, first_document(path, paths.text(path)), {})
+    if node["plugin"]:
+        return unrendered(_PLUGIN_PROBLEM)
+    if not node["directory"].entries:
+        if is_chart(paths, folder) and not node["kustomize"].entries:
+            request = HelmRequest(folder, by, sources=overrides)
+            request, problems = _with_settings(request, replace(source, node=node), folder, paths)
+            return unrendered(problems[0]) if problems else request
+        if kustomization := kustomizations.at(folder):
+            changes = _kustomization_edits(node["kustomize"], kustomization.root, folder, paths)
+            return KustomizeRequest(folder, by, source.namespace, changes=changes, sources=overrides)
+    return PlainFolder(folder, source.namespace, recurses=node["directory"]["recurse"].is_true)
 
 
-def _located(written: str, folder: str, layout: ProjectPaths) -> str | None:
+def _override_files(folder: str, app_name: str, paths: ProjectPaths) -> list[str]:
+    names = (".argocd-source.yaml", f".argocd-source-{app_name}.yaml")
+    candidates = (posixpath.join(folder, name) for name in names)
+    # An Application's name could hold "../".
+    return [path for path in candidates if joined("", path) == path and paths.is_file(path)]
+
+
+def _with_settings(
+    request: _Release, source: _ApplicationSource, chart_folder: str | None, paths: ProjectPaths
+) -> tuple[_Release, list[str]]:
+    """Return the request with the source's `helm` settings, and the problems of what cannot be read.
+
+    `chart_folder` is None for a remote chart.
+    """
+    helm, problems = source.node["helm"], list[str]()
+    request = replace(
+        request,
+        name=helm["releaseName"].text or source.app_name,
+        namespace=helm["namespace"].text or source.namespace,
+        values=[*_values_files(helm, chart_folder, paths, problems), *_inline_values(helm, problems)],
+        parameters=list(_parameters(helm, chart_folder, paths, problems)),
+        flags=list(_flags(helm)),
+    )
+    return request, problems
+
+
+def _project_path(written: str, chart_folder: str | None, paths: ProjectPaths) -> str | None:
+    """Return where a file that a source names would lie in the project, or None if it lies elsewhere."""
     if written.startswith("$"):
-        return layout.from_repository(written.partition("/")[2])
-    return layout.from_repository(written) if written.startswith("/") else joined(folder, written)
+        # "$NAME/PATH" starts at the repository of the source whose `ref` is NAME.
+        return paths.from_repository(written.partition("/")[2])
+    if chart_folder is None:
+        return None
+    return paths.from_repository(written) if written.startswith("/") else joined(chart_folder, written)
 
 
-def _value_files(helm: Node, folder: str, layout: ProjectPaths) -> Iterator[str]:
-    entries = [(item.text, _located(item.text, folder, layout) or "") for item in helm["valueFiles"].items]
-    seen = {path for _, path in entries}
+def _values_files(
+    helm: Node, chart_folder: str | None, paths: ProjectPaths, problems: list[str]
+) -> Iterator[str]:
+    entries = [
+        (item.text, _project_path(item.text, chart_folder, paths) or "") for item in helm["valueFiles"].items
+    ]
+    # A glob leaves out the files that are listed by name, and those that an earlier glob matched.
+    taken = {path for _, path in entries}
     for written, path in entries:
-        found = [path] if layout.is_file(path) else _glob(path, layout)
-        yield from (one for one in found if one == path or one not in seen)
-        seen.update(found)
-        unknown = "://" in written or has_placeholder(path)
-        if unknown or not (found or helm["ignoreMissingValueFiles"].is_true):
-            raise missing_values(written)
+        if paths.is_file(path):
+            matches = [path]
+            yield path
+        else:
+            matches = _glob(path, paths)
+            yield from (match for match in matches if match == path or match not in taken)
+        taken.update(matches)
+        is_in_remote_chart = chart_folder is None and not written.startswith("$")
+        may_exist_elsewhere = is_in_remote_chart or "://" in written or has_placeholder(path)
+        if may_exist_elsewhere or not (matches or helm["ignoreMissingValueFiles"].is_true):
+            problems.append(missing_values(written))
 
 
-def _glob(pattern: str, layout: ProjectPaths) -> list[str]:
-    """In Argo CD's order: a folder's own files, then its subfolders'."""
-
-    def fits(parts: list[str], names: list[str]) -> bool:
-        if not parts or not names:
-            return parts == names
-        if parts[0] == "**":
-            return any(fits(parts[1:], names[n:]) for n in range(len(names) + 1))
-        return fnmatchcase(names[0], parts[0]) and fits(parts[1:], names[1:])
-
-    fixed, *wild = re.split(r"[*?[]", pattern, maxsplit=1)
-    paths = layout.under(posixpath.dirname(fixed)) if wild and pattern.count("**") < 4 else []
-    found = (path for path in paths if fits(pattern.split("/"), path.split("/")))
-    return sorted(found, key=lambda path: (path.split("/")[:-1], path))
+def _glob(pattern: str, paths: ProjectPaths) -> list[str]:
+    """Return the matching files in Argo CD's order, which puts a folder's files before its subfolders'."""
+    fixed_start, *rest = re.split(r"[*?[]", pattern, maxsplit=1)
+    if not rest or pattern.count("**") > _MAX_DOUBLE_STARS:
+        return []
+    candidates = paths.under(posixpath.dirname(fixed_start))
+    matches = (path for path in candidates if _matches_glob(pattern.split("/"), path.split("/")))
+    return sorted(matches, key=lambda path: (path.split("/")[:-1], path))
 
 
-def _inline_values(helm: Node) -> list[Node]:
+def _matches_glob(patterns: list[str], names: list[str]) -> bool:
+    if not patterns or not names:
+        return patterns == names
+    if patterns[0] == "**":
+        return any(_matches_glob(patterns[1:], names[skipped:]) for skipped in range(len(names) + 1))
+    return fnmatchcase(names[0], patterns[0]) and _matches_glob(patterns[1:], names[1:])
+
+
+def _inline_values(helm: Node, problems: list[str]) -> list[Node]:
     # valuesObject replaces values; the two are not merged.
     if helm["valuesObject"]:
         return [helm["valuesObject"]]
     values = embedded(helm["values"])
     if values.kind != "mapping" and re.search(r"^\s*[^#\s]", helm["values"].text, re.MULTILINE):
-        raise NotRendered("has `values` that are not a YAML mapping")
+        problems.append("has `values` that are not a YAML mapping")
     return [values] if values.entries else []
 
 
-def _parameters(helm: Node, folder: str, layout: ProjectPaths) -> Iterator[Parameter]:
-    for one in helm["parameters"].items:
-        flag = "--set-string" if one["forceString"].is_true else "--set"
-        yield Parameter(flag, one["name"].text, one["value"].text, one["value"])
-    for one in helm["fileParameters"].items:
-        path = _located(one["path"].text, folder, layout)
-        if not (path and layout.is_file(path)):
-            raise missing_values(one["path"].text)
-        yield Parameter("--set-file", one["name"].text, path, one["path"])
+def _parameters(
+    helm: Node, chart_folder: str | None, paths: ProjectPaths, problems: list[str]
+) -> Iterator[Parameter]:
+    for entry in helm["parameters"].items:
+        yield Parameter(
+            flag="--set-string" if entry["forceString"].is_true else "--set",
+            name=entry["name"].text,
+            text=entry["value"].text,
+            name_node=entry["name"],
+            value_node=entry["value"],
+        )
+    for entry in helm["fileParameters"].items:
+        path = _project_path(entry["path"].text, chart_folder, paths)
+        if path and paths.is_file(path):
+            yield Parameter(
+                "--set-file", entry["name"].text, path, name_node=entry["name"], value_node=entry["path"]
+            )
+        else:
+            problems.append(missing_values(entry["path"].text))
 
 
 def _flags(helm: Node) -> Iterator[str]:
     if helm["kubeVersion"].text:
         yield f"--kube-version={helm['kubeVersion'].text}"
-    yield from (f"--api-versions={one.text}" for one in helm["apiVersions"].items)
+    for api_version in helm["apiVersions"].items:
+        yield f"--api-versions={api_version.text}"
     if helm["skipTests"].is_true:
         yield "--skip-tests"
 
 
-def _edits(options: Node, root: Node, folder: str, layout: ProjectPaths) -> dict[str, object]:
-    """Argo CD runs `kustomize edit` on the kustomization itself, rather than laying another over it."""
+def _kustomization_edits(options: Node, root: Node, folder: str, paths: ProjectPaths) -> dict[str, object]:
+    """Return the edited fields. Argo CD edits the kustomization itself, and lays no overlay over it."""
     edits: dict[str, object] = {
-        k: options[k] for k in ("namePrefix", "nameSuffix", "namespace") if options[k].text
+        key: options[key] for key in ("namePrefix", "nameSuffix", "namespace") if options[key].text
     }
-    components = added_components(options, folder, layout)
-    for key, added in (("patches", options["patches"].items), ("components", components)):
-        if added:
-            edits[key] = [*root[key].items, *added]
+    if options["patches"].items:
+        edits["patches"] = [*root["patches"].items, *options["patches"].items]
+    if components := added_components(options, folder, paths):
+        edits["components"] = [*root["components"].items, *components]
     if options["commonAnnotations"].entries:
         edits["commonAnnotations"] = merge(root["commonAnnotations"], options["commonAnnotations"], {})
     if options["commonLabels"].entries:
@@ -218,20 +355,26 @@ def _edits(options: Node, root: Node, folder: str, layout: ProjectPaths) -> dict
         }
         edits["labels"] = [*root["labels"].items, build(labels, options["commonLabels"])]
     if options["images"].items:
-        images = {one["name"].text: one for one in root["images"].items}
-        for one in options["images"].items:
-            entry = _image_entry(one, images)
+        images = {entry["name"].text: entry for entry in root["images"].items}
+        for override in options["images"].items:
+            entry = _image_entry(override, images)
             images[entry["name"].text] = entry
         edits["images"] = list(images.values())
     return edits
 
 
-def _image_entry(written: Node, existing: Mapping[str, Node]) -> Node:
-    """[NAME=]IMAGE[:TAG][@DIGEST], where `*` keeps what the kustomization has."""
-    parts = _IMAGE.fullmatch(written.text)
-    assert parts is not None
-    fields = parts.groupdict()
-    if not fields["name"]:
-        fields["name"], fields["newName"] = fields["newName"], None
-    old = existing.get(fields["name"], written)
-    return build({key: old[key] if text == "*" else text for key, text in fields.items() if text}, written)
+def _image_entry(override: Node, entries: Mapping[str, Node]) -> Node:
+    """Turn `[NAME=]IMAGE[:TAG][@DIGEST]` into an entry of `images`. A `*` keeps what the old entry has."""
+    name, equals, new_image = override.text.partition("=")
+    if not equals:
+        name, new_image = "", override.text
+    image = split_image(new_image)
+    fields = {
+        "name": name or image.name,
+        "newName": image.name if name else None,
+        "newTag": image.tag,
+        "digest": image.digest,
+    }
+    old_entry = entries.get(name or image.name, override)
+    entry = {key: old_entry[key] if text == "*" else text for key, text in fields.items() if text}
+    return build(entry, override)

@@ -1,4 +1,4 @@
-"""The objects, and the entries of the config, that deploy charts and kustomizations."""
+"""Finds the objects and the config's entries that deploy something, and hands each to its reader."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -10,83 +10,103 @@ from podfit.model.errors import InputError
 from podfit.render.helm.chart import is_chart
 from podfit.render.kustomize.overlay import KustomizationIndex
 from podfit.render.layout import ProjectPaths, documents, joined
-from podfit.render.requests import HelmRequest, PlainFolder, RenderRequest
+from podfit.render.requests import HelmRequest, RemoteChartRequest, RenderRequest
 from podfit.syntax.resource import Resource, resources_in
 
 
-def deployers_in(layout: ProjectPaths, leave_out: set[str]) -> Iterator[Resource]:
-    for path in layout.mentioning(*DEPLOYER_GROUPS):
+def deployers_in(paths: ProjectPaths, leave_out: set[str]) -> Iterator[Resource]:
+    """Yield the deploying objects as they are written in the project's files."""
+    for path in paths.mentioning(*DEPLOYER_GROUPS):
         if path not in leave_out:
-            layout.depend_on(path)
-            yield from filter(is_deployer, layout.files.contents(path).resources)
+            paths.depend_on(path)
+            yield from filter(is_deployer, paths.files.contents(path).resources)
 
 
 def deployments_of(
-    resource: Resource, kustomization_index: KustomizationIndex, find: flux.Finder
+    deployer: Resource, kustomizations: KustomizationIndex, find: flux.Finder
 ) -> Iterable[RenderRequest]:
-    if resource.kind == "HelmRelease":
-        return [flux.release_of(resource, kustomization_index.layout, find)]
-    if resource.kind == "Kustomization":
-        return flux.directories_of(resource, kustomization_index)
-    return (
-        one
-        for one in argocd.deployments_of(resource, kustomization_index)
-        if not isinstance(one, PlainFolder)
-    )
+    """Return a request for each chart or kustomization that the object deploys."""
+    if deployer.kind == "HelmRelease":
+        return [flux.release_request(deployer, kustomizations.layout, find)]
+    if deployer.kind == "Kustomization":
+        return flux.kustomization_requests(deployer, kustomizations)
+    requests = argocd.requests_of(deployer, kustomizations)
+    return (request for request in requests if not isinstance(request, argocd.PlainFolder))
+
+
+def remote_charts_of(
+    deployer: Resource, chart: str, paths: ProjectPaths, search: flux.Searcher
+) -> Iterable[RemoteChartRequest]:
+    """Return the object's releases of the remote chart with this name.
+
+    `deployments_of` only reports these as remote, so that a plan need not look up their values.
+    """
+    if deployer.kind == "HelmRelease":
+        return flux.remote_charts_of(deployer, chart, search)
+    if deployer.kind == "Kustomization":
+        return ()
+    return argocd.remote_charts_of(deployer, chart, paths)
 
 
 def destination_namespaces(
-    deployers: Iterable[Resource], kustomization_index: KustomizationIndex
+    deployers: Iterable[Resource], kustomizations: KustomizationIndex
 ) -> dict[str, list[str]]:
-    """By path, the namespaces into which Argo CD applies a plain file."""
+    """Return, by the path of each plain file, the namespaces into which Argo CD applies it."""
+    applications = (deployer for deployer in deployers if deployer.group == "argoproj.io")
+    requests = (request for app in applications for request in argocd.requests_of(app, kustomizations))
     namespaces: dict[str, list[str]] = {}
-    for resource in deployers:
-        for one in (
-            argocd.deployments_of(resource, kustomization_index) if resource.group == "argoproj.io" else ()
-        ):
-            if not isinstance(one, PlainFolder):
-                continue
-            for path in kustomization_index.layout.under(one.folder):
-                is_applied = one.recurses or posixpath.dirname(path) == one.folder
-                if is_applied and one.namespace not in namespaces.setdefault(path, []):
-                    namespaces[path].append(one.namespace)
+    for request in requests:
+        if not isinstance(request, argocd.PlainFolder):
+            continue
+        for path in kustomizations.layout.under(request.folder):
+            is_applied = request.recurses or posixpath.dirname(path) == request.folder
+            if is_applied and request.namespace not in namespaces.setdefault(path, []):
+                namespaces[path].append(request.namespace)
     return namespaces
 
 
 def nearest(candidates: Iterable[Resource], kind: str, name: str, near: Resource) -> Resource | None:
-    """By the longest shared path. A tie between files is unknown."""
-    by_length: dict[int, dict[str, Resource]] = {}
-    for one in candidates:
-        apart = one.namespace and near.namespace and one.namespace != near.namespace
-        if one.kind == kind and one.name == name and not (apart and kind == "ConfigMap"):
-            shared = posixpath.commonprefix([one.path.split("/"), near.path.split("/")])
-            by_length.setdefault(len(shared), {})[one.path] = one
-    found = list(by_length[max(by_length)].values()) if by_length else []
-    return found[0] if len(found) == 1 else None
+    """Return the object of this kind and name that shares the longest path with `near`, unless files tie."""
+    by_shared_depth: dict[int, dict[str, Resource]] = {}
+    for candidate in candidates:
+        if candidate.kind != kind or candidate.name != name:
+            continue
+        # A release reads ConfigMaps only in its own namespace, but may take its chart from any.
+        if kind == "ConfigMap" and near.namespace and candidate.namespace not in ("", near.namespace):
+            continue
+        shared_folders = posixpath.commonprefix([candidate.path.split("/"), near.path.split("/")])
+        by_shared_depth.setdefault(len(shared_folders), {})[candidate.path] = candidate
+    if not by_shared_depth:
+        return None
+    first, *others = by_shared_depth[max(by_shared_depth)].values()
+    return None if others else first
 
 
-def find_written(layout: ProjectPaths, kind: str, name: str, near: Resource) -> Resource | None:
-    # Not through `files.contents`, which is not for threads.
-    texts = ((path, layout.text(path)) for path in layout.mentioning(kind))
-    roots = ((path, one.root) for path, text in texts if name in text for one in documents(path, text))
-    found = (one for path, root in roots for one in resources_in(root, path, frozenset((path,))))
-    return nearest(found, kind, name, near)
+def find_written(paths: ProjectPaths, kind: str, name: str, near: Resource) -> Resource | None:
+    """Return the nearest such object as it is written. The index cannot be asked before there is a plan."""
+    candidates: list[Resource] = []
+    for path in paths.mentioning(kind):
+        text = paths.text(path)
+        if name in text:
+            for document in documents(path, text):
+                candidates += resources_in(document.root, path, frozenset((path,)))
+    return nearest(candidates, kind, name, near)
 
 
-def configured_releases(config: Config, layout: ProjectPaths) -> Iterator[HelmRequest]:
-    for entry in config.tree["helm"].items:
-        chart = entry["chart"]
-        folder = layout.folder(joined("", chart.text))
-        if folder is None or not is_chart(layout, folder):
-            raise InputError(f'"{chart.text}" is not a folder of the project with a Chart.yaml', chart.span)
-        paths = []
-        for item in entry["values"].items:
+def configured_releases(config: Config, paths: ProjectPaths) -> Iterator[HelmRequest]:
+    """Yield a request for each `helm` entry. Raise InputError if one names a missing chart or file."""
+    for entry in config.helm:
+        folder = paths.folder(joined("", entry.chart.text))
+        if folder is None or not is_chart(paths, folder):
+            message = f'"{entry.chart.text}" is not a folder of the project with a Chart.yaml'
+            raise InputError(message, entry.chart.span)
+        files = []
+        for item in entry.values.items:
             path = joined("", item.text)
-            if not (path and layout.is_file(path)):
-                raise InputError(
-                    f'there is no file "{item.text}"; paths start at the project root', item.span
-                )
-            paths.append(path)
-        with_what = " and ".join(paths) or "the chart's default values"
-        by = (entry["values"] or chart).label(f"rendered with {with_what}")
-        yield HelmRequest(folder, by, entry["release"].text, entry["namespace"].text, paths)
+            if not (path and paths.is_file(path)):
+                message = f'there is no file "{item.text}"; paths start at the project root'
+                raise InputError(message, item.span)
+            files.append(path)
+        described_values = " and ".join(files) or "the chart's default values"
+        by = (entry.values or entry.chart).label(f"rendered with {described_values}")
+        yield HelmRequest(folder, by, name=entry.release, namespace=entry.namespace, values=files)

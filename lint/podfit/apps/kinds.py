@@ -1,4 +1,4 @@
-"""The kinds of object that deploy charts and folders."""
+"""Lists the kinds that deploy charts and folders. A project with none of them imports no other reader."""
 
 from podfit.syntax.resource import Resource
 

@@ -1,90 +1,108 @@
-"""What the config, Argo CD and Flux ask to have deployed, in terms that are the same for all."""
+"""Describes what the config, Argo CD and Flux ask to have deployed, in terms that are the same for all."""
 
+import re
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from podfit.model.record import Record, field
 from podfit.model.span import Label
-from podfit.render.layout import NotRendered, ProjectPaths, joined
-from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
+
+_MAX_PARAMETER_DEPTH = 32
 
 
 class Parameter(Record):
-    """One --set, --set-string or --set-file."""
+    """Holds one `--set`, `--set-string` or `--set-file` of helm."""
 
-    flag: str
+    flag: Literal["--set", "--set-string", "--set-file"]
     name: str
-    # For --set-file, the file's path in the project.
+    # For --set-file, this is the file's path in the project.
     text: str
-    node: Node
+    name_node: Node
+    value_node: Node
+
+    def as_values(self) -> Node:
+        """Return the values that this parameter sets. Dots separate the keys, unless they are escaped."""
+        values = build(self.text, self.value_node)
+        for key in reversed(re.split(r"(?<!\\)\.", self.name)[:_MAX_PARAMETER_DEPTH]):
+            values = build({key.replace("\\.", "."): values}, self.name_node)
+        return values
 
 
-class HelmRequest(Record):
-    """A chart's folder with one set of values."""
+class ReleaseSettings(Record, kw_only=True):
+    """Holds what a Helm release is installed with, wherever its chart is kept."""
 
-    folder: str
-    by: Label | None = None
     name: str = ""
     namespace: str = ""
-    # Paths of files, and values written inline; later ones win.
+    # Each layer is the path of a file, or values that are written inline. Later layers win.
     values: Sequence[str | Node] = ()
     parameters: Sequence[Parameter] = ()
-    # Flux's valuesFiles stand in for the chart's values.yaml.
-    without_defaults: bool = False
     flags: Sequence[str] = ()
-    # Other files that it was read from.
+    # The request was read from these files too, besides the file of the deploying object.
     sources: Sequence[str] = ()
 
     @property
     def files(self) -> list[str]:
-        return [one for one in self.values if isinstance(one, str)]
+        """Return the paths of the values files."""
+        return [layer for layer in self.values if isinstance(layer, str)]
+
+
+class HelmRequest(ReleaseSettings):
+    """Asks for a chart of the project to be rendered with one set of values."""
+
+    folder: str
+    # This points at what deploys the chart. It is None for a chart that is rendered with its defaults.
+    by: Label | None = None
+    # Flux's valuesFiles replace the chart's values.yaml.
+    without_defaults: bool = False
+
+
+class SourceReference(Record):
+    """Names the Flux object, such as a HelmRepository, that holds the URL of a chart's repository."""
+
+    kind: str
+    name: str
+    namespace: str
+
+
+class RemoteChartRequest(ReleaseSettings):
+    """Asks for a chart in a Helm or OCI repository to be rendered with one set of values."""
+
+    chart: str
+    # The URL does not include the chart's name.
+    repository: str | SourceReference
+    # The version is kept as written, so it may be a range or null.
+    version: Node
+    # Flux's valuesFiles name files inside the chart, which replace its values.yaml.
+    default_files: Sequence[str] = ()
+    # Each problem says why the release may differ from what these settings give.
+    problems: Sequence[str] = ()
 
 
 class KustomizeRequest(Record):
-    """A folder that goes through kustomize, with or without a kustomization of its own."""
+    """Asks for a folder to go through kustomize, with or without a kustomization of its own."""
 
     folder: str
+    # This points at what deploys the folder. It is None for a kustomization that nothing deploys.
     by: Label | None = None
-    # For objects that name none.
+    # Objects that name no namespace go into this one.
     namespace: str = ""
-    # Fields of the kustomization, as they are once the deploying object has edited it.
+    # These fields of the kustomization are given as they are after the deploying object has edited them.
     changes: Mapping[str, object] = field(default_factory=dict)
+    # Flux substitutes these variables in the output.
     variables: Mapping[str, Node] = field(default_factory=dict)
     sources: Sequence[str] = ()
 
 
 class UnrenderedRequest(Record):
+    """Says why something that is deployed cannot be rendered."""
+
     by: Label
     reason: str
-    # The local chart or kustomization that it deploys, if any: its defaults are not what runs.
+    # If it deploys a folder of the project, that folder must not be judged with its defaults instead.
     folder: str | None = None
     sources: Sequence[str] = ()
 
-    @classmethod
-    def remote(cls, by: Label, resource: Resource, what: str) -> "UnrenderedRequest":
-        advice = "render it yourself and pipe that into `podfit check -`"
-        return cls(by, f"{resource.title} deploys {what}, which is not in the project; {advice}")
-
-
-class PlainFolder(Record):
-    """Files that Argo CD applies as they are, but for the namespace of objects that name none."""
-
-    folder: str
-    namespace: str
-    recurses: bool
-
 
 RenderRequest = HelmRequest | KustomizeRequest | UnrenderedRequest
-
-
-def missing_values(written: str) -> NotRendered:
-    return NotRendered(
-        f"takes values from {written}, which is not in the project; list them under `helm` in podfit.yaml"
-    )
-
-
-def added_components(options: Node, folder: str, layout: ProjectPaths) -> list[Node]:
-    """Argo CD and Flux spell these two fields alike."""
-    if not options["ignoreMissingComponents"].is_true:
-        return list(options["components"].items)
-    return [one for one in options["components"].items if layout.folder(joined(folder, one.text)) is not None]

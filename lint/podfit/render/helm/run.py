@@ -20,8 +20,6 @@ from podfit.render.requests import HelmRequest, Parameter
 from podfit.render.stage import Stage, as_yaml
 from podfit.syntax.parse import parse_documents, split_documents
 from podfit.syntax.resource import Contents, resources_in
-from podfit.syntax.transform import build
-from podfit.syntax.tree import Node
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?")
 _BLANK_PART = re.compile(r"^(?=[/:@])|(?<=[/:@])(?=[:@]|$)|(?<=[^:]/)(?=/)")
@@ -43,7 +41,9 @@ def render_release(chart: Chart, release: HelmRequest, cache: Cache) -> Contents
     except NotRendered as reason:
         return skipped(chart.path, f"{reason} ({release.by.message})" if release.by else str(reason))
     layers = [first_document(v, stage.text(v)) if isinstance(v, str) else v for v in release.values]
-    values = Values(staged, [*layers, *map(_as_values, release.parameters)], release.without_defaults)
+    values = Values(
+        staged, [*layers, *map(Parameter.as_values, release.parameters)], release.without_defaults
+    )
     by = release.by or Label(chart.metadata["name"].span, "rendered with the chart's default values")
     contents = _read(text, ChartFiles(staged, values), chart, replace(release, by=by))
     if not release.by:
@@ -82,13 +82,6 @@ def _arguments(release: HelmRequest, stage: Stage) -> Iterator[str]:
         elif not (text.startswith("{") and text.endswith("}")):
             text = re.sub(r"(?<!\\),", r"\\,", text)
         yield f"{parameter.flag}={parameter.name}={text}"
-
-
-def _as_values(parameter: Parameter) -> Node:
-    tree = build(parameter.text, parameter.node)
-    for key in reversed(re.split(r"(?<!\\)\.", parameter.name)[:32]):
-        tree = build({key.replace("\\.", "."): tree}, parameter.node)
-    return tree
 
 
 def _next_step(chart: StagedChart, release: HelmRequest) -> str:

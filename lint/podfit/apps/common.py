@@ -1,0 +1,48 @@
+"""Holds the wording and the small steps that the readers share."""
+
+from podfit.files.files import Files
+from podfit.model.errors import InputError
+from podfit.model.span import Label
+from podfit.render.layout import ProjectPaths, first_document, inside, joined
+from podfit.render.requests import UnrenderedRequest
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
+
+
+def deployed_by(deployer: Resource, at: Node) -> Label:
+    return at.label(f"as {deployer.title} deploys it")
+
+
+def not_in_project(by: Label, deployer: Resource, what: str) -> UnrenderedRequest:
+    advice = "render it yourself and pipe that into `podfit check -`"
+    return UnrenderedRequest(by, f"{deployer.title} deploys {what}, which is not in the project; {advice}")
+
+
+def missing_values(written: str) -> str:
+    """Return the problem of a release whose values file is missing. It follows the deployer's title."""
+    return f"takes values from {written}, which is not in the project; list them under `helm` in podfit.yaml"
+
+
+def split_chart_url(url: str) -> tuple[str, str]:
+    """Return the repository and the name of the chart at a URL or path."""
+    repository, _, name = url.rstrip("/").rpartition("/")
+    return repository, name
+
+
+def added_components(options: Node, folder: str, paths: ProjectPaths) -> list[Node]:
+    """Return the Components that a deployer adds. Argo CD and Flux spell these two fields alike."""
+    components = options["components"].items
+    if not options["ignoreMissingComponents"].is_true:
+        return list(components)
+    return [entry for entry in components if paths.folder(joined(folder, entry.text)) is not None]
+
+
+def listed_document(files: Files, folder: str, written: str) -> Node | None:
+    """Return the first document of a file that is named from `folder`, or None if it cannot be read."""
+    path = inside(folder, written)
+    if path is None or path not in files.paths:
+        return None
+    try:
+        return first_document(path, files.read(path).text)
+    except InputError:
+        return None

@@ -1,0 +1,86 @@
+"""Reads the remote charts that a kustomization's `helmCharts` and a chart's `dependencies` name."""
+
+import posixpath
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from podfit.apps.common import listed_document, missing_values
+from podfit.files.files import Files
+from podfit.render.requests import RemoteChartRequest
+from podfit.syntax.transform import build
+from podfit.syntax.tree import Node
+
+# A chart's file by such a name, as in values-prod.yaml, is taken to hold the values of one environment.
+_ENVIRONMENT_VALUES = "values[-_.]*.y*ml"
+
+
+def remote_charts_in(path: str, chart: str, files: Files) -> Iterator[RemoteChartRequest]:
+    """Yield each release of the remote chart with this name that a Chart.yaml or a kustomization asks for."""
+    folder, file_name = posixpath.split(path)
+    root = listed_document(files, "", path)
+    if root is None or _is_vendored(folder, chart, files):
+        return
+    if file_name == "Chart.yaml":
+        for dependency in root["dependencies"].items:
+            if dependency["name"].text == chart and not dependency["repository"].text.startswith("file:"):
+                yield from _dependency_requests(dependency, folder, files)
+    else:
+        for entry in root["helmCharts"].items:
+            if entry["name"].text == chart and entry["repo"].text:
+                yield _helm_charts_request(entry, folder, files)
+
+
+def _is_vendored(folder: str, chart: str, files: Files) -> bool:
+    """Return whether the project has a copy. A copy is rendered, and its objects are read like any others."""
+    charts = posixpath.join(folder, "charts")
+    return any(path.startswith(f"{charts}/{chart}") for path in files.paths)
+
+
+def _helm_charts_request(entry: Node, folder: str, files: Files) -> RemoteChartRequest:
+    # Each layer is a file's name as it is written, or the inline values.
+    layers: list[str | Node] = [entry["valuesFile"].text, entry["valuesInline"]]
+    if entry["valuesMerge"].text == "merge":
+        layers.reverse()
+    elif entry["valuesMerge"].text == "replace":
+        del layers[0]
+    layers += (item.text for item in entry["additionalValuesFiles"].items)
+    values, problems = [], []
+    for layer in filter(None, layers):
+        if isinstance(layer, Node):
+            values.append(layer)
+        elif (document := listed_document(files, folder, layer)) is not None:
+            values.append(document)
+        else:
+            problems.append(missing_values(layer))
+    return RemoteChartRequest(
+        chart=entry["name"].text,
+        repository=entry["repo"].text,
+        version=entry["version"],
+        name=entry["releaseName"].text,
+        namespace=entry["namespace"].text,
+        values=values,
+        problems=problems,
+    )
+
+
+def _dependency_requests(dependency: Node, folder: str, files: Files) -> Iterator[RemoteChartRequest]:
+    """Yield a request for each environment that sets the dependency's values, since any may be deployed."""
+    key = dependency["alias"].text or dependency["name"].text
+    defaults = (listed_document(files, folder, "values.yaml") or build({}, dependency))[key]
+    environments = [values[key] for values in _environment_values(folder, files) if values[key]]
+    for overrides in environments or [defaults]:
+        if (overrides if "enabled" in overrides else defaults)["enabled"].text != "false":
+            yield RemoteChartRequest(
+                chart=dependency["name"].text,
+                repository=dependency["repository"].text,
+                version=dependency["version"],
+                values=[defaults, overrides],
+            )
+
+
+def _environment_values(folder: str, files: Files) -> Iterator[Node]:
+    for path in files.paths:
+        parent, name = posixpath.split(path)
+        is_values = parent == folder and fnmatchcase(name, _ENVIRONMENT_VALUES)
+        if is_values and (values := listed_document(files, "", path)):
+            yield values

@@ -1,0 +1,20 @@
+"""Splits an image into the parts that a kustomization's `images` can replace."""
+
+import re
+
+from podfit.model.record import Record
+
+_IMAGE = re.compile(r"(.*?)(?::([^:/@]*))?(?:@(.*))?", re.DOTALL)
+
+
+class ImageParts(Record):
+    name: str
+    tag: str | None
+    digest: str | None
+
+
+def split_image(text: str) -> ImageParts:
+    """Split any text, valid or not. Unlike `parse_reference`, this adds no default host or tag."""
+    match = _IMAGE.fullmatch(text)
+    assert match is not None
+    return ImageParts(*match.groups())

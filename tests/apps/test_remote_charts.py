@@ -1,0 +1,161 @@
+"""What the readers keep of a chart that is not in the project."""
+
+import pytest
+
+from podfit.apps.dependencies import remote_charts_in
+from podfit.apps.deployers import deployers_in, remote_charts_of
+from podfit.files.files import Files
+from podfit.render.layout import ProjectPaths
+from podfit.render.requests import SourceReference
+from render.rendering import manifest
+
+
+def deployed(project, text, chart="shop"):
+    (project.root / ".git").mkdir(exist_ok=True)
+    project.write("app.yaml", text)
+    files = Files(project.root)
+    paths, objects = ProjectPaths(files), files.contents("app.yaml").resources
+
+    def search(kind, name, near):
+        return [resource for resource in objects if (resource.kind, resource.name) == (kind, name)]
+
+    (deployer,) = deployers_in(paths, set())
+    return list(remote_charts_of(deployer, chart, paths, search))
+
+
+def application(spec):
+    return manifest("argoproj.io/v1alpha1", "Application", spec)
+
+
+def helm_release(spec):
+    return manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", spec)
+
+
+def layers(request):
+    return [layer if isinstance(layer, str) else layer.plain() for layer in request.values]
+
+
+def test_an_application_keeps_its_chart_and_settings(project):
+    project.write("envs/shop/prod.yaml", "a: file")
+    spec = """
+        destination: {namespace: web}
+        sources:
+          - ref: values
+          - {repoURL: "https://charts.example/stable/", chart: other}
+          - repoURL: https://charts.example/stable/
+            chart: shop
+            targetRevision: 1.2.3
+            helm:
+              valueFiles: [$values/envs/$ARGOCD_APP_NAME/*.yaml, $values/gone.yaml]
+              ignoreMissingValueFiles: true
+              values: "b: inline"
+              parameters: [{name: 'nodeSelector.kubernetes\\.io/os', value: linux}]
+        """
+    (request,) = deployed(project, application(spec))
+    assert (request.chart, request.repository) == ("shop", "https://charts.example/stable")
+    assert (request.version.text, request.name, request.namespace) == ("1.2.3", "shop", "web")
+    assert (layers(request), request.problems) == (["envs/shop/prod.yaml", {"b": "inline"}], [])
+    (parameter,) = request.parameters
+    assert parameter.as_values().plain() == {"nodeSelector": {"kubernetes.io/os": "linux"}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        application(
+            "source: {repoURL: 'oci://registry.example/charts/shop', path: ., targetRevision: 1.2.3}"
+        ),
+        helm_release("chartRef: {kind: OCIRepository, name: shop}")
+        + "---\n"
+        + manifest(
+            "source.toolkit.fluxcd.io/v1",
+            "OCIRepository",
+            "{url: 'oci://registry.example/charts/shop', ref: {tag: 1.2.3}}",
+        ),
+    ],
+)
+def test_an_oci_url_ends_in_the_charts_name(project, text):
+    (request,) = deployed(project, text)
+    assert (request.repository, request.version.text) == ("oci://registry.example/charts", "1.2.3")
+
+
+def test_a_helm_release_keeps_its_chart_and_settings(project):
+    spec = """
+        chart:
+          spec:
+            chart: shop
+            version: 1.x
+            sourceRef: {kind: HelmRepository, name: stable, namespace: flux}
+            valuesFiles: [values.yaml, values-prod.yaml]
+        valuesFrom: [{kind: ConfigMap, name: v}, {kind: ConfigMap, name: gone, optional: true}]
+        values: {b: inline}
+        """
+    config_map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: v}\ndata: {values.yaml: 'a: map'}"
+    (request,) = deployed(project, f"{helm_release(spec)}---\n{config_map}")
+    assert (request.repository, request.version.text) == (
+        SourceReference("HelmRepository", "stable", "flux"),
+        "1.x",
+    )
+    assert request.default_files == ["values.yaml", "values-prod.yaml"]
+    assert (layers(request), request.problems) == ([{"a": "map"}, {"b": "inline"}], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        (
+            application("source: {chart: shop, helm: {valueFiles: [a.yaml], ignoreMissingValueFiles: true}}"),
+            "takes values from a.yaml",
+        ),
+        (application("source: {chart: shop, helm: {valueFiles: [$v/gone.yaml]}}"), "from $v/gone.yaml"),
+        (
+            manifest(
+                "argoproj.io/v1alpha1",
+                "ApplicationSet",
+                "{generators: [{clusters: {}}], templatePatch: x, template: {spec: {source: {chart: shop}}}}",
+            ),
+            "has a templatePatch",
+        ),
+        (helm_release("{chart: {spec: {chart: shop}}, postRenderers: [{}]}"), "has postRenderers"),
+        (helm_release("{chart: {spec: {chart: shop}}, valuesFrom: [{kind: Secret, name: s}]}"), "Secret/s"),
+    ],
+)
+def test_what_cannot_be_read_is_a_problem(project, text, problem):
+    # A file of this name in the project is not the one in the chart.
+    project.write("a.yaml", "a: file")
+    (request,) = deployed(project, text)
+    assert len(request.problems) == 1
+    assert problem in request.problems[0]
+    assert not request.files
+
+
+def test_a_chart_in_git_has_no_version_to_go_by(project):
+    release = helm_release("chart: {spec: {chart: charts/shop, sourceRef: {kind: GitRepository}}}")
+    assert deployed(project, release) == []
+
+
+@pytest.mark.parametrize(
+    ("merge", "expected"),
+    [
+        ("override", [{"a": "file"}, {"a": "inline"}]),
+        ("merge", [{"a": "inline"}, {"a": "file"}]),
+        ("replace", [{"a": "inline"}]),
+    ],
+)
+def test_helm_charts_order_their_values(project, merge, expected):
+    project.write("values.yaml", "a: file")
+    entry = "name: shop, repo: 'https://charts.example', valuesFile: values.yaml, valuesInline: {a: inline}"
+    project.write("kustomization.yaml", f"helmCharts: [{{{entry}, valuesMerge: {merge}}}]")
+    (request,) = remote_charts_in("kustomization.yaml", "shop", Files(project.root))
+    assert (request.repository, layers(request)) == ("https://charts.example", expected)
+
+
+def test_a_dependency_counts_where_it_is_switched_on_and_not_vendored(project):
+    project.write("top/Chart.yaml", "dependencies: [{name: shop, repository: 'https://charts.example'}]")
+    project.write("top/values.yaml", "shop: {enabled: false}")
+    project.write("top/values-dev.yaml", "shop: {a: dev}")
+    project.write("top/values-prod.yaml", "shop: {enabled: true}")
+    (request,) = remote_charts_in("top/Chart.yaml", "shop", Files(project.root))
+    assert layers(request) == [{"enabled": False}, {"enabled": True}]
+    project.write("top/charts/shop/Chart.yaml", "name: shop")
+    assert list(remote_charts_in("top/Chart.yaml", "shop", Files(project.root))) == []
