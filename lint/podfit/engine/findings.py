@@ -1,9 +1,11 @@
-"""From verdicts and observations to findings, each on the line to change."""
+"""Turns verdicts and observations into findings, each on the line that the user should change."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from podfit.engine.fold import MISSING_SELECTOR, fold
-from podfit.engine.judge import Judge, cause
+from podfit.engine.fold import fold
+from podfit.engine.identity import renamed_copy_key, sibling_key
+from podfit.engine.judge import Judge
+from podfit.engine.severity import make_cause, weigh_runtime_unknowns
 from podfit.engine.suppressions import Suppression
 from podfit.model.finding import Finding
 from podfit.model.observation import Observation
@@ -15,62 +17,27 @@ from podfit.verdicts.model import Cause, Options, PodVerdicts, Problem
 from podfit.verdicts.wording import listed
 
 _MAX_RELATED = 12
-_MAX_NAMED = 4
+_MAX_NAMED_PODS = 4
 
 
 def object_findings(
     pods: Sequence[PodVerdicts], judge: Judge, severities: Mapping[str, str]
 ) -> Iterator[tuple[Pod, Finding]]:
-    """The findings on the pods of one object. Pods that have one cause and one cure get equal findings."""
-    alike: dict[object, list[tuple[Pod, Finding]]] = {}
-    for position, (pod, one) in enumerate(_of_each_pod(pods, judge, severities)):
-        wording = one.message.replace(pod.name, "")
-        key = (one.rule, one.severity, one.span, wording, one.notes, one.help, one.fix)
-        alike.setdefault(key if wording != one.message else position, []).append((pod, one))
-    for group in alike.values():
-        finding = _for_all([one for _, one in group])
-        yield from ((pod, finding) for pod, _ in group)
-
-
-def without_renamed_copies(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Overlays with a name prefix, releases and `range` make pods of several names out of one text."""
-    alike: dict[object, list[Finding]] = {}
-    for position, one in enumerate(findings):
-        names_pod = one.pod and one.fix and one.message.startswith(one.pod)
-        key = (one.rule, one.severity, one.span, one.message.removeprefix(one.pod), one.image, one.fix)
-        alike.setdefault(key if names_pod else position, []).append(one)
-    return map(_for_all, alike.values())
-
-
-def _for_all(findings: Sequence[Finding]) -> Finding:
-    first = findings[0]
-    others = [name for name in dict.fromkeys(one.pod for one in findings) if name != first.pod]
-    if len(others) > _MAX_NAMED:
-        others[_MAX_NAMED - 1 :] = [f"{len(others) - _MAX_NAMED + 1} more pods"]
-    return replace(first, notes=(*first.notes, f"the same goes for {listed(others)}")) if others else first
-
-
-def _of_each_pod(
-    pods: Sequence[PodVerdicts], judge: Judge, severities: Mapping[str, str]
-) -> Iterator[tuple[Pod, Finding]]:
-    for judged in pods:
-        causes = _pod_causes(
-            judged, judge.judge_fixed_parts(judged.pod) if judged.pod.is_definition else judged
-        )
-        errors = (one.rule for one in causes if one.severity == "error" and severities.get(one.rule) != "off")
-        superseded = {rule for error in errors for rule in all_rules()[error].supersedes}
-        yield from ((judged.pod, _on_pod(one, judged)) for one in causes if one.rule not in superseded)
-    for rule in all_rules().values():
-        if rule.on_object:
-            for judged, problem in rule.on_object(pods):
-                yield judged.pod, _on_pod(cause(rule, problem), judged)
+    """Yield the findings on the pods of one object. Pods with one cause and one cure get equal findings."""
+    groups: dict[object, list[tuple[Pod, Finding]]] = {}
+    for position, (pod, finding) in enumerate(_findings_by_pod(pods, judge, severities)):
+        groups.setdefault(sibling_key(finding) or position, []).append((pod, finding))
+    for group in groups.values():
+        shared = _naming_all_pods([finding for _, finding in group])
+        yield from ((pod, shared) for pod, _ in group)
 
 
 def observation_findings(observation: Observation, options: Options) -> Iterator[Finding]:
+    """Yield the findings on something that is no pod, such as a file that does not parse."""
     for rule in all_rules().values():
         if rule.on_observation:
             for problem in rule.on_observation(observation, options):
-                yield plain_finding(cause(rule, problem))
+                yield _to_finding(make_cause(rule, problem))
 
 
 def unused_suppression_findings(suppressions: Iterable[Suppression]) -> Iterator[Finding]:
@@ -82,14 +49,74 @@ def unused_suppression_findings(suppressions: Iterable[Suppression]) -> Iterator
         for rule in rules:
             if rule.on_unused_suppression:
                 for problem in rule.on_unused_suppression(suppression.rule, suppression.span, rule_ids):
-                    yield plain_finding(cause(rule, problem))
+                    yield _to_finding(make_cause(rule, problem))
 
 
-def plain_finding(found: Cause) -> Finding:
-    problem = found.problem
+def without_renamed_copies(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Merge the findings on pods that name prefixes, releases or a `range` make out of one text."""
+    groups: dict[object, list[Finding]] = {}
+    for position, finding in enumerate(findings):
+        groups.setdefault(renamed_copy_key(finding) or position, []).append(finding)
+    return map(_naming_all_pods, groups.values())
+
+
+def _naming_all_pods(findings: Sequence[Finding]) -> Finding:
+    """Return the first finding, with a note that names the pods of the others."""
+    first = findings[0]
+    others = [name for name in dict.fromkeys(finding.pod for finding in findings) if name != first.pod]
+    if not others:
+        return first
+    if len(others) > _MAX_NAMED_PODS:
+        named = others[: _MAX_NAMED_PODS - 1]
+        others = [*named, f"{len(others) - len(named)} more pods"]
+    return replace(first, notes=(*first.notes, f"the same goes for {listed(others)}"))
+
+
+def _findings_by_pod(
+    pods: Sequence[PodVerdicts], judge: Judge, severities: Mapping[str, str]
+) -> Iterator[tuple[Pod, Finding]]:
+    rules = all_rules()
+    for pod_verdicts in pods:
+        causes = _pod_causes(pod_verdicts, judge)
+        superseded = {
+            rule_id
+            for cause in causes
+            if cause.severity == "error" and severities.get(cause.rule) != "off"
+            for rule_id in rules[cause.rule].supersedes
+        }
+        for cause in causes:
+            if cause.rule not in superseded:
+                yield pod_verdicts.pod, _pod_finding(cause, pod_verdicts)
+    for rule in rules.values():
+        if rule.on_object:
+            for pod_verdicts, problem in rule.on_object(pods):
+                yield pod_verdicts.pod, _pod_finding(make_cause(rule, problem), pod_verdicts)
+
+
+def _pod_causes(pod_verdicts: PodVerdicts, judge: Judge) -> list[Cause]:
+    """Return everything that is to be reported on one pod, with the causes on pools folded."""
+    pod = pod_verdicts.pod
+    fixed_parts = judge.judge_fixed_parts(pod) if pod.is_definition else pod_verdicts
+    reported = [
+        make_cause(rule, problem)
+        for rule in all_rules().values()
+        if rule.on_verdicts
+        for problem in rule.on_verdicts(pod_verdicts if rule.judges_defaults else fixed_parts)
+    ]
+    causes = [*fixed_parts.faults, *fold(fixed_parts, reported)]
+    if not pod.is_definition:
+        return causes
+    # What a definition takes from another file is reported in that file.
+    return [
+        cause for cause in causes if any(span.path in pod.owner_files for span in _places(cause.problem, pod))
+    ]
+
+
+def _to_finding(cause: Cause) -> Finding:
+    problem = cause.problem
     return Finding(
-        rule=found.rule,
-        severity=found.severity,
+        rule=cause.rule,
+        severity=cause.severity,
         message=problem.message,
         span=problem.span,
         label=problem.label,
@@ -101,83 +128,43 @@ def plain_finding(found: Cause) -> Finding:
         image=problem.image,
         folded_rules=problem.folded_rules,
         fix=problem.fix,
+        causes=problem.causes,
+        generic_message=problem.generic_message,
     )
 
 
-def _pod_causes(judged: PodVerdicts, incurable: PodVerdicts) -> list[Cause]:
-    causes = [*incurable.faults, *fold(incurable)]
-    for rule in all_rules().values():
-        if rule.on_verdicts is None:
-            continue
-        for problem in rule.on_verdicts(judged if rule.judges_defaults else incurable):
-            found = cause(rule, problem)
-            earlier = next((one for one in causes if one.rule == rule.id == MISSING_SELECTOR), None)
-            if earlier is None:
-                causes.append(found)
-            else:
-                causes[causes.index(earlier)] = _one_selector(earlier, found)
-    if judged.pod.is_definition:
-        # What a definition takes from another file is reported in that file.
-        causes = [
-            one
-            for one in causes
-            if any(span.path in judged.pod.owner_files for span in _places(one.problem, judged.pod))
-        ]
-    return causes
+def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
+    """Place a cause in a file of the object that starts the pod, with the way to where it is written."""
+    pod, problem = pod_verdicts.pod, cause.problem
+    if pod.site and all_rules()[cause.rule].collects_causes:
+        cause = replace(cause, problem=replace(problem, notes=(*problem.notes, *_site_notes(pod.site))))
+    weighed = weigh_runtime_unknowns(cause, pod)
 
-
-def _one_selector(folded: Cause, asked: Cause) -> Cause:
-    """A selector is wanted for causes on some pools, and by requireSelector or for unknown images too."""
-    first, second = folded.problem, asked.problem
-    # With its own id among the causes, it stays when the others' rules are off.
-    causes = (*first.folded_rules, asked.rule)
-    if asked.severity == "error":
-        # requireSelector leaves no doubt that it is wanted, and its fix covers both.
-        notes = (*first.notes, *second.notes)
-        cure = second.help if second.fix else f"{first.help}; also {second.help}"
-        joined = replace(first, notes=notes, help=cure, fix=second.fix or first.fix, folded_rules=causes)
-        return Cause(asked.rule, "error", joined)
-    if second.image and not first.image and folded.severity == "warning" and first.pools == second.pools:
-        # That the image may not run there at all matters more than a field that may be ignored.
-        related = (Label(first.span, first.message.partition(", where ")[2]), *second.related)
-        return Cause(asked.rule, "warning", replace(second, related=related, folded_rules=causes))
-    return folded
-
-
-def _on_pod(found: Cause, judged: PodVerdicts) -> Finding:
-    pod, problem, finding = judged.pod, found.problem, plain_finding(found)
     places = _places(problem, pod)
-    primary = next((span for span in places if span.path in pod.owner_files), None)
-    label, related = problem.label, [*problem.related, *pod.trail]
-    if primary is None:
-        way = next((step for step in reversed(pod.trail) if step.span.path in pod.owner_files), None)
-        primary, label = (way.span, way.message) if way else (pod.anchor, "this pod gets it")
-    if primary != places[0]:
+    primary = _primary_label(problem, places, pod)
+    related = [*problem.related, *pod.trail]
+    if primary.span != places[0]:
         related.insert(0, Label(places[0], problem.label or "it is written here"))
     if problem.injection:
         related += problem.injection.sources
     if isinstance(problem.at, Value):
         related += problem.at.origins
-    severity, notes = finding.severity, finding.notes
-    if pod.site and found.rule == MISSING_SELECTOR:
-        notes += tuple(_about_site(pod.site))
-    if pod.runtime_unknowns and severity == "error" and not all_rules()[found.rule].about_evidence:
-        severity, notes = "warning", (*notes, "the pod may still be changed at run time")
+    if weighed.severity != cause.severity:
         related += pod.runtime_unknowns
+
+    finding = _to_finding(weighed)
     return replace(
         finding,
-        severity=severity,
-        span=primary,
-        label=label,
-        related=_distinct(related, primary),
-        notes=notes,
+        span=primary.span,
+        label=primary.message,
+        related=_distinct_labels(related, primary.span),
         pod=pod.name,
-        cluster=judged.cluster.name if finding.pools else "",
+        cluster=pod_verdicts.cluster.name if finding.pools else "",
     )
 
 
-def _about_site(site: SelectorSite) -> Iterator[str]:
-    """What someone who writes the selector must know."""
+def _site_notes(site: SelectorSite) -> Iterator[str]:
+    """Yield what someone who writes the selector must know."""
     if len(site.keys) > 1:
         steps = (f".{key}" if isinstance(key, str) else f"[{key[0]}={key[1]}]" for key in site.keys)
         yield f"its selector belongs in spec{''.join(steps)}"
@@ -187,7 +174,7 @@ def _about_site(site: SelectorSite) -> Iterator[str]:
 
 
 def _places(problem: Problem, pod: Pod) -> list[Span]:
-    """Where the problem could be shown, best first."""
+    """Return the places where the problem could be shown, best first."""
     if problem.injection:
         return [pod.anchor]
     if isinstance(problem.at, Value):
@@ -195,7 +182,18 @@ def _places(problem: Problem, pod: Pod) -> list[Span]:
     return [problem.at]
 
 
-def _distinct(labels: Iterable[Label], primary: Span) -> tuple[Label, ...]:
+def _primary_label(problem: Problem, places: list[Span], pod: Pod) -> Label:
+    """Return the best place in the owner's files, or else the last reference that leads out of them."""
+    for span in places:
+        if span.path in pod.owner_files:
+            return Label(span, problem.label)
+    for reference in reversed(pod.trail):
+        if reference.span.path in pod.owner_files:
+            return reference
+    return Label(pod.anchor, "this pod gets it")
+
+
+def _distinct_labels(labels: Iterable[Label], primary: Span) -> tuple[Label, ...]:
     by_span: dict[Span, Label] = {}
     for label in labels:
         if label.span != primary:

@@ -1,25 +1,27 @@
-"""One cause, one finding: folds a pod's causes across the pools that it reaches.
+"""Folds a pod's causes across the pools that it reaches, so that one cause gives one finding.
 
-Where a selector could keep the pod to better pools, the causes on the worse ones become one
-missing-node-selector. Every other cause is reported once under its own rule, with all its pools.
+If a node selector could keep the pod on better pools, the causes on the worse pools become one finding of the
+missing-selector rule. Every other cause is reported once under its own rule, with all its pools.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from podfit.engine.severity import surely_lands, uncertain_reach_note, weigh_reach, worst
 from podfit.images.matching import Outcome
-from podfit.model.finding import SEVERITY_RANK, Severity
+from podfit.model.finding import SEVERITY_RANK
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.model.span import Label
+from podfit.rules import selector_rule
 from podfit.verdicts.model import Cause, PodVerdicts, Problem, Verdict
 from podfit.verdicts.selectors import offer_selector, open_keys, separating_labels
-from podfit.verdicts.wording import either, listed, pool_names
+from podfit.verdicts.wording import about_pod, either, listed, pool_names
 
 MISSING_SELECTOR = "missing-node-selector"
 
 
-class _Spread(Record):
+class CauseOnPools(Record):
     """A cause, with the verdicts of all the pools on which it holds."""
 
     cause: Cause
@@ -33,181 +35,238 @@ class _Spread(Record):
     def pools(self) -> tuple[Pool, ...]:
         return tuple(verdict.pool for verdict in self.verdicts)
 
-    @property
-    def clause(self) -> str:
-        return self.problem.message.rstrip(",")
 
-    @property
-    def severity(self) -> Severity:
-        """An error on pools that the pod only may reach is a warning."""
-        is_doubtful = self.cause.severity == "error" and not _surely_lands(self.verdicts)
-        return "warning" if is_doubtful else self.cause.severity
+def fold(pod_verdicts: PodVerdicts, reported: Sequence[Cause]) -> list[Cause]:
+    """Return the folded causes of the verdicts, followed by `reported`, which `on_verdicts` hooks gave.
 
-
-def fold(judged: PodVerdicts) -> Iterator[Cause]:
-    reached = _worth_judging(judged)
-    if not any(verdict.causes for verdict in reached):
-        return
-    avoidable = _avoidable(reached)
-    own = [(one, v) for v in reached for one in v.causes if one.problem.keeps_rule or v not in avoidable]
-    if judged.pod.is_definition:
+    If the missing-selector rule is in both, the two are joined.
+    """
+    verdicts = _relevant_verdicts(pod_verdicts)
+    if not any(verdict.causes for verdict in verdicts):
+        return list(reported)
+    kept, avoided = _split_by_selector(verdicts)
+    folded: list[Cause] = []
+    if pod_verdicts.pod.is_definition:
         # A caller's selector cures whatever holds on only some pools.
-        own = own if all(verdict.causes for verdict in reached) else []
-    elif avoidable:
-        yield from _missing_selector(judged, avoidable, [one.pool for one in reached if one not in avoidable])
-    knows_all_pools = judged.cluster.complete or not judged.pools[0].declared
-    doomed = knows_all_pools and all(map(_fails, reached))
-    for spread in _spread(own):
-        yield _under_own_rule(judged, spread, doomed)
+        if not all(verdict.causes for verdict in verdicts):
+            return list(reported)
+    elif avoided and not _selects_at_run_time(pod_verdicts, kept, avoided):
+        requests = [cause for cause in reported if cause.rule == selector_rule().id]
+        reported = [cause for cause in reported if cause.rule != selector_rule().id]
+        folded.append(_missing_selector(pod_verdicts, kept, avoided, requests))
+    folded += _under_own_rules(pod_verdicts, verdicts, avoided)
+    return [*folded, *reported]
 
 
-def _fails(verdict: Verdict) -> bool:
-    return any(cause.severity == "error" for cause in verdict.causes)
-
-
-def _surely_lands(verdicts: Iterable[Verdict]) -> bool:
-    return any(verdict.reach.answer == "yes" for verdict in verdicts)
-
-
-def _worth_judging(judged: PodVerdicts) -> list[Verdict]:
-    reached = [verdict for verdict in judged.verdicts if verdict.reached]
+def _relevant_verdicts(pod_verdicts: PodVerdicts) -> list[Verdict]:
+    """Return the verdicts that findings rest on."""
+    reached = [verdict for verdict in pod_verdicts.verdicts if verdict.reached]
     if reached and not reached[0].pool.declared:
-        return _on_any_cluster(reached)
-    # A tainted pool that only an unknown toleration would open may be the pod's refuge, but is no hazard.
-    likely = [one for one in reached if not (one.reach.barring_taints and one.causes)]
+        return _relevant_on_any_cluster(reached)
+    # A tainted pool is reached only if an unknown toleration matches, so causes on it are ignored.
+    likely = [verdict for verdict in reached if not (verdict.reach.barring_taints and verdict.causes)]
     return likely or reached
 
 
-def _on_any_cluster(reached: list[Verdict]) -> list[Verdict]:
-    """Every cluster has Linux nodes; any other stand-in is only a platform that a cluster might have."""
+def _relevant_on_any_cluster(reached: list[Verdict]) -> list[Verdict]:
+    """Choose among assumed pools. Every cluster has Linux nodes, but it may lack any other platform."""
     linux = [verdict for verdict in reached if verdict.pool.platform.os == "linux"]
-    if linux and all(map(_fails, linux)):
-        return [*linux, *(verdict for verdict in reached if not _fails(verdict))]
-    candidates = [verdict for verdict in linux or reached if not _fails(verdict)] or reached
+    if linux and all(verdict.has_error for verdict in linux):
+        return [*linux, *(verdict for verdict in reached if not verdict.has_error)]
+    candidates = [verdict for verdict in linux or reached if not verdict.has_error] or reached
     return candidates if all(verdict.causes for verdict in candidates) else []
 
 
-def _foldable(verdict: Verdict) -> list[Cause]:
-    """The causes that a selector is the cure for. Beside an error, warnings are not worth telling."""
+def _foldable_causes(verdict: Verdict) -> list[Cause]:
+    """Return the causes that a selector would cure. If any is an error, the warnings are left out."""
     causes = [cause for cause in verdict.causes if not cause.problem.keeps_rule]
     return [cause for cause in causes if cause.severity == "error"] or causes
 
 
-def _avoidable(reached: list[Verdict]) -> list[Verdict]:
-    """Those that are worse than the best pool on which the pod does not fail; none if it fails on all."""
+def _split_by_selector(verdicts: list[Verdict]) -> tuple[list[Verdict], list[Verdict]]:
+    """Return the verdicts on the pools that a selector should keep, and on those that it should avoid.
 
-    def badness(verdict: Verdict) -> int:
-        return max((SEVERITY_RANK[cause.severity] for cause in _foldable(verdict)), default=-1)
+    It avoids each pool that is worse than the best pool with no error. If all have errors, it avoids none.
+    """
+    ranked = [(verdict, _worst_rank(verdict)) for verdict in verdicts]
+    best = min((rank for verdict, rank in ranked if not verdict.has_error), default=None)
+    if best is None:
+        return verdicts, []
+    kept = [verdict for verdict, rank in ranked if rank <= best]
+    avoided = [verdict for verdict, rank in ranked if rank > best]
+    return kept, avoided
 
-    best = min((badness(verdict) for verdict in reached if not _fails(verdict)), default=None)
-    return [] if best is None else [verdict for verdict in reached if badness(verdict) > best]
+
+def _worst_rank(verdict: Verdict) -> int:
+    return max((SEVERITY_RANK[cause.severity] for cause in _foldable_causes(verdict)), default=-1)
 
 
-def _spread(pairs: Iterable[tuple[Cause, Verdict]]) -> list[_Spread]:
-    groups: dict[object, list[tuple[Cause, Verdict]]] = {}
+def _group_by_cause(pairs: Iterable[tuple[Cause, Verdict]]) -> list[CauseOnPools]:
+    """Merge the causes that are the same on several pools. The pairs of one verdict must be adjacent."""
+    groups: dict[object, tuple[list[Cause], list[Verdict]]] = {}
     for cause, verdict in pairs:
-        problem = cause.problem
-        # Argo's executor is two containers, and one line to change.
-        place = None if problem.injection else problem.span
-        groups.setdefault((cause.rule, problem.message, problem.image, place), []).append((cause, verdict))
-    return [
-        _Spread(_merged([cause for cause, _ in group]), tuple(dict.fromkeys(verdict for _, verdict in group)))
-        for group in groups.values()
-    ]
+        # Argo's executor is two containers, but there is only one line to change.
+        place = None if cause.problem.injection else cause.problem.span
+        causes, verdicts = groups.setdefault((cause.key, place), ([], []))
+        causes.append(cause)
+        if not verdicts or verdicts[-1] is not verdict:
+            verdicts.append(verdict)
+    return [CauseOnPools(_merge(causes), tuple(verdicts)) for causes, verdicts in groups.values()]
 
 
-def _merged(causes: Sequence[Cause]) -> Cause:
+def _merge(causes: Sequence[Cause]) -> Cause:
     first = causes[0]
     if len(causes) == 1:
         return first
-    severity = max((cause.severity for cause in causes), key=SEVERITY_RANK.__getitem__)
-    return Cause(first.rule, severity, replace(first.problem, notes=_all_notes(causes)))
+    severity = worst(cause.severity for cause in causes)
+    return Cause(first.rule, severity, replace(first.problem, notes=_distinct_notes(causes)))
 
 
-def _all_notes(causes: Iterable[Cause]) -> tuple[str, ...]:
+def _distinct_notes(causes: Iterable[Cause]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(note for cause in causes for note in cause.problem.notes))
 
 
-def _doubts(verdicts: Sequence[Verdict]) -> tuple[str, ...]:
-    if _surely_lands(verdicts):
-        return ()
-    reasons = listed(reason.message for verdict in verdicts for reason in verdict.reach.reasons)
-    return (f"it is not certain that the pod can land there: {reasons}",)
-
-
-def _under_own_rule(judged: PodVerdicts, spread: _Spread, doomed: bool) -> Cause:
-    """`doomed`: it fails wherever it might land, so it does not matter where."""
-    cause, problem, pools = spread.cause, spread.problem, spread.pools
-    severity = cause.severity if doomed else spread.severity
-    message = f"{problem.message} on {pool_names(pools, judged.cluster.name)}"
-    if not (judged.pod.placement.required or pools[0].declared):
-        message = spread.clause
-    problem = replace(
-        problem,
-        message=message,
-        related=(*problem.related, *_senders(judged)),
-        notes=(*problem.notes, *(_doubts(spread.verdicts) if severity != cause.severity else ())),
-        help=either(problem.help, _way_past_taint(judged, problem)),
-        pools=pools,
+def _under_own_rules(
+    pod_verdicts: PodVerdicts, verdicts: list[Verdict], avoided: list[Verdict]
+) -> Iterator[Cause]:
+    """Yield once each cause that a selector would not cure, with its pools in the message."""
+    avoided_pools = {verdict.pool for verdict in avoided}
+    groups = _group_by_cause(
+        (cause, verdict)
+        for verdict in verdicts
+        for cause in verdict.causes
+        if cause.problem.keeps_rule or verdict.pool not in avoided_pools
     )
-    return Cause(cause.rule, severity, problem)
+    knows_all_pools = pod_verdicts.cluster.complete or not pod_verdicts.pools[0].declared
+    fails_everywhere = knows_all_pools and all(verdict.has_error for verdict in verdicts)
+    for group in groups:
+        cause = weigh_reach(group.cause, group.verdicts, fails_everywhere=fails_everywhere)
+        problem, pools = cause.problem, group.pools
+        message = problem.message
+        if pod_verdicts.pod.placement.required or pools[0].declared:
+            comma = "," if problem.needs_comma else ""
+            message += f"{comma} on {pool_names(pools, pod_verdicts.cluster.name)}"
+        problem = replace(
+            problem,
+            message=message,
+            related=(*problem.related, *_platform_requirements(pod_verdicts)),
+            help=either(problem.help, _advice_to_tolerate(pod_verdicts, problem)),
+            pools=pools,
+            causes=(cause.key,),
+        )
+        yield replace(cause, problem=problem)
 
 
-def _senders(judged: PodVerdicts) -> Iterator[Label]:
-    for requirement in judged.pod.placement.required:
+def _platform_requirements(pod_verdicts: PodVerdicts) -> Iterator[Label]:
+    for requirement in pod_verdicts.pod.placement.required:
         if stable_label(requirement.key.text) in PLATFORM_LABELS:
             yield Label(requirement.span, "this sends the pod there")
 
 
-def _way_past_taint(judged: PodVerdicts, problem: Problem) -> str:
-    """For the user's image, where only a taint keeps the pod off a pool that it was built for."""
-    if not problem.image or problem.injection or problem.keeps_rule or judged.pod.is_definition:
+def _advice_to_tolerate(pod_verdicts: PodVerdicts, problem: Problem) -> str:
+    """Return advice for a user's image that is built for a pool which only a taint keeps the pod off."""
+    pod = pod_verdicts.pod
+    if not problem.image or problem.injection or problem.keeps_rule or pod.is_definition:
         return ""
-    for verdict in judged.verdicts:
+    images = [image for image in pod_verdicts.uses if image.name == problem.image]
+    for verdict in pod_verdicts.verdicts:
         pool, taints = verdict.pool, verdict.reach.barring_taints
-        fits = (use.on(pool).outcome is Outcome.FITS for use in judged.uses if use.name == problem.image)
-        if taints and not verdict.reached and any(fits) and not verdict.causes:
-            advice, _ = offer_selector(judged.pod, [pool], judged.reached)
+        if not taints or verdict.reached or verdict.causes:
+            continue
+        if any(image.on(pool).outcome is Outcome.FITS for image in images):
+            advice, _ = offer_selector(pod, [pool], pod_verdicts.reached)
             return f"for {pool_names([pool])}, {advice} and tolerate {listed(map(str, taints))}"
     return ""
 
 
-def _missing_selector(judged: PodVerdicts, avoidable: list[Verdict], keep: list[Pool]) -> Iterator[Cause]:
-    pod, drop = judged.pod, tuple(verdict.pool for verdict in avoidable)
-    needed = {key for key, _ in separating_labels(keep, drop)}
-    if needed and needed <= open_keys(pod.placement):
-        # The selector is there; only its value is not known.
-        return
-    spreads = _spread((cause, verdict) for verdict in avoidable for cause in _foldable(verdict))
-    lead, *rest = spreads = sorted(spreads, key=_weight)
-    advice, fix = offer_selector(pod, keep, drop)
-    each_cause = [f"{one.clause} on {pool_names(one.pools)}" for one in spreads] if rest else []
-    can = "can" if _surely_lands(avoidable) else "may"
-    outcome = "it does not run" if rest and lead.cause.severity == "error" else lead.clause
-    other_places = (Label(one.problem.span, one.clause) for one in rest if not one.problem.injection)
+def _selects_at_run_time(pod_verdicts: PodVerdicts, kept: list[Verdict], avoided: list[Verdict]) -> bool:
+    """Return whether the pod already has the selector that it needs, with a value that is not known yet."""
+    labels = separating_labels([verdict.pool for verdict in kept], [verdict.pool for verdict in avoided])
+    return bool(labels) and {key for key, _ in labels} <= open_keys(pod_verdicts.pod.placement)
+
+
+def _missing_selector(
+    pod_verdicts: PodVerdicts, kept: list[Verdict], avoided: list[Verdict], requests: Sequence[Cause]
+) -> Cause:
+    """Fold the causes on the avoided pools into one. `requests` ask for a selector for other reasons."""
+    pod, avoided_pools = pod_verdicts.pod, tuple(verdict.pool for verdict in avoided)
+    groups = _group_by_cause((cause, verdict) for verdict in avoided for cause in _foldable_causes(verdict))
+    groups.sort(key=_precedence)
+    lead, *others = groups
+    rules = tuple(dict.fromkeys(group.cause.rule for group in groups))
+    # The warnings that were left out beside an error of the same rule still belong to this finding.
+    keys = (cause.key for verdict in avoided for cause in verdict.causes if cause.rule in rules)
+
+    notes: list[str] = []
+    if others:
+        notes += dict.fromkeys(f"{group.problem.message} on {pool_names(group.pools)}" for group in groups)
+    notes += _distinct_notes(group.cause for group in groups)
+    is_certain = surely_lands(avoided)
+    if not is_certain:
+        notes.append(uncertain_reach_note(avoided))
+
+    where = pool_names(avoided_pools, pod_verdicts.cluster.name)
+    outcome = "it does not run" if others and lead.cause.severity == "error" else lead.problem.message
+    other_places = (
+        Label(group.problem.span, group.problem.message) for group in others if not group.problem.injection
+    )
+    advice, fix = offer_selector(pod, [verdict.pool for verdict in kept], avoided_pools)
     problem = replace(
         lead.problem,
-        message=f"{pod.name} {can} land on {pool_names(drop, judged.cluster.name)}, where {outcome}",
+        message=f"{'can' if is_certain else 'may'} land on {where}, where {outcome}",
         related=(*lead.problem.related, *other_places),
-        notes=(*dict.fromkeys(each_cause), *_all_notes(one.cause for one in spreads), *_doubts(avoidable)),
-        help=either(advice, *_injection_cures(lead.problem, has_fix=fix is not None)),
+        notes=tuple(notes),
+        help=either(advice, *_injection_advice(lead.problem, has_fix=fix is not None)),
         fix=fix,
-        pools=drop,
-        folded_rules=tuple(dict.fromkeys(one.cause.rule for one in spreads)),
+        pools=avoided_pools,
+        causes=tuple(dict.fromkeys(keys)),
+        folded_rules=rules,
     )
-    yield Cause(MISSING_SELECTOR, lead.severity, problem)
+    severity = weigh_reach(lead.cause, lead.verdicts).severity
+    folded = Cause(selector_rule().id, severity, about_pod(pod, problem))
+    for request in requests:
+        folded = _join(folded, outcome, request)
+    return folded
 
 
-def _weight(spread: _Spread) -> tuple[bool, bool, bool]:
-    """The finding stands on the first: errors, then what the user wrote, then images."""
-    return spread.severity != "error", spread.problem.injection is not None, not spread.problem.image
+def _precedence(group: CauseOnPools) -> tuple[bool, bool, bool]:
+    """Order causes so that the finding stands on the first: errors, then what the user wrote, then images."""
+    is_error = weigh_reach(group.cause, group.verdicts).severity == "error"
+    return not is_error, group.problem.injection is not None, not group.problem.image
 
 
-def _injection_cures(problem: Problem, has_fix: bool) -> tuple[str, ...]:
+def _injection_advice(problem: Problem, has_fix: bool) -> tuple[str, ...]:
+    """Return the cures, other than a selector, for a problem with something injected."""
     injection = problem.injection
     if injection is None:
         return ()
-    # With no selector to write, the injection knows what can be done instead.
-    return (
-        (problem.help,) if has_fix or injection.advice in problem.help else (injection.advice, problem.help)
-    )
+    if has_fix or injection.advice in problem.help:
+        return (problem.help,)
+    # There is no selector to write, and the injection knows what can be done instead.
+    return injection.advice, problem.help
+
+
+def _join(folded: Cause, outcome: str, request: Cause) -> Cause:
+    """Join the folded causes with a selector that `requireSelector` or an unknown image asks for.
+
+    `outcome` says what happens to the pod on the avoided pools.
+    """
+    first, second = folded.problem, request.problem
+    # With its own id among the folded rules, the finding stays when the other rules are off.
+    rules = (*first.folded_rules, request.rule)
+    if request.severity == "error":
+        # requireSelector leaves no doubt that a selector is wanted, and its fix covers both.
+        joined = replace(
+            first,
+            notes=(*first.notes, *second.notes),
+            help=second.help if second.fix else f"{first.help}; also {second.help}",
+            fix=second.fix or first.fix,
+            folded_rules=rules,
+        )
+    elif second.image and not first.image and folded.severity == "warning" and first.pools == second.pools:
+        # That the image may not run there at all matters more than a field that may be ignored.
+        related = (Label(first.span, outcome), *second.related)
+        joined = replace(second, related=related, causes=first.causes, folded_rules=rules)
+    else:
+        return folded
+    return Cause(request.rule, worst((folded.severity, request.severity)), joined)

@@ -1,54 +1,93 @@
-"""What makes two pods the same pod, and a finding the same after lines have moved or words have changed."""
+"""The keys that say when two pods, or two findings, are the same.
+
+| Key | It is equal for |
+|---|---|
+| `pod_key` | one pod that two overlays or two runs make |
+| `identity` | one finding in two revisions of a file |
+| `duplicate_key` | one finding that two units report |
+| `sibling_key` | the findings on pods of one object that have one cause and one cure |
+| `renamed_copy_key` | the findings on pods that are made from one text under several names |
+
+`Cause.key` is equal for one cause on several pools.
+"""
 
 import hashlib
+from collections.abc import Hashable, Iterable, Mapping
 
 from podfit.files.cache import content_key
 from podfit.model.finding import Finding
-from podfit.model.pod import Pod
+from podfit.model.pod import Pod, Requirement
+from podfit.model.span import Value
+from podfit.rules import all_rules
 from podfit.syntax.text import TextFile
 
 
+def pod_key(pod: Pod) -> str:
+    """Return a key that is equal for pods that come from one place and cannot differ in any verdict."""
+    placement, anchor = pod.placement, pod.anchor
+    facts = (
+        (anchor.path, anchor.line, anchor.column),
+        (sorted(pod.owner_files), pod.owner_kind, pod.owner_name, pod.namespace),
+        (pod.is_definition, pod.is_affinity_assistant, len(pod.runtime_unknowns)),
+        [
+            (container.name, container.image.text, container.command[:1], bool(container.lookup))
+            for container in pod.containers
+        ],
+        _field_texts(pod.fields),
+        [_field_texts(container.fields) for container in pod.containers],
+        [_requirement_texts(term) for term in (placement.selector, *(placement.terms or ()))],
+        (placement.tolerations, len(placement.unknowns), bool(placement.node_name)),
+        [(volume.path.text, volume.type and volume.type.text) for volume in pod.host_paths],
+        pod.os and pod.os.text,
+    )
+    return hashlib.blake2b(repr(facts).encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+
+
+def identity(finding: Finding, file: TextFile) -> str:
+    """Return a key that survives moved lines, new wording and other pools.
+
+    Users store it as a fingerprint, so it must not change.
+    """
+    parts = (finding.rule, finding.span.path, finding.cluster, finding.pod, finding.image)
+    return content_key(*parts, marked_text(finding, file))[:32]
+
+
+def duplicate_key(finding: Finding) -> Hashable:
+    """Return a key that is equal when two overlays of a base, or two runs of a Task, find the same thing."""
+    if finding.image and all_rules()[finding.rule].about_evidence:
+        # A note is given once. An error is given in each file, so that a file checked alone has it too.
+        return finding.rule, finding.image, finding.span.path if finding.severity == "error" else ""
+    return finding.rule, finding.span, finding.message, finding.image
+
+
+def sibling_key(finding: Finding) -> Hashable | None:
+    """Return a key for all that a finding says but its pod's name, or None if the message names no pod."""
+    if not finding.generic_message:
+        return None
+    advice = (finding.notes, finding.help, finding.fix)
+    return finding.rule, finding.severity, finding.span, finding.generic_message, advice
+
+
+def renamed_copy_key(finding: Finding) -> Hashable | None:
+    """Return a key that is equal if one edit cures both findings, or None if the finding must stay apart."""
+    if not (finding.generic_message and finding.fix):
+        return None
+    return finding.rule, finding.severity, finding.span, finding.generic_message, finding.image, finding.fix
+
+
 def marked_text(finding: Finding, file: TextFile) -> str:
-    """The first line of what the primary span covers."""
+    """Return the first line of the text that the finding underlines, without quotes."""
     span = finding.span
     end = span.end_column - 1 if span.end_line == span.line else None
     return file.line(span.line)[span.column - 1 : end].strip().strip("\"'")
 
 
-def identity(finding: Finding, file: TextFile) -> str:
-    """Equal for two findings only if they differ in nothing but their line, or their pools."""
-    parts = (finding.rule, finding.span.path, finding.cluster, finding.pod, finding.image)
-    return content_key(*parts, marked_text(finding, file))[:32]
+def _field_texts(fields: Mapping[str, Value]) -> list[tuple[str, str]]:
+    return [(path, value.text) for path, value in fields.items()]
 
 
-def pod_key(pod: Pod) -> str:
-    """Equal for pods that come from one place and cannot differ in any verdict."""
-    placement = pod.placement
-    requirements = (placement.selector, *(placement.terms or ()))
-    fields = (pod.fields, *(container.fields for container in pod.containers))
-    facts = (
-        (pod.anchor.path, pod.anchor.line, pod.anchor.column),
-        (
-            sorted(pod.owner_files),
-            pod.owner_kind,
-            pod.owner_name,
-            pod.namespace,
-            pod.is_definition,
-            pod.is_affinity_assistant,
-        ),
-        [(one.name, one.image.text, one.command[:1], bool(one.lookup)) for one in pod.containers],
-        [[(key, value.text) for key, value in one.items()] for one in fields],
-        [
-            [(one.key.text, one.operator, [v.text for v in one.values]) for one in some]
-            for some in requirements
-        ],
-        (
-            placement.tolerations,
-            len(placement.unknowns),
-            bool(placement.node_name),
-            len(pod.runtime_unknowns),
-        ),
-        [(one.path.text, one.type and one.type.text) for one in pod.host_paths],
-        pod.os and pod.os.text,
-    )
-    return hashlib.blake2b(repr(facts).encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+def _requirement_texts(requirements: Iterable[Requirement]) -> list[tuple[str, str, list[str]]]:
+    return [
+        (requirement.key.text, requirement.operator, [value.text for value in requirement.values])
+        for requirement in requirements
+    ]

@@ -1,31 +1,22 @@
-"""Each pod against each pool: the table of verdicts that every command reads."""
+"""Judges each pod against each pool. Every command reads the verdicts that this gives."""
 
 from collections.abc import Sequence
 
 from podfit.config.cluster import Cluster
+from podfit.engine.severity import make_cause
 from podfit.images.catalog import Catalog, Image
 from podfit.images.evidence import only_for
 from podfit.images.matching import Outcome
 from podfit.images.snapshot import Snapshot
-from podfit.model.finding import Severity
 from podfit.model.platform import OS_LABEL, stable_label
-from podfit.model.pod import Container, Placement, Pod, Requirement, Toleration
+from podfit.model.pod import Container, HostPath, Placement, Pod, Requirement, Toleration
 from podfit.model.pool import Pool
 from podfit.model.record import replace
-from podfit.rules import Rule, all_rules
+from podfit.rules import all_rules
 from podfit.scheduling.assumed_pools import assumed_pools
 from podfit.scheduling.providers import effective_pools
 from podfit.scheduling.reach import Reach, Reason, Scheduler
-from podfit.verdicts.model import (
-    Cause,
-    ContainerImage,
-    Fit,
-    Options,
-    PodContext,
-    PodVerdicts,
-    Problem,
-    Verdict,
-)
+from podfit.verdicts.model import Cause, ContainerImage, Fit, Options, PodContext, PodVerdicts, Verdict
 
 _TOLERATES_ALL = Toleration(operator="Exists")
 
@@ -34,13 +25,15 @@ class Judge:
     """Judges pods on one cluster."""
 
     def __init__(self, cluster: Cluster, snapshot: Snapshot, options: Options, every_verdict: bool) -> None:
-        self._every_verdict = every_verdict
         self.cluster = cluster
         self.options = options
         self.catalog = Catalog(snapshot, cluster.mirrors)
         self.pools = effective_pools(cluster)
+        self._every_verdict = every_verdict
         self._scheduler = Scheduler(self.pools)
-        self._known_by_injector: dict[tuple[Image, str], Image] = {}
+        self._single_os_images: dict[tuple[Image, str], Image] = {}
+        self._pod_hooks = [(rule, rule.on_pod) for rule in all_rules().values() if rule.on_pod]
+        self._pool_hooks = [(rule, rule.on_pool) for rule in all_rules().values() if rule.on_pool]
 
     def judge(self, pod: Pod, pools: tuple[Pool, ...] | None = None) -> PodVerdicts:
         """Judge a pod on `pools`, or on the cluster's.
@@ -50,12 +43,21 @@ class Judge:
         """
         return self._judge(pod, pools, gives_findings=not pod.is_definition)
 
+    def judge_fixed_parts(self, definition: Pod) -> PodVerdicts:
+        """Judge a Task or template without the parts that a caller could change."""
+        pod = _fixed_parts(definition)
+        # Only a definition that places itself is tied to this cluster's pools.
+        pools = None if pod.placement.required else assumed_pools(pod.placement)
+        return self._judge(pod, pools, gives_findings=True)
+
     def images_of(self, pod: Pod) -> tuple[ContainerImage, ...]:
-        """Each container with the evidence about its image."""
+        """Return the image of each container, with the evidence about it."""
         host_process = pod.host_process
         return tuple(
             ContainerImage(
-                container, self._image(container), host_process or container.role == "image volume"
+                container,
+                self._look_up(container),
+                pull_only=host_process or container.role == "image volume",
             )
             for container in pod.containers
         )
@@ -63,123 +65,121 @@ class Judge:
     def _judge(self, pod: Pod, pools: tuple[Pool, ...] | None, gives_findings: bool) -> PodVerdicts:
         pools = pools or self.pools or assumed_pools(pod.placement)
         scheduler = self._scheduler if pools is self.pools else Scheduler(pools)
-        uses = self.images_of(pod)
+        images = self.images_of(pod)
         reaches = tuple(scheduler.reach(pod.placement, pool) for pool in pools)
-        subject = PodContext(pod, self.cluster, self.options, uses, pools, reaches)
-        rules = all_rules().values()
+        context = PodContext(
+            pod=pod, cluster=self.cluster, options=self.options, uses=images, pools=pools, reaches=reaches
+        )
         faults = tuple(
-            cause(rule, problem) for rule in rules if rule.on_pod for problem in rule.on_pod(subject)
+            make_cause(rule, problem) for rule, hook in self._pod_hooks for problem in hook(context)
         )
-        verdicts = tuple(
-            Verdict(pool, reach, *_assess(subject, faults, pool))
-            if self._every_verdict or (gives_findings and (reach.answer != "no" or reach.barring_taints))
-            else Verdict(pool, reach)
-            for pool, reach in zip(pools, reaches, strict=True)
-        )
-        return PodVerdicts(pod, self.cluster, self.options, uses, pools, reaches, verdicts, faults)
-
-    def judge_fixed_parts(self, definition: Pod) -> PodVerdicts:
-        """A Task or template with everything left open that a caller could change."""
-        placement = definition.placement
-
-        def is_fixed(requirement: Requirement) -> bool:
-            values = (requirement.key, *requirement.values)
-            return all(
-                not value.from_parameter and value.span.path in definition.owner_files for value in values
-            )
-
-        terms = (
-            placement.terms if all(is_fixed(one) for term in placement.terms or () for one in term) else None
-        )
-        pod = replace(
-            definition,
-            containers=tuple(one for one in definition.containers if not one.image.from_parameter),
-            host_paths=tuple(
-                one
-                for one in definition.host_paths
-                if not (one.path.from_parameter or (one.type and one.type.from_parameter))
-            ),
-            placement=replace(
-                placement,
-                selector=tuple(filter(is_fixed, placement.selector)),
-                terms=terms,
-                preferred=tuple(filter(is_fixed, placement.preferred)),
-                tolerations=(_TOLERATES_ALL,),
-            ),
-        )
-        # Only a definition that places itself is tied to this cluster's pools.
-        return self._judge(
-            pod, None if pod.placement.required else assumed_pools(pod.placement), gives_findings=True
+        verdicts = []
+        for pool, reach in zip(pools, reaches, strict=True):
+            if self._every_verdict or (gives_findings and (reach.answer != "no" or reach.barring_taints)):
+                causes = self._causes_on(pool, context)
+                verdicts.append(Verdict(pool, reach, _fit(context, pool, (*faults, *causes)), causes))
+            else:
+                verdicts.append(Verdict(pool, reach))
+        return PodVerdicts(
+            pod=pod,
+            cluster=self.cluster,
+            options=self.options,
+            uses=images,
+            pools=pools,
+            reaches=reaches,
+            verdicts=tuple(verdicts),
+            faults=faults,
         )
 
-    def _image(self, container: Container) -> Image:
+    def _causes_on(self, pool: Pool, context: PodContext) -> tuple[Cause, ...]:
+        return tuple(
+            make_cause(rule, problem) for rule, hook in self._pool_hooks for problem in hook(context, pool)
+        )
+
+    def _look_up(self, container: Container) -> Image:
+        """Return what is known of the image. An injector may know the OS of an image that is unknown."""
         image, injection = self.catalog.image(container.image.text), container.injection
-        if image.evidence is None and injection and injection.only_os:
+        if image.evidence is not None or injection is None or not injection.only_os:
+            return image
+        key = (image, injection.only_os)
+        if key not in self._single_os_images:
             source = "podfit's tables (no release of it has had another OS)"
-            key = (image, injection.only_os)
-            if key not in self._known_by_injector:
-                evidence = only_for(injection.only_os, "table", source)
-                self._known_by_injector[key] = Image(image.ref, image.invalid, evidence, image.release)
-            return self._known_by_injector[key]
-        return image
+            evidence = only_for(injection.only_os, "table", source)
+            self._single_os_images[key] = Image(image.ref, image.invalid, evidence, image.release)
+        return self._single_os_images[key]
 
 
 def beside_leaders(pods: Sequence[PodVerdicts]) -> list[PodVerdicts]:
-    """The pods of one object. One that is tied to an affinity assistant only lands where that can."""
-    leaders = {
-        one.pod.colocations: one.pod
-        for one in pods
-        if one.pod.is_affinity_assistant and not one.pod.runtime_unknowns
+    """Narrow the reach of each pod of an object to the pools where its affinity assistant can land."""
+    assistants = {
+        pod.colocations: pod
+        for pod in (pod_verdicts.pod for pod_verdicts in pods)
+        if pod.is_affinity_assistant and not pod.runtime_unknowns
     }
-    return [
-        _beside(one, leaders[one.pod.colocations]) if one.pod.colocations in leaders else one for one in pods
-    ]
+    narrowed = []
+    for pod_verdicts in pods:
+        assistant = assistants.get(pod_verdicts.pod.colocations)
+        narrowed.append(_follow_assistant(pod_verdicts, assistant) if assistant else pod_verdicts)
+    return narrowed
 
 
-def _beside(follower: PodVerdicts, leader: Pod) -> PodVerdicts:
-    placement, scheduler, verdicts = leader.placement, Scheduler(follower.pools), []
+def _follow_assistant(follower: PodVerdicts, assistant: Pod) -> PodVerdicts:
+    placement = assistant.placement
     if not follower.pools[0].declared:
-        # A stand-in leaves open what its own pod does not select, but never the OS.
-        placement = Placement(
-            tuple(one for one in placement.selector if stable_label(one.key.text) == OS_LABEL)
-        )
+        # An assumed pool leaves open each label that its own pod does not select, except for the OS.
+        on_os = (entry for entry in placement.selector if stable_label(entry.key.text) == OS_LABEL)
+        placement = Placement(selector=tuple(on_os))
+    scheduler = Scheduler(follower.pools)
+    verdicts = []
     for verdict in follower.verdicts:
         reach = scheduler.reach(placement, verdict.pool)
         if verdict.reached and reach.answer not in ("yes", verdict.reach.answer):
-            reach = Reach(
-                reach.answer, (Reason(f"it is tied to {leader.name}", leader.anchor), *reach.reasons)
-            )
-            verdicts.append(replace(verdict, reach=reach))
+            reasons = (Reason(f"it is tied to {assistant.name}", assistant.anchor), *reach.reasons)
+            verdicts.append(replace(verdict, reach=Reach(reach.answer, reasons)))
         else:
             verdicts.append(verdict)
     if not any(verdict.reached for verdict in verdicts):
-        # That they share no pool is for the colocation rule to say.
+        # A rule of its own reports pods that are tied together and share no pool.
         return follower
-    return replace(follower, reaches=tuple(one.reach for one in verdicts), verdicts=tuple(verdicts))
+    return replace(follower, reaches=tuple(verdict.reach for verdict in verdicts), verdicts=tuple(verdicts))
 
 
-def cause(rule: Rule, problem: Problem) -> Cause:
-    severity: Severity = problem.severity or rule.severity
-    if severity == "error" and problem.injection and problem.injection.assumed and not rule.about_evidence:
-        note = f"this assumes stock settings; set {problem.injection.assumed} in podfit.yaml to be sure"
-        return Cause(rule.id, "warning", replace(problem, notes=(*problem.notes, note)))
-    return Cause(rule.id, severity, problem)
+def _fixed_parts(definition: Pod) -> Pod:
+    """Return the definition without what comes from parameters or other files. It tolerates every taint."""
+    placement = definition.placement
 
+    def is_fixed(requirement: Requirement) -> bool:
+        values = (requirement.key, *requirement.values)
+        return all(not value.from_parameter and value.span.path in definition.owner_files for value in values)
 
-def _assess(subject: PodContext, faults: tuple[Cause, ...], pool: Pool) -> tuple[Fit, tuple[Cause, ...]]:
-    causes = tuple(
-        cause(rule, problem)
-        for rule in all_rules().values()
-        if rule.on_pool
-        for problem in rule.on_pool(subject, pool)
+    terms_are_fixed = all(is_fixed(requirement) for term in placement.terms or () for requirement in term)
+    return replace(
+        definition,
+        containers=tuple(
+            container for container in definition.containers if not container.image.from_parameter
+        ),
+        host_paths=tuple(volume for volume in definition.host_paths if not _has_parameter(volume)),
+        placement=replace(
+            placement,
+            selector=tuple(filter(is_fixed, placement.selector)),
+            terms=placement.terms if terms_are_fixed else None,
+            preferred=tuple(filter(is_fixed, placement.preferred)),
+            tolerations=(_TOLERATES_ALL,),
+        ),
     )
-    severities = {one.severity for one in (*faults, *causes)}
-    fit: Fit = "unknown"
-    if not subject.pod.runtime_unknowns:
-        if "error" in severities:
-            fit = "fails"
-        elif "warning" not in severities and all(
-            use.on(pool).outcome is Outcome.FITS for use in subject.uses
-        ):
-            fit = "ok"
-    return fit, causes
+
+
+def _has_parameter(volume: HostPath) -> bool:
+    return volume.path.from_parameter or (volume.type is not None and volume.type.from_parameter)
+
+
+def _fit(context: PodContext, pool: Pool, causes: tuple[Cause, ...]) -> Fit:
+    """Return whether the pod would run on the pool. It is "ok" only if every image is known to fit."""
+    if context.pod.runtime_unknowns:
+        return "unknown"
+    severities = {cause.severity for cause in causes}
+    if "error" in severities:
+        return "fails"
+    if "warning" not in severities and all(image.on(pool).outcome is Outcome.FITS for image in context.uses):
+        return "ok"
+    return "unknown"

@@ -1,7 +1,8 @@
-"""Suppression by comment and by annotation."""
+"""Reads the `# podfit: ignore` comments and `podfit/ignore` annotations, and matches them to findings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from podfit.model.finding import Finding
 from podfit.model.record import Record
@@ -11,18 +12,20 @@ from podfit.syntax.tree import Node
 
 ANNOTATION = "podfit/ignore"
 
-_COMMENT = re.compile(r"(?<![^\s])#[ \t]*podfit:[ \t]*ignore\b(?:[ \t]*\[([^\]\r\n]*)\])?")
-# A group holds the closing quote, if there is one.
+_IGNORE_COMMENT = re.compile(r"(?<![^\s])#[ \t]*podfit:[ \t]*ignore\b(?:[ \t]*\[([^\]\r\n]*)\])?")
+# A string that is not closed runs to the end of the line.
 _STRING_OR_COMMENT = re.compile(
-    r"""(?<![^\s\[{,:])(?:"(?:[^"\\]|\\.|(?!))*+(")?|'(?:[^']|''|(?!))*+(')?)|(?<!\S)#"""
+    r"""(?<![^\s\[{,:])(?:"(?:[^"\\]|\\.|(?!))*+"?|'(?:[^']|''|(?!))*+'?)|(?<!\S)#"""
 )
 _TEMPLATE_PATHS = (("spec", "template"), ("spec", "jobTemplate", "spec", "template"))
 
 
 class Suppression(Record):
+    """One rule id in an ignore comment or annotation."""
+
     rule: str
     span: Span
-    # The line that a comment covers. An annotation, which covers its whole object, has 0.
+    # A comment covers this line. An annotation covers its whole object, and has 0.
     line: int = 0
 
     def covers(self, finding: Finding) -> bool:
@@ -30,23 +33,58 @@ class Suppression(Record):
         return here and (self.rule == finding.rule or self.rule in finding.folded_rules)
 
 
+class SuppressionIndex:
+    """Finds the suppressions that cover a finding, without looking at the others.
+
+    It holds the comments of a file, or the annotations of an object. Iterating it gives them all.
+    """
+
+    def __init__(self, suppressions: Iterable[Suppression] = ()) -> None:
+        self._suppressions = list(suppressions)
+        self._by_target: dict[tuple[str, tuple[str, int] | None], list[Suppression]] = {}
+        for suppression in self._suppressions:
+            place = (suppression.span.path, suppression.line) if suppression.line else None
+            self._by_target.setdefault((suppression.rule, place), []).append(suppression)
+
+    def __iter__(self) -> Iterator[Suppression]:
+        return iter(self._suppressions)
+
+    def __len__(self) -> int:
+        return len(self._suppressions)
+
+    def covering(self, finding: Finding) -> list[Suppression]:
+        """Return the suppressions that name the finding's rule, or a rule that was folded into it."""
+        return [
+            suppression
+            for rule in dict.fromkeys((finding.rule, *finding.folded_rules))
+            for place in (None, (finding.span.path, finding.span.line))
+            for suppression in self._by_target.get((rule, place), ())
+        ]
+
+
 def comment_suppressions(file: TextFile) -> Iterator[Suppression]:
+    """Yield a file's ignore comments. Each covers its own line, or the next line if it stands alone."""
     if "podfit:" not in file.text:
         return
-    for match in _COMMENT.finditer(file.text):
-        span = file.span(match.start(), match.end())
-        before = file.line(span.line)[: span.column - 1]
-        if "#" in before.lstrip()[:1] or _inside_quotes(before):
+    matches = ((file.span(*match.span()), match[1] or "") for match in _IGNORE_COMMENT.finditer(file.text))
+    covered = 0
+    for number, on_line in groupby(matches, key=lambda match: match[0].line):
+        line = file.line(number)
+        start = _comment_column(line)
+        if start is None:
             continue
-        line = span.line
-        if not before.strip():
-            while line < len(file.line_starts) and file.line(line).lstrip()[:1] in ("", "#"):
-                line += 1
-        yield from (Suppression(rule, span, line) for rule in _rule_ids(match[1] or ""))
+        stands_alone = not line[: start - 1].strip()
+        # The comments of one block all cover the same line, which is looked for only once.
+        if number > covered:
+            covered = _next_content_line(file, number)
+        for span, rule_ids in on_line:
+            # After other text in a line that is all comment, it has been commented out with that text.
+            if span.column == start or (span.column > start and not stands_alone):
+                yield from (Suppression(rule, span, covered) for rule in _split_rule_ids(rule_ids))
 
 
 def annotation_suppressions(root: Node) -> Iterator[Suppression]:
-    """On the object itself, or on its pod template."""
+    """Yield the ignore annotations of an object and of its pod template."""
     holders = [root]
     for path in _TEMPLATE_PATHS:
         node = root
@@ -55,17 +93,21 @@ def annotation_suppressions(root: Node) -> Iterator[Suppression]:
         holders.append(node)
     for holder in holders:
         if annotation := holder["metadata"]["annotations"][ANNOTATION]:
-            yield from (Suppression(rule, annotation.head.span) for rule in _rule_ids(annotation.text))
+            yield from (Suppression(rule, annotation.head.span) for rule in _split_rule_ids(annotation.text))
 
 
-def _rule_ids(text: str) -> list[str]:
+def _split_rule_ids(text: str) -> list[str]:
+    """Return the listed ids. An empty list gives one empty id, so that the suppression is reported."""
     return [rule.strip() for rule in text.split(",") if rule.strip()] or [""]
 
 
-def _inside_quotes(before: str) -> bool:
-    for token in _STRING_OR_COMMENT.finditer(before):
-        if token[0] == "#":
-            return False
-        if not (token[1] or token[2]):
-            return True
-    return False
+def _comment_column(line: str) -> int | None:
+    """Return the column at which the line's comment starts, or None if every # is inside quotes."""
+    return next((token.start() + 1 for token in _STRING_OR_COMMENT.finditer(line) if token[0] == "#"), None)
+
+
+def _next_content_line(file: TextFile, number: int) -> int:
+    """Return the first line from this one on that is neither blank nor only a comment."""
+    while number < len(file.line_starts) and file.line(number).lstrip()[:1] in ("", "#"):
+        number += 1
+    return number

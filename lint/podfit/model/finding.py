@@ -38,6 +38,15 @@ class Fix(Record):
     changes: tuple[AddSelector | ReplaceScalar | RemoveEntry, ...]
 
 
+class CauseKey(Record):
+    """Identifies a cause among a pod's verdicts. It is the same on every pool where the cause holds."""
+
+    rule: str
+    image: str
+    # The cause's own message names no pod and no pool.
+    message: str
+
+
 class Finding(Record):
     rule: str
     severity: Severity
@@ -59,6 +68,10 @@ class Finding(Record):
     # The ids of the rules that were folded into it. A suppression may name any of them.
     folded_rules: tuple[str, ...] = ()
     fix: Fix | None = None
+    # It was folded from these causes on its `pools`. `podfit.verdicts.causes.causes_of` looks them up.
+    causes: tuple[CauseKey, ...] = ()
+    # If the message names the pod, this is the message with "the pod" in place of the name.
+    generic_message: str = ""
 
 
 class Summary(Record):

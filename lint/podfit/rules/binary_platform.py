@@ -41,10 +41,10 @@ def _scanned(use: ContainerImage, pool: Pool) -> Iterator[Problem]:
         on_path = on_path if by_path else (run, *on_path)
         run = by_path
     if run:
-        message = f"{subject_of(use)} runs {run.path}, which is built for {run.architecture},"
+        message = f"{subject_of(use)} runs {run.path}, which is built for {run.architecture}"
     elif on_path:
         programs = listed([one.path for one in on_path[:3]] + ["more"] * (len(on_path) > 3))
-        message = f"{subject_of(use)} has {programs} on its PATH, built for {on_path[0].architecture},"
+        message = f"{subject_of(use)} has {programs} on its PATH, built for {on_path[0].architecture}"
     else:
         return
     problem = Problem(
@@ -57,6 +57,7 @@ def _scanned(use: ContainerImage, pool: Pool) -> Iterator[Problem]:
         ),
         symptom=f"exec {run.path}: exec format error" if run else "",
         help="rebuild the image with programs for its own architecture",
+        needs_comma=True,
         keeps_rule=True,
     )
     yield about_image(use, problem)

@@ -25,93 +25,101 @@ from podfit.verdicts.wording import either, listed, pool_names
 # Pods are compared in pairs, and a matrix can make hundreds that differ in nothing but their image.
 _MAX_PLACEMENTS = 50
 _MOVE_THE_ASSISTANT = "put the task's placement in the run's own pod template, which the assistant shares"
+_NO_COMMON_NODE = "are tied to one node, and no node suits them all"
 
 
 def on_object(pods: Sequence[PodVerdicts]) -> Iterator[tuple[PodVerdicts, Problem]]:
-    for tie in dict.fromkeys(tie for judged in pods for tie in judged.pod.colocations):
+    for colocation in dict.fromkeys(colocation for member in pods for colocation in member.pod.colocations):
+        members = _distinct_members(colocation, pods)
+        if apart := _kept_apart(members):
+            yield apart[0], _conflict(colocation, apart)
+        elif members and members[-1].pod.is_affinity_assistant and members[0].cluster.pools:
+            yield from _left_behind(colocation, members[-1], members[:-1])
+
+
+def _distinct_members(colocation: Colocation, pods: Sequence[PodVerdicts]) -> list[PodVerdicts]:
+    """Return one of the tied pods for each distinct placement, with the assistant last."""
+    by_placement = {}
+    for member in pods:
+        pod = member.pod
         # A pod that can land nowhere has a finding of its own.
-        tied = [
-            judged
-            for judged in pods
-            if tie in judged.pod.colocations and judged.reached and not judged.pod.is_definition
-        ]
-        by_placement = {
-            (one.pod.placement.required, one.pod.placement.tolerations, one.pod.is_affinity_assistant): one
-            for one in tied
-        }
-        distinct = sorted(by_placement.values(), key=lambda one: one.pod.is_affinity_assistant)[
-            -_MAX_PLACEMENTS:
-        ]
-        if apart := _kept_apart(distinct):
-            yield apart[0], _conflict(tie, apart)
-        elif distinct and distinct[-1].pod.is_affinity_assistant and distinct[0].cluster.pools:
-            yield from _left_behind(tie, distinct[-1], distinct[:-1])
+        if colocation in pod.colocations and member.reached and not pod.is_definition:
+            by_placement[pod.placement.required, pod.placement.tolerations, pod.is_affinity_assistant] = (
+                member
+            )
+    members = sorted(by_placement.values(), key=lambda member: member.pod.is_affinity_assistant)
+    return members[-_MAX_PLACEMENTS:]
 
 
-def _kept_apart(pods: list[PodVerdicts]) -> Sequence[PodVerdicts]:
-    for group in (*combinations(pods, 2), *[pods] * (len(pods) > 2)):
-        if not _can_share_a_node(group):
-            return group
+def _kept_apart(members: list[PodVerdicts]) -> Sequence[PodVerdicts]:
+    """Return a pair of pods that cannot share a node, or else all of them if they cannot, or else none."""
+    for pair in combinations(members, 2):
+        if not _can_share_a_node(pair):
+            return pair
+    if len(members) > 2 and not _can_share_a_node(members):
+        return members
     return ()
 
 
-def _can_share_a_node(pods: Sequence[PodVerdicts]) -> bool:
-    values: dict[str, str] = {}
-    for requirement in (one for judged in pods for one in judged.pod.placement.selector if one.known):
-        if values.setdefault(requirement.key.text, requirement.values[0].text) != requirement.values[0].text:
+def _can_share_a_node(members: Sequence[PodVerdicts]) -> bool:
+    selected: dict[str, str] = {}
+    for entry in (entry for member in members for entry in member.pod.placement.selector if entry.known):
+        if selected.setdefault(entry.key.text, entry.values[0].text) != entry.values[0].text:
             return False
-    if pods[0].cluster.pools:
-        return bool(set.intersection(*({pool.name for pool in judged.reached} for judged in pods)))
-    return can_land_somewhere(*(judged.pod.placement for judged in pods))
+    if members[0].cluster.pools:
+        return bool(set.intersection(*({pool.name for pool in member.reached} for member in members)))
+    return can_land_somewhere(*(member.pod.placement for member in members))
 
 
-def _conflict(tie: Colocation, pods: Sequence[PodVerdicts]) -> Problem:
-    cluster = pods[0].cluster
-    a_pool_may_be_missing = not cluster.complete and can_land_somewhere(*(one.pod.placement for one in pods))
-    notes = [f"{one.pod.name} needs {_needs(one)}" for one in pods]
-    if tie.assumed:
-        notes.append(f"this assumes Tekton's stock settings; set {tie.assumed} in podfit.yaml to be sure")
+def _conflict(colocation: Colocation, members: Sequence[PodVerdicts]) -> Problem:
+    pods = [member.pod for member in members]
+    may_lack_a_pool = not members[0].cluster.complete and can_land_somewhere(*(pod.placement for pod in pods))
+    notes = [f"{member.pod.name} needs {_describe_needs(member)}" for member in members]
+    if setting := colocation.assumed:
+        notes.append(f"this assumes Tekton's stock settings; set {setting} in podfit.yaml to be sure")
+    name, *other_names = dict.fromkeys(pod.name for pod in pods)
     return Problem(
-        f"{listed(one.pod.name for one in pods)} are tied to one node, and no node suits them all",
-        tie.cause.span,
-        "warning" if tie.assumed or a_pool_may_be_missing else "error",
-        label=tie.cause.message,
+        f"{listed([name, *other_names])} {_NO_COMMON_NODE}",
+        colocation.cause.span,
+        "warning" if colocation.assumed or may_lack_a_pool else "error",
+        label=colocation.cause.message,
         related=tuple(
-            Label(requirement.span, f"{one.pod.name} needs this")
-            for one in pods
-            for requirement in one.pod.placement.required[:2]
+            Label(requirement.span, f"{pod.name} needs this")
+            for pod in pods
+            for requirement in pod.placement.required[:2]
         ),
         notes=tuple(notes),
         symptom="Pending, node(s) didn't match pod affinity rules",
-        help=either(_MOVE_THE_ASSISTANT if pods[1].pod.is_affinity_assistant else "", tie.advice),
-        pools=tuple(pool for one in pods for pool in one.reached),
+        help=either(_MOVE_THE_ASSISTANT if pods[1].is_affinity_assistant else "", colocation.advice),
+        generic_message=f"{listed(['the pod', *other_names])} {_NO_COMMON_NODE}",
+        pools=tuple(pool for member in members for pool in member.reached),
     )
 
 
-def _needs(judged: PodVerdicts) -> str:
-    if judged.cluster.pools:
-        return pool_names(judged.reached, judged.cluster.name)
-    return listed(map(describe, judged.pod.placement.required)) or "any node"
+def _describe_needs(member: PodVerdicts) -> str:
+    if member.cluster.pools:
+        return pool_names(member.reached, member.cluster.name)
+    return listed(map(describe, member.pod.placement.required)) or "any node"
 
 
 def _left_behind(
-    tie: Colocation, assistant: PodVerdicts, tasks: list[PodVerdicts]
+    colocation: Colocation, assistant: PodVerdicts, tasks: list[PodVerdicts]
 ) -> Iterator[tuple[PodVerdicts, Problem]]:
+    """Yield a note on the first task that cannot follow the assistant to every one of its pools."""
     for task in tasks:
-        if stray := [pool for pool in assistant.reached if pool not in task.reached]:
-            where = pool_names(stray, task.cluster.name)
-            message = f"the affinity assistant can land on {where}, where {task.pod.name} cannot follow"
-            yield (
-                task,
-                Problem(
-                    message,
-                    tie.cause.span,
-                    "note",
-                    tie.cause.message,
-                    help=_MOVE_THE_ASSISTANT,
-                    pools=tuple(stray),
-                ),
+        reached = set(task.reached)
+        if out_of_reach := [pool for pool in assistant.reached if pool not in reached]:
+            landing = f"the affinity assistant can land on {pool_names(out_of_reach, task.cluster.name)}"
+            problem = Problem(
+                f"{landing}, where {task.pod.name} cannot follow",
+                colocation.cause.span,
+                "note",
+                label=colocation.cause.message,
+                help=_MOVE_THE_ASSISTANT,
+                generic_message=f"{landing}, where the pod cannot follow",
+                pools=tuple(out_of_reach),
             )
+            yield task, problem
             return
 
 

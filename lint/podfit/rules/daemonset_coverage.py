@@ -14,7 +14,7 @@ from podfit.model.platform import ARCHITECTURES, OPERATING_SYSTEMS, Platform
 from podfit.model.pool import Taint
 from podfit.verdicts.model import PodVerdicts, Problem
 from podfit.verdicts.rule import Rule
-from podfit.verdicts.wording import listed, pool_names
+from podfit.verdicts.wording import about_pod, listed, pool_names
 
 _PLATFORM_KEY = re.compile(r"(?:^|[-/._])(?:os|arch)$", re.IGNORECASE)
 
@@ -34,13 +34,14 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     if missed:
         pools = [verdict.pool for verdict in missed]
         taints = listed(str(taint) for verdict in missed for taint in verdict.reach.barring_taints)
-        yield Problem(
-            f"{pod.name} would run on {pool_names(pools, judged.cluster.name)}, but a taint keeps it off",
+        problem = Problem(
+            f"would run on {pool_names(pools, judged.cluster.name)}, but a taint keeps it off",
             pod.anchor,
             notes=(f"it does not tolerate {taints}",),
             help="add the toleration, or leave the pool out with a selector",
             pools=tuple(pools),
         )
+        yield about_pod(pod, problem)
 
 
 def _guards_platform(taint: Taint) -> bool:

@@ -101,7 +101,8 @@ def _on_windows(volume: HostPath, subject: PodContext, pool: Pool) -> Iterator[P
     elif path.startswith("//./pipe/"):
         yield about_volume(
             volume,
-            f"{path} is taken for a folder on C:, not for a named pipe,",
+            f"{path} is taken for a folder on C:, not for a named pipe",
+            needs_comma=True,
             on_type=False,
             severity="warning",
             help="write it with backslashes: " + path.replace("/", "\\"),

@@ -30,6 +30,8 @@ from podfit.verdicts.wording import (
     subject_of,
 )
 
+_NO_ENTRY = (Outcome.NO_OS, Outcome.NO_ARCHITECTURE)
+
 
 def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
     mixed = _mixed(subject)
@@ -39,7 +41,7 @@ def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
         outcome = use.on(pool).outcome
         if (outcome is Outcome.NO_OS and mixed) or parent_fits(use, pool):
             continue
-        if outcome in (Outcome.NO_OS, Outcome.NO_ARCHITECTURE):
+        if outcome in _NO_ENTRY:
             yield about_image(use, _lacking(use, subject, pool, outcome))
         elif outcome is Outcome.FALLBACK:
             yield about_image(use, _fallback(use, subject, pool))
@@ -63,15 +65,10 @@ def _lacking(use: ContainerImage, subject: PodContext, pool: Pool, outcome: Outc
 
 
 def _other_image(use: ContainerImage, subject: PodContext, pool: Pool) -> str:
-    """One finding may stand for several pools, so its cure names them all."""
     outcome = use.on(pool).outcome
-    alike = [one for one in subject.reached if one.declared and _is_alike(use.on(one).outcome, outcome)]
-    pools = alike if pool in alike else [pool]
-    return f"use an image built for {listed(platform_name(one.platform) for one in pools)}"
-
-
-def _is_alike(one: Outcome, other: Outcome) -> bool:
-    return one is other or {one, other} == {Outcome.NO_OS, Outcome.NO_ARCHITECTURE}
+    outcomes = _NO_ENTRY if outcome in _NO_ENTRY else (outcome,)
+    platforms = subject.platforms_like(pool, use, *outcomes)
+    return f"use an image built for {listed(map(platform_name, platforms))}"
 
 
 def _fallback(use: ContainerImage, subject: PodContext, pool: Pool) -> Problem:
@@ -87,11 +84,13 @@ def _fallback(use: ContainerImage, subject: PodContext, pool: Pool) -> Problem:
 
 def _mixed(subject: PodContext) -> Problem | None:
     """Where a selector names the OS, the images for the other one are at fault; without one, the mix is."""
+    if not {"linux", "windows"} <= subject.reached_systems:
+        return None
     by_os: dict[str, ContainerImage] = {}
     for use in subject.uses:
         if use.image.evidence and use.container.role != "image volume":
             by_os.setdefault(use.image.evidence.only_os, use)
-    if not {"linux", "windows"} <= by_os.keys() & {pool.platform.os for pool in subject.reached}:
+    if not ("linux" in by_os and "windows" in by_os):
         return None
     blamed, other = by_os["windows"], by_os["linux"]
     if other.container.injection:

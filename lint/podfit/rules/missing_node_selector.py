@@ -17,7 +17,7 @@ from podfit.model.pod import Placement
 from podfit.verdicts.model import PodVerdicts, Problem
 from podfit.verdicts.rule import Rule
 from podfit.verdicts.selectors import constrains, offer_required, offer_selector, open_keys
-from podfit.verdicts.wording import about_image, listed, pool_names
+from podfit.verdicts.wording import about_image, about_pod, listed, pool_names
 
 
 def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
@@ -31,14 +31,15 @@ def _required(judged: PodVerdicts) -> Iterator[Problem]:
     missing = [key for key in judged.cluster.require_selector if not constrains(placement, key)]
     if missing:
         advice, fix = offer_required(judged, missing)
-        yield Problem(
-            f"{judged.pod.name} does not select on {listed(missing)}",
+        problem = Problem(
+            f"does not select on {listed(missing)}",
             judged.pod.anchor,
             "warning" if _may_select_more(placement) else "error",
             notes=("requireSelector in the config asks this of every pod",),
             help=advice,
             fix=fix,
         )
+        yield about_pod(judged.pod, problem)
 
 
 def _may_select_more(placement: Placement) -> bool:
@@ -67,7 +68,7 @@ def _unknown_on_both_systems(judged: PodVerdicts) -> Iterator[Problem]:
     use = next((one for one in unknown if not one.container.injection), unknown[0])
     advice, fix = offer_selector(judged.pod, others, windows)
     problem = Problem(
-        f"{judged.pod.name} can land on both Linux and Windows, and few images run on both",
+        "can land on both Linux and Windows, and few images run on both",
         use.container.image,
         "warning",
         notes=(
@@ -78,7 +79,7 @@ def _unknown_on_both_systems(judged: PodVerdicts) -> Iterator[Problem]:
         fix=fix,
         pools=tuple(windows),
     )
-    yield about_image(use, problem)
+    yield about_image(use, about_pod(judged.pod, problem))
 
 
 RULE = Rule(severity="error", on_verdicts=on_verdicts, collects_causes=True, once_per_pod=True)

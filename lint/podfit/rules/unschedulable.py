@@ -14,6 +14,9 @@ from podfit.model.span import Label
 from podfit.scheduling.assumed_pools import can_land_somewhere
 from podfit.verdicts.model import PodVerdicts, Problem
 from podfit.verdicts.rule import Rule
+from podfit.verdicts.wording import about_pod
+
+_CONTRADICTION = "no node can satisfy the selector and affinity"
 
 
 def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
@@ -21,7 +24,7 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     if pod.daemon or pod.is_definition or judged.reached:
         return
     if refusal := pod.placement.refusal:
-        yield Problem(f"{pod.name} is refused for its placement", refusal.span, notes=(refusal.message,))
+        yield about_pod(pod, Problem("is refused for its placement", refusal.span, notes=(refusal.message,)))
         return
     # The nearest miss is the one to show: a pool that only a taint closes.
     verdicts = sorted(judged.verdicts, key=lambda verdict: not verdict.reach.barring_taints)
@@ -29,15 +32,20 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
     at, others = (spans[0], spans[1:]) if spans else (pod.anchor, [])
     related = tuple(Label(span, "it also needs this") for span in others)
     if not can_land_somewhere(pod.placement):
-        message = f"no node can satisfy the selector and affinity of {pod.name}"
-        yield Problem(message, at, related=related, help="remove the requirement that contradicts the others")
+        yield Problem(
+            f"{_CONTRADICTION} of {pod.name}",
+            at,
+            related=related,
+            help="remove the requirement that contradicts the others",
+            generic_message=f"{_CONTRADICTION} of the pod",
+        )
         return
     taints = verdicts[0].reach.barring_taints
     notes = [
         f'pool "{one.pool.name}": {"; ".join(why.message for why in one.reach.reasons)}' for one in verdicts
     ]
-    yield Problem(
-        f"{pod.name} can land on no pool" + (f' of cluster "{cluster.name}"' if cluster.name else ""),
+    problem = Problem(
+        "can land on no pool" + (f' of cluster "{cluster.name}"' if cluster.name else ""),
         at,
         "error" if cluster.complete else "warning",
         related=related,
@@ -48,6 +56,7 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
         if taints
         else "correct the selector, or add the missing pool to podfit.yaml",
     )
+    yield about_pod(pod, problem)
 
 
 RULE = Rule(

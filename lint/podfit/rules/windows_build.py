@@ -102,9 +102,8 @@ def _problem(use: ContainerImage, subject: PodContext, pool: Pool, by_revision: 
 
 def _cure(use: ContainerImage, subject: PodContext, pool: Pool, builds: list[str]) -> str:
     injection, newest = use.container.injection, release_name(max(builds, default=""))
-    # One finding may stand for several pools, so its cure names them all.
-    alike = [one for one in subject.reached if one.declared and use.on(one).outcome is use.on(pool).outcome]
-    tags = listed(release_tag(one.platform.build) for one in (alike if pool in alike else [pool]))
+    platforms = subject.platforms_like(pool, use, use.on(pool).outcome)
+    tags = listed(release_tag(platform.build) for platform in platforms)
     own_cure = injection.advice if injection else f"use an image built for {tags}"
     if pool.runtime_version and not use.image.on(replace(use.host(pool), containerd=None)).outcome.fails:
         return either("upgrade the pool's containerd", own_cure)

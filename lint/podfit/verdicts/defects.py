@@ -17,12 +17,13 @@ def known_defects(rule: str, use: ContainerImage, pool: Pool) -> Iterator[Proble
         if row["rule"] == rule and row["program"] in programs:
             fixed = f"use {release.product_title} {row.get('fixed')} or later, which fixes it"
             problem = Problem(
-                f"{subject_of(use)} {row['problem']}{',' * (',' in row['problem'])}",
+                f"{subject_of(use)} {row['problem']}",
                 container.image,
                 row["severity"],
                 notes=(f"this is a known defect of {use.name} for {row['platform']} ({row['source']})",),
                 symptom=row.get("symptom", ""),
                 help=row.get("advice", fixed),
+                needs_comma="," in row["problem"],
                 keeps_rule=True,
             )
             yield about_image(use, problem)

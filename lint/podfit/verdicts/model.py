@@ -1,11 +1,14 @@
-"""What rules are given, and what they give back."""
+"""The types that rules are given, and the types that they give back."""
 
+from functools import cached_property
 from typing import Literal
 
 from podfit.config.cluster import Cluster
 from podfit.images.catalog import Image
+from podfit.images.evidence import Evidence
 from podfit.images.matching import Host, Match, Outcome
-from podfit.model.finding import Fix, Severity
+from podfit.model.finding import CauseKey, Fix, Severity
+from podfit.model.platform import Platform
 from podfit.model.pod import Container, Injection, Pod
 from podfit.model.pool import Pool
 from podfit.model.record import Record
@@ -18,17 +21,19 @@ _UNKNOWN = Match(Outcome.UNKNOWN)
 
 
 class Options(Record):
+    """The flags that change what the rules report."""
+
     show_unknown: bool = False
     locked: bool = False
 
 
 class Problem(Record):
-    """A finding in the making. The engine adds the rule, the pools and the way from the user's line."""
+    """What a rule's hook yields. The engine turns it into a `Finding`, whose fields it shares."""
 
-    # From `on_pool`, a clause that the pools can follow: "nginx:1.27 cannot be pulled".
+    # From `on_pool` this is a clause that "on POOL" can follow, such as "nginx:1.27 cannot be pulled".
     message: str
     at: Value | Span
-    # None: the rule's usual one.
+    # None stands for the rule's usual severity.
     severity: Severity | None = None
     label: str = ""
     related: tuple[Label, ...] = ()
@@ -37,12 +42,16 @@ class Problem(Record):
     help: str = ""
     image: str = ""
     fix: Fix | None = None
-    # The cure is not a selector, so it is never folded into missing-node-selector.
+    generic_message: str = ""
+    # The clause ends in an aside, so a comma must stand before "on POOL".
+    needs_comma: bool = False
+    # A selector is not the cure, so the problem is never folded into the missing-selector finding.
     keeps_rule: bool = False
-    # It concerns something injected, so it stands on the template or task that gets it.
+    # The problem concerns something injected, so it is shown on the template or task that gets it.
     injection: Injection | None = None
-    # The engine fills these in for what comes from `on_pool`.
+    # The engine fills in these three for a problem that comes from `on_pool`.
     pools: tuple[Pool, ...] = ()
+    causes: tuple[CauseKey, ...] = ()
     folded_rules: tuple[str, ...] = ()
 
     @property
@@ -51,22 +60,43 @@ class Problem(Record):
 
 
 class Cause(Record):
+    """A problem with the id of its rule and the severity that it has so far."""
+
     rule: str
     severity: Severity
     problem: Problem
 
+    @property
+    def key(self) -> CauseKey:
+        """The key by which a finding refers to this cause. It is the same on every pool."""
+        return CauseKey(self.rule, self.problem.image, self.problem.message)
+
 
 class ContainerImage(Record):
-    """A container, and what is known of its image."""
+    """The image of one container, with what is known about it."""
 
     container: Container
     image: Image
+    # The node only has to pull it, as for an image volume or a HostProcess container.
     pull_only: bool
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return self.image.evidence
+
+    @property
+    def name(self) -> str:
+        """The image as it is written, or a description if it is not written anywhere."""
+        container = self.container
+        if container.image.text.strip():
+            return container.image.text
+        return container.injection.title if container.injection else f'the image of "{container.name}"'
 
     def host(self, pool: Pool) -> Host:
         return Host(pool.platform, pool.containerd, self.pull_only)
 
     def on(self, pool: Pool) -> Match:
+        """Return how the image matches the nodes of a pool."""
         evidence = self.image.evidence
         if evidence is None:
             return _UNKNOWN
@@ -75,33 +105,69 @@ class ContainerImage(Record):
             return Match(Outcome.FITS if self.image.in_snapshot else Outcome.UNKNOWN)
         return self.image.on(self.host(pool))
 
-    @property
-    def name(self) -> str:
-        """The image as written, else what it is."""
-        container = self.container
-        if container.image.text.strip():
-            return container.image.text
-        return container.injection.title if container.injection else f'the image of "{container.name}"'
 
+class PodContext(Record, dict=True):
+    """A pod with its images and the pools where it can land.
 
-class PodContext(Record):
-    """A pod, and where it can land."""
+    An `on_pool` hook runs once for each pool, so it must not loop over the pools. It asks the members below,
+    which are worked out once for the pod.
+    """
 
     pod: Pod
     cluster: Cluster
     options: Options
+    # There is one for each of the pod's containers.
     uses: tuple[ContainerImage, ...]
-    # The cluster's pools, or stand-ins if it has none.
+    # These are the cluster's pools, or assumed ones if it declares none.
     pools: tuple[Pool, ...]
+    # There is one for each pool.
     reaches: tuple[Reach, ...]
 
-    @property
+    @cached_property
     def reached(self) -> list[Pool]:
+        """The pools where the pod can land, or may."""
         return [pool for pool, reach in zip(self.pools, self.reaches, strict=True) if reach.answer != "no"]
+
+    @cached_property
+    def reached_systems(self) -> frozenset[str]:
+        """The operating systems of the reached pools."""
+        return frozenset(pool.platform.os for pool in self.reached)
+
+    def reached_hosts(self, image: ContainerImage) -> tuple[Host, ...]:
+        """Return the distinct hosts that the declared, reached pools are for this image."""
+        if image.pull_only not in self._hosts:
+            self._hosts[image.pull_only] = tuple(dict.fromkeys(map(image.host, self._declared_and_reached)))
+        return self._hosts[image.pull_only]
+
+    def platforms_like(self, pool: Pool, image: ContainerImage, *outcomes: Outcome) -> tuple[Platform, ...]:
+        """Return the distinct platforms of the reached pools on which the image has one of these outcomes.
+
+        One finding may stand for all those pools, so its advice names them all. A pool that is only assumed,
+        or is not reached, stands alone.
+        """
+        if pool not in self._declared_and_reached:
+            return (pool.platform,)
+        key = (image.image, image.container.role, outcomes)
+        if key not in self._platforms:
+            alike = (other for other in self._declared_and_reached if image.on(other).outcome in outcomes)
+            self._platforms[key] = tuple(dict.fromkeys(other.platform for other in alike))
+        return self._platforms[key]
+
+    @cached_property
+    def _declared_and_reached(self) -> dict[Pool, None]:
+        return dict.fromkeys(pool for pool in self.reached if pool.declared)
+
+    @cached_property
+    def _hosts(self) -> dict[bool, tuple[Host, ...]]:
+        return {}
+
+    @cached_property
+    def _platforms(self) -> dict[object, tuple[Platform, ...]]:
+        return {}
 
 
 class Verdict(Record):
-    """One pod on one pool.
+    """Whether one pod can land on one pool, and whether it would run there.
 
     A check leaves `fit` unknown where no finding can rest on it: see `Judge.judge`.
     """
@@ -115,24 +181,34 @@ class Verdict(Record):
     def reached(self) -> bool:
         return self.reach.answer != "no"
 
+    @property
+    def has_error(self) -> bool:
+        """Whether a cause on this pool is an error. Unlike `fit`, this ignores the rest of the pod."""
+        return any(cause.severity == "error" for cause in self.causes)
+
 
 class PodVerdicts(PodContext):
+    """A pod with its verdict on each pool."""
+
     verdicts: tuple[Verdict, ...]
-    # What is wrong whatever the pool.
+    # These come from the `on_pod` hooks, and hold on every pool.
     faults: tuple[Cause, ...]
 
 
-def reachable_verdicts(judged: PodVerdicts) -> list[Verdict]:
-    """The verdicts where the pod can land. With no pools declared, only Linux nodes are sure to exist."""
-    reached = [verdict for verdict in judged.verdicts if verdict.reached]
-    linux = [one for one in reached if not one.pool.declared and one.pool.platform.os == "linux"]
-    return linux or reached
+def reachable_verdicts(pod_verdicts: PodVerdicts) -> list[Verdict]:
+    """Return the verdicts where the pod can land. Of assumed pools, only the Linux ones are sure to exist."""
+    reached = [verdict for verdict in pod_verdicts.verdicts if verdict.reached]
+    assumed_linux = [
+        verdict for verdict in reached if not verdict.pool.declared and verdict.pool.platform.os == "linux"
+    ]
+    return assumed_linux or reached
 
 
-def unsettled(judged: PodVerdicts, verdict: Verdict) -> list[ContainerImage]:
-    """The containers whose evidence does not say whether they run on this pool."""
+def unsettled(pod_verdicts: PodVerdicts, verdict: Verdict) -> list[ContainerImage]:
+    """Return the images whose evidence does not say whether they run on this pool."""
+    undecided = (Outcome.UNKNOWN, Outcome.PARTLY_KNOWN)
     return [
-        use
-        for use in judged.uses
-        if not use.image.invalid and use.on(verdict.pool).outcome in (Outcome.UNKNOWN, Outcome.PARTLY_KNOWN)
+        image
+        for image in pod_verdicts.uses
+        if not image.image.invalid and image.on(verdict.pool).outcome in undecided
     ]

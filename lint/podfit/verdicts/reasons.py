@@ -88,7 +88,7 @@ def _found(judged: PodVerdicts, causes: list[Cause]) -> Iterator[VerdictReason]:
     distinct = {(one.rule, one.problem.message, one.problem.image): one for one in reversed(causes)}
     for cause in reversed(distinct.values()):
         problem, uses = cause.problem, culprits(judged, cause)
-        clause = problem.message.rstrip(",")
+        clause = problem.message
         yield VerdictReason(
             f"{_containers(uses)}: {clause}" if uses else clause,
             problem.span,

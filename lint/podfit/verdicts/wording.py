@@ -6,6 +6,7 @@ from functools import lru_cache
 from podfit.images.alternatives import release_advice
 from podfit.images.windows import release_name
 from podfit.model.platform import Platform
+from podfit.model.pod import Pod
 from podfit.model.pool import Pool
 from podfit.model.record import replace
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
@@ -69,6 +70,13 @@ def about_image(use: ContainerImage, problem: Problem) -> Problem:
     return replace(problem, label=problem.label or label, image=use.name, injection=container.injection)
 
 
+def about_pod(pod: Pod, problem: Problem) -> Problem:
+    """Return the problem with the pod's name as the subject of its message, which starts with a verb."""
+    return replace(
+        problem, message=f"{pod.name} {problem.message}", generic_message=f"the pod {problem.message}"
+    )
+
+
 def subject_of(use: ContainerImage) -> str:
     return use.container.injection.title if use.container.injection else use.name
 
@@ -78,8 +86,8 @@ def release_cure(use: ContainerImage, subject: PodContext, pool: Pool) -> str:
     release = use.image.release
     if release is None:
         return ""
-    everywhere = tuple(use.host(one) for one in (pool, *subject.reached) if one.declared or one is pool)
-    return _release_advice(release, everywhere) or _release_advice(release, (use.host(pool),))
+    host = use.host(pool)
+    return _release_advice(release, (host, *subject.reached_hosts(use))) or _release_advice(release, (host,))
 
 
 def either(*cures: str) -> str:

@@ -1,0 +1,110 @@
+"""Every decision about a finding's severity.
+
+`decide_severity` makes the decision. A problem passes through it in four steps, each as soon as the facts
+for that step are known:
+
+1. `make_cause` starts from the severity that the problem states, or else from its rule's usual one. An
+   error is in doubt if it concerns something injected under a setting that podfit had to assume.
+2. `weigh_reach` puts an error in doubt if it is not certain that the pod can land on a failing pool.
+3. `weigh_runtime_unknowns` puts an error in doubt if the pod may still be changed at run time.
+4. `apply_config` applies the config's `rules`, which have the last word.
+
+An error that is in doubt becomes a warning, with a note that says why. A finding that is folded from several
+causes has the worst of their severities. Any other warning is the rule's own, and its page gives the reason.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
+
+from podfit.model.finding import SEVERITY_RANK, Finding, Severity
+from podfit.model.pod import Pod
+from podfit.model.record import replace
+from podfit.rules import Rule, all_rules
+from podfit.verdicts.causes import causes_of
+from podfit.verdicts.model import Cause, PodVerdicts, Problem, Verdict
+from podfit.verdicts.wording import listed
+
+
+def decide_severity(
+    rule: Rule, stated: Severity | None, *, in_doubt: bool = False, configured: Severity | None = None
+) -> Severity:
+    """Return the severity of a problem of `rule`, given the one that it has so far, if any."""
+    if configured:
+        return configured
+    severity = stated or rule.severity
+    if severity == "error" and in_doubt and not rule.about_evidence:
+        return "warning"
+    return severity
+
+
+def make_cause(rule: Rule, problem: Problem) -> Cause:
+    """Give a problem its rule and its first severity."""
+    cause = Cause(rule.id, decide_severity(rule, problem.severity), problem)
+    if problem.injection and (setting := problem.injection.assumed):
+        return _in_doubt(cause, f"this assumes stock settings; set {setting} in podfit.yaml to be sure")
+    return cause
+
+
+def weigh_reach(cause: Cause, verdicts: Sequence[Verdict], *, fails_everywhere: bool = False) -> Cause:
+    """Weigh a cause that holds on the pools of `verdicts`.
+
+    If the pod fails wherever it might land, it does not matter which of those pools it can reach.
+    """
+    if fails_everywhere or surely_lands(verdicts):
+        return cause
+    return _in_doubt(cause, uncertain_reach_note(verdicts))
+
+
+def weigh_runtime_unknowns(cause: Cause, pod: Pod) -> Cause:
+    """Weigh a cause on a pod that something may change at run time, such as a patch from an earlier step."""
+    if pod.runtime_unknowns:
+        return _in_doubt(cause, "the pod may still be changed at run time")
+    return cause
+
+
+def apply_config(finding: Finding, severities: Mapping[str, str]) -> Finding | None:
+    """Return the finding with the severity that the config gives it, or None if the config turns it off."""
+    if is_off(finding, severities):
+        return None
+    configured = cast(Severity | None, severities.get(finding.rule))
+    severity = decide_severity(all_rules()[finding.rule], finding.severity, configured=configured)
+    return finding if severity == finding.severity else replace(finding, severity=severity)
+
+
+def is_off(finding: Finding, severities: Mapping[str, str]) -> bool:
+    """Return whether the config turns off the finding's rule, or every rule that was folded into it."""
+    if severities.get(finding.rule) == "off":
+        return True
+    return bool(finding.folded_rules) and all(severities.get(rule) == "off" for rule in finding.folded_rules)
+
+
+def worst(severities: Iterable[Severity]) -> Severity:
+    return max(severities, key=SEVERITY_RANK.__getitem__)
+
+
+def surely_lands(verdicts: Iterable[Verdict]) -> bool:
+    """Return whether it is certain that the pod can land on at least one of these pools."""
+    return any(verdict.reach.answer == "yes" for verdict in verdicts)
+
+
+def uncertain_reach_note(verdicts: Iterable[Verdict]) -> str:
+    reasons = listed(reason.message for verdict in verdicts for reason in verdict.reach.reasons)
+    return f"it is not certain that the pod can land there: {reasons}"
+
+
+def breaks_pod(finding: Finding, pod_verdicts: PodVerdicts) -> bool:
+    """Return whether a finding, before the config is applied, means that the pod fails or is likely to."""
+    if finding.severity == "note":
+        return False
+    threshold = all_rules()[finding.rule].breaks_pod_at
+    if threshold and SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[threshold]:
+        return True
+    return bool(causes_of(finding, pod_verdicts))
+
+
+def _in_doubt(cause: Cause, note: str) -> Cause:
+    """Decide again with a doubt. The note is added only if that changes the severity."""
+    severity = decide_severity(all_rules()[cause.rule], cause.severity, in_doubt=True)
+    if severity == cause.severity:
+        return cause
+    return Cause(cause.rule, severity, replace(cause.problem, notes=(*cause.problem.notes, note)))
