@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from podfit.images.catalog import record_evidence
 from podfit.images.executables import foreign_programs
 from podfit.images.matching import Host, Outcome, match
-from podfit.images.releases import Release, defects, images_in_every_pod, listed_versions, release_evidence
+from podfit.images.releases import Release, defects_of, images_in_every_pod, listed_versions, release_evidence
 from podfit.images.snapshot import Snapshot
 from podfit.model.image import ImageRecord
 from podfit.model.record import replace
@@ -71,6 +71,6 @@ def _runs(release: Release, hosts: Iterable[Host]) -> bool:
     evidence = release_evidence(release)
     return all(
         match(evidence, host).outcome is Outcome.FITS
-        and not any(row["severity"] == "error" for row in defects(release, host.platform))
+        and not any(defect.severity == "error" for defect in defects_of(release, host.platform))
         for host in hosts
     )

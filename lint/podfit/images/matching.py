@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import cache
 
 from podfit.data import Behaviour
+from podfit.data.containerd_behaviour import ContainerdFeature, containerd_behaviour
 from podfit.images.evidence import Evidence
 from podfit.images.windows import host_takes, revisions_clash
 from podfit.model.image import Entry
@@ -14,7 +15,7 @@ from podfit.model.version import Version
 
 _32_BIT_TWIN = {"amd64": "386", "arm64": "arm"}
 # Windows itself decides for a manifest that no matcher filters, and agrees with the newest containerd.
-_WINDOWS_ITSELF = Behaviour("containerd-behaviour", None)
+_WINDOWS_ITSELF = containerd_behaviour(None)
 
 
 class Outcome(Enum):
@@ -50,7 +51,7 @@ class Host(Record):
 
 def choose(entries: Sequence[Entry], host: Host) -> int | None:
     """The position of the entry that containerd pulls from an index."""
-    containerd = Behaviour("containerd-behaviour", host.containerd)
+    containerd = containerd_behaviour(host.containerd)
     ranks = {
         position: rank
         for position, entry in enumerate(entries)
@@ -135,12 +136,10 @@ def _cpu_rank(entry: Entry, host: Host) -> int | None:
 def _lacks_features(entry: Entry, host: Host) -> bool:
     needed = set(entry.os_features) - ({"win32k"} if host.platform.os == "windows" else set())
     # Only for a declared containerd: most that run today ignore features.
-    return bool(
-        needed and host.containerd and Behaviour("containerd-behaviour", host.containerd).has("os-features")
-    )
+    return bool(needed and host.containerd and containerd_behaviour(host.containerd).has("os-features"))
 
 
-def _build_matches(entry: Entry, node: Platform, containerd: Behaviour) -> bool:
+def _build_matches(entry: Entry, node: Platform, containerd: Behaviour[ContainerdFeature]) -> bool:
     if node.os != "windows" or not node.os_version:
         return True
     version = _platform(entry).os_version
