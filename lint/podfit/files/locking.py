@@ -1,53 +1,37 @@
-"""A lock between processes that leaves nothing in the project, and that dies with its holder."""
+"""A lock between processes that leaves nothing in the project, and that ends with its holder."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from podfit.model.errors import InputError
 
+_POLL_SECONDS = 0.01
+
 
 @contextmanager
-def exclusively(folder: Path) -> Iterator[None]:
-    try:
-        descriptor = _acquire(folder)
-    except OSError as error:
-        raise InputError(f"cannot lock {folder}: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        os.close(descriptor)
+def exclusively(location: Path) -> Iterator[None]:
+    """Keep other podfit processes from changing this file, which need not exist yet.
 
+    The lock is on the file's folder, since an atomic write replaces the file itself. A lock file in the cache
+    would not exclude a run that has another cache folder, such as one in a container.
+    """
+    import filelock
 
-if sys.platform == "win32":
-
-    def _acquire(folder: Path) -> int:
-        """Windows cannot lock a folder, so a file in the cache stands for it."""
-        import msvcrt
-        import zlib
-
-        from podfit.files.storage import cache_folder
-
-        name = zlib.crc32(os.fsencode(os.path.normcase(folder.resolve())))
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(cache_folder() / f"{name:08x}.lock", os.O_RDWR | os.O_CREAT)
+    folder = Path(os.path.realpath(location)).parent
+    with ExitStack() as held:
         try:
-            # This waits for ten seconds, and the lock is held for milliseconds.
-            msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
-        except OSError:
-            os.close(descriptor)
-            raise
-        return descriptor
-
-else:
-
-    def _acquire(folder: Path) -> int:
-        import fcntl
-
-        descriptor = os.open(folder, os.O_RDONLY)
-        # Some network file systems cannot lock a folder. The write is atomic even so.
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        return descriptor
+            if sys.platform == "win32":
+                # Windows cannot lock a folder. There filelock deletes its file on release.
+                held.enter_context(filelock.FileLock(folder / ".podfit.lock", poll_interval=_POLL_SECONDS))
+            else:
+                descriptor = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                # Some network file systems cannot lock a folder. The write is atomic even so.
+                with suppress(OSError):
+                    filelock.lock_descriptor(descriptor, poll_interval=_POLL_SECONDS)
+        except OSError as error:
+            raise InputError(f"cannot write {location}: {error.strerror}") from None
+        yield

@@ -16,6 +16,7 @@ _FIRST_READ = 64 * 1024
 
 
 def read_file(location: Path, shown_as: str) -> TextFile:
+    """Read a file within the size limits. Spans and errors call it `shown_as`."""
     try:
         with open(location, "rb", opener=_open_without_waiting) as stream:
             file = read_stream(stream, shown_as)
@@ -27,7 +28,7 @@ def read_file(location: Path, shown_as: str) -> TextFile:
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
-    """Opening a named pipe that nothing writes to would wait for ever."""
+    """Open a file, without waiting for ever if it is a named pipe that nothing writes to."""
     if sys.platform == "win32":
         return os.open(path, flags)
     descriptor = os.open(path, flags | os.O_NONBLOCK)
@@ -45,7 +46,7 @@ def read_standard_input(shown_as: str) -> TextFile:
 
 
 def is_pipe(location: Path) -> bool:
-    """What a shell's `<(command)` names. It can be read only once."""
+    """Return whether this is a pipe, such as a shell's `<(command)`, which can be read only once."""
     try:
         return stat.S_ISFIFO(location.stat().st_mode)
     except OSError:
@@ -65,7 +66,7 @@ def read_stream(stream: BinaryIO, shown_as: str) -> TextFile:
 
 
 def file_stamp(location: str) -> tuple[int, int, int, int] | None:
-    """Changes when the file does; None if there is none."""
+    """Return a value that changes whenever the file does, or None if there is no such file."""
     try:
         status = os.stat(location)  # noqa: PTH116 - several times quicker, and asked of thousands of files
     except (OSError, ValueError):
@@ -74,7 +75,11 @@ def file_stamp(location: str) -> tuple[int, int, int, int] | None:
 
 
 def write_atomically(location: Path, data: bytes) -> None:
-    """Readers see the old file or the new one, whatever happens. Its mode, and a link to it, are kept."""
+    """Replace a file so that readers see either its old content or the new.
+
+    The file keeps its owner, group and mode, and a symbolic link to it stays a link. A user who may not give
+    a new file that owner and group overwrites the old file in place, as editors do.
+    """
     temporary = None
     try:
         if location.exists() and not location.is_file():
@@ -84,12 +89,15 @@ def write_atomically(location: Path, data: bytes) -> None:
         target = Path(os.path.realpath(location))
         temporary = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
         with temporary.open("xb") as stream:
+            # This comes first in either case, so that a full disk is met before the old file is touched.
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        with suppress(FileNotFoundError):
-            temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-        temporary.replace(target)
+        if _copy_ownership(target, temporary):
+            temporary.replace(target)
+        else:
+            temporary.unlink()
+            _overwrite(target, data)
     except OSError as error:
         raise InputError(f"cannot write {location}: {error.strerror}") from None
     finally:
@@ -98,9 +106,41 @@ def write_atomically(location: Path, data: bytes) -> None:
                 temporary.unlink()
 
 
-def cache_folder() -> Path:
-    """Outside the project, so that a repository cannot supply cached answers."""
+def _copy_ownership(original: Path, replacement: Path) -> bool:
+    """Give the replacement the original's owner, group and mode. Return False if that is not allowed."""
+    try:
+        old = original.stat()
+    except FileNotFoundError:
+        return True
+    new = replacement.stat()
+    if sys.platform != "win32" and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        try:
+            os.chown(replacement, old.st_uid, old.st_gid)
+        except OSError:
+            return False
+    replacement.chmod(stat.S_IMODE(old.st_mode))
+    return True
+
+
+def _overwrite(location: Path, data: bytes) -> None:
+    # The "w" mode would empty the file first, and an interrupt could then leave it empty.
+    with location.open("r+b") as stream:
+        try:
+            stream.write(data)
+        finally:
+            stream.truncate(len(data))
+
+
+def cache_folder() -> Path | None:
+    """Return the user's cache folder for podfit, or None if the user has no home.
+
+    It lies outside the project, so that a repository cannot supply cached answers.
+    """
     if chosen := os.environ.get("PODFIT_CACHE_DIR"):
         return Path(chosen)
-    base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
-    return Path(base or os.path.expanduser("~/.cache")) / "podfit"  # noqa: PTH111 - Path's raises with no home
+    from platformdirs import user_cache_path
+
+    try:
+        return user_cache_path("podfit", appauthor=False)
+    except RuntimeError:
+        return None

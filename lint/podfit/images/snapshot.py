@@ -115,7 +115,7 @@ def update_snapshot(
     root: Path, records: Mapping[ImageRef, ImageRecord], remove: Collection[ImageRef] = ()
 ) -> bool:
     """Merge into the file as it is now, so that concurrent runs lose nothing. True if it changed."""
-    with exclusively(root):
+    with exclusively(root / SNAPSHOT_NAME):
         before = load_snapshot(root).records()
         after = {ref: record for ref, record in before.items() if ref not in remove}
         after |= {ref: with_scans_of(before.get(ref), record) for ref, record in records.items()}
