@@ -33,7 +33,9 @@ class Site:
     def findings(self, spec="", **details):
         """Errors and warnings on this pod, as "SEVERITY RULE"."""
         self.workload(spec, **details)
-        return [found.rpartition(" ")[0] for found in self.project.findings(details.get("path", "app.yaml"))]
+        return [
+            finding.rpartition(" ")[0] for finding in self.project.findings(details.get("path", "app.yaml"))
+        ]
 
 
 @pytest.fixture

@@ -97,7 +97,9 @@ def test_any_other_argo_version_is_read_as_written(project, version, tag):
         """,
     )
     (pod,) = project.pods()
-    assert {one.image.text.rpartition(":")[2] for one in pod.containers if one.injection} == {tag}
+    assert {
+        container.image.text.rpartition(":")[2] for container in pod.containers if container.injection
+    } == {tag}
 
 
 def test_an_unquoted_tekton_version_keeps_its_zero(project):
@@ -112,7 +114,7 @@ def test_an_unquoted_tekton_version_keeps_its_zero(project):
         """,
     )
     (pod,) = project.pods()
-    assert any(one.image.text.endswith("/entrypoint:v0.30.0") for one in pod.containers)
+    assert any(container.image.text.endswith("/entrypoint:v0.30.0") for container in pod.containers)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +129,7 @@ def test_a_file_is_judged_on_each_cluster_that_matches(site, path, clusters):
     site.config(CLUSTERS)
     site.workload(path=path)
     judged = site.project.checker().judge()
-    assert [(one.cluster.name, one.pools[0].name, one.cluster.kubernetes[1]) for one in judged] == clusters
+    assert [(pod.cluster.name, pod.pools[0].name, pod.cluster.kubernetes[1]) for pod in judged] == clusters
 
 
 def test_a_finding_names_the_cluster_where_it_holds(site):
@@ -238,7 +240,8 @@ def test_a_folder_with_a_config_is_a_project_of_its_own_unless_one_is_chosen(pro
         selector = ProjectFinder(project.root, config)
         selector.add_paths(["."])
         return [
-            (one.config.default.provider, "team/app.yaml" in one.files.paths) for one in selector.selections
+            (selection.config.default.provider, "team/app.yaml" in selection.files.paths)
+            for selection in selector.selections
         ]
 
     assert projects(None) == [("gke", False), ("", False)]

@@ -7,7 +7,7 @@ ON_BUILD = "nodeSelector: {node.kubernetes.io/windows-build: %s}"
 
 
 @pytest.mark.parametrize(
-    ("spec", "image", "found"),
+    ("spec", "image", "expected"),
     [
         ("", "linux", []),
         ("", "amd", []),
@@ -31,8 +31,8 @@ ON_BUILD = "nodeSelector: {node.kubernetes.io/windows-build: %s}"
         ),
     ],
 )
-def test_findings(site, spec, image, found):
-    assert site.findings(spec, image=f"registry.example/{image}:1") == found
+def test_findings(site, spec, image, expected):
+    assert site.findings(spec, image=f"registry.example/{image}:1") == expected
 
 
 def test_pods_that_name_no_os_are_counted(site):

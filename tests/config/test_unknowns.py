@@ -67,8 +67,8 @@ def test_a_failure_on_a_pool_that_is_only_maybe_reached_is_a_warning(site):
 
 
 def test_a_failure_wherever_the_pod_might_land_is_an_error(site):
-    found = site.findings("nodeSelector: {disk: ssd}", image="registry.example/windows:1")
-    assert set(found) == {"error image-platform"}
+    findings = site.findings("nodeSelector: {disk: ssd}", image="registry.example/windows:1")
+    assert set(findings) == {"error image-platform"}
 
 
 def test_a_bound_pod_is_held_back_only_by_no_execute(site):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from podfit.data import table
+from podfit.data.injectors import injector_rows
 from podfit.syntax.schema import load_schema
 
 WINDOWS = "mcr.microsoft.com/windows/nanoserver:ltsc2022"
@@ -34,9 +34,10 @@ def injected(project):
     """By name: the image, else the only OS; with a `?` where it rests on an assumption."""
     (pod,) = project.pods()
     return {
-        one.name: (one.image.text or one.injection.only_os) + "?" * bool(one.injection.assumed)
-        for one in pod.containers
-        if one.injection
+        container.name: (container.image.text or container.injection.only_os)
+        + ("?" if container.injection.assumed else "")
+        for container in pod.containers
+        if container.injection
     }
 
 
@@ -158,4 +159,4 @@ def test_the_config_settles_an_uncertain_injection(project, declared, expected):
 
 def test_the_config_knows_every_injector():
     known = load_schema("config")["properties"]["injectors"]["properties"]
-    assert list(known) == [row["name"] for row in table("injectors")["injectors"]]
+    assert list(known) == [row.name for row in injector_rows()]

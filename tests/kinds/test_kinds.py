@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from podfit.data import table
+from podfit.data.kinds import as_tuple, kind_table
 from podfit.model.errors import InputError
 from podfit.syntax.schema import load_schema
-from support import Workspace
+from support import REPOSITORY, Workspace
 
 APP = "registry.example/app:1"
 SPEC = {"containers": [{"name": "main", "image": APP}]}
@@ -35,15 +35,15 @@ def put(project, type_, spec, path="a.yaml", metadata=(), **top):
 
 
 def images(project):
-    return {pod.name: [one.image.text for one in pod.containers] for pod in project.pods()}
+    return {pod.name: [container.image.text for container in pod.containers] for pod in project.pods()}
 
 
 def verdicts(project):
-    return [found.rsplit(" ", 1)[0] for found in project.findings()]
+    return [finding.rsplit(" ", 1)[0] for finding in project.findings()]
 
 
 def selector(pod):
-    return {one.key.text: one.values[0].text for one in pod.placement.required}
+    return {requirement.key.text: requirement.values[0].text for requirement in pod.placement.required}
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_pods_of_each_kind(project, type_, spec, suffixes):
 
 
 def test_bundled_rows_have_the_form_of_the_configs():
-    rows = table("kinds")["kinds"]
+    rows = json.loads((REPOSITORY / "lint/podfit/data/kinds.json").read_bytes())["kinds"]
     assert list(Draft202012Validator(load_schema("config")).iter_errors({"kinds": rows})) == []
 
 
@@ -280,9 +280,9 @@ def nested(path, value):
 )
 def test_misplaced_selector(project, path, where, type_, severity):
     put(project, type_, **nested(path, {"nodeSelector": ARM}))
-    (found,) = project.check().findings
-    assert (found.rule, found.severity) == ("misplaced-field", severity)
-    assert f"nodeSelector has no effect {where}" in found.message
+    (finding,) = project.check().findings
+    assert (finding.rule, finding.severity) == ("misplaced-field", severity)
+    assert f"nodeSelector has no effect {where}" in finding.message
 
 
 @pytest.mark.parametrize(
@@ -307,13 +307,11 @@ _JUNK = st.recursive(
 @settings(max_examples=25)
 @given(spec=_JUNK)
 def test_wrong_types_anywhere_stay_within_the_file(tmp_path_factory, spec):
-    def first(names):
-        return names if isinstance(names, str) else names[0]
-
+    types = [(as_tuple(row.group)[0], as_tuple(row.kind)[0]) for row in kind_table().kinds]
     objects = [
-        {"apiVersion": f"{first(row['group'])}/v1".lstrip("/"), "kind": first(row["kind"]), "spec": spec}
-        for row in (*table("kinds")["kinds"], {"group": "example.com", "kind": "Widget"})
+        {"apiVersion": f"{group}/v1".lstrip("/"), "kind": kind, "spec": spec}
+        for group, kind in (*types, ("example.com", "Widget"))
     ]
     project = Workspace(tmp_path_factory.mktemp("junk"))
     project.write("a.json", json.dumps(objects))
-    assert {found.span.path for found in project.check().findings} <= {"a.json"}
+    assert {finding.span.path for finding in project.check().findings} <= {"a.json"}

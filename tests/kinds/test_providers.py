@@ -72,4 +72,4 @@ def test_a_key_that_the_config_declares_is_completed():
 def test_added_tolerations(provider, key, operator, value, tolerated):
     requirement = Requirement(Value(key, Span("a")), operator, (Value(value, Span("a")),))
     for placement in (Placement(selector=(requirement,)), Placement(terms=((requirement,),))):
-        assert [one.key for one in added_tolerations(provider, placement)] == tolerated
+        assert [toleration.key for toleration in added_tolerations(provider, placement)] == tolerated

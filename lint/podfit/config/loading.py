@@ -13,7 +13,7 @@ from podfit.config.cluster import Cluster
 from podfit.config.cluster_keys import read_cluster, read_named_cluster, texts
 from podfit.config.cluster_paths import ClusterPaths
 from podfit.config.pools import parse_platform
-from podfit.data.kinds import KindRow
+from podfit.data.kinds import KindRow, by_group_and_kind
 from podfit.files.cache import Cache, content_key
 from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES
@@ -52,7 +52,8 @@ class Config(Record, eq=False, order=False, dict=True):
     clusters: tuple[Cluster, ...]
     exclude: tuple[str, ...]
     helm: tuple[HelmEntry, ...]
-    kinds: tuple[KindRow, ...]
+    # The project's own workload kinds are indexed by API group and kind.
+    kinds: Mapping[tuple[str, str], KindRow]
     # An injector is listed only if the config turns it on or off.
     injectors: Mapping[str, bool]
     # These hold the `rules` block by rule id: the level, and where the id is written.
@@ -119,7 +120,7 @@ def parse_config(root: Path, file: TextFile, cache: Cache | None = None) -> Conf
         ),
         exclude=texts(tree["exclude"]),
         helm=tuple(map(_helm_entry, tree["helm"].items)),
-        kinds=tuple(msgspec.convert(row.plain(), KindRow) for row in tree["kinds"].items),
+        kinds=by_group_and_kind(msgspec.convert(row.plain(), KindRow) for row in tree["kinds"].items),
         injectors={name: switch.is_true for name, switch in tree["injectors"].entries.items()},
         severities={rule: _rule_level(level) for rule, level in tree["rules"].entries.items()},
         rule_spans={rule: key.span for rule, key in tree["rules"].keys.items()},

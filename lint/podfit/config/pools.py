@@ -1,11 +1,13 @@
-"""Pools from their written form, in the config or on the command line. Each parser raises ValueError."""
+"""Parses the parts of a pool, as the config and the command line write them. Bad text raises ValueError."""
 
 import re
 
-from podfit.data import table
+from podfit.data import features
+from podfit.data.runtimes import runtime_table
 from podfit.images.windows import os_version_of, release_tag
 from podfit.model.platform import ARCHITECTURES, OPERATING_SYSTEMS, Platform
 from podfit.model.pool import Taint
+from podfit.model.record import replace
 from podfit.model.version import Version, parse_version
 from podfit.syntax.schema import suggest
 
@@ -17,22 +19,25 @@ def parse_platform(text: str) -> Platform:
     match = re.fullmatch(r"([\w-]+)/([\w-]+)(?:/([\w.]+))?(?::([\w.]+))?", text.strip(), re.ASCII)
     if not match:
         raise ValueError(f'"{text}" is not a platform such as linux/arm64 or windows/amd64:ltsc2022')
-    platform, release = Platform(match[1], match[2], match[3] or "").normalised(), match[4] or ""
+    os, architecture, variant, release = match.groups("")
+    platform = Platform(os, architecture, variant).normalised()
     if platform.os not in OPERATING_SYSTEMS:
-        raise ValueError(f'no node runs "{match[1]}"; {suggest(match[1], list(OPERATING_SYSTEMS))}')
+        raise ValueError(f'no node runs "{os}"; {suggest(os, list(OPERATING_SYSTEMS))}')
     if platform.architecture not in ARCHITECTURES:
-        raise ValueError(f'"{match[2]}" is not an architecture; {suggest(match[2], list(ARCHITECTURES))}')
+        raise ValueError(
+            f'"{architecture}" is not an architecture; {suggest(architecture, list(ARCHITECTURES))}'
+        )
     if platform.variant and not re.fullmatch(r"v\d{1,2}(\.\d{1,2})?", platform.variant):
-        raise ValueError(f'"{match[3]}" is not a CPU variant such as v7; a Windows release follows a colon')
+        raise ValueError(f'"{variant}" is not a CPU variant such as v7; a Windows release follows a colon')
     if release and platform.os != "windows":
         raise ValueError(f'only a Windows platform takes a release, so leave out ":{release}"')
     if release and not os_version_of(release):
         raise ValueError(f'"{release}" is not a Windows release such as ltsc2022, 1809 or 10.0.20348')
-    return Platform(platform.os, platform.architecture, platform.variant, release and os_version_of(release))
+    return replace(platform, os_version=os_version_of(release)) if release else platform
 
 
 def platform_text(platform: Platform) -> str:
-    """As it is written in the config."""
+    """Write a platform as the config would."""
     bare = Platform(platform.os, platform.architecture, platform.variant)
     is_build = platform.os_version and platform.os_version == platform.build
     return f"{bare}:{release_tag(platform.build)}" if is_build else str(platform)
@@ -43,15 +48,16 @@ def parse_taint(text: str) -> Taint:
     match = re.fullmatch(r"([^\s=:]+)(?:=([^\s=:]*))?:(\w+)", text.strip())
     if not match:
         raise ValueError(f'"{text}" is not a taint such as os=windows:NoSchedule')
-    if match[3] not in TAINT_EFFECTS:
-        raise ValueError(f'"{match[3]}" is not a taint effect; {suggest(match[3], TAINT_EFFECTS)}')
-    return Taint(match[1], match[2] or "", match[3])
+    key, value, effect = match.groups("")
+    if effect not in TAINT_EFFECTS:
+        raise ValueError(f'"{effect}" is not a taint effect; {suggest(effect, TAINT_EFFECTS)}')
+    return Taint(key, value, effect)
 
 
 def parse_runtime(text: str) -> tuple[str, Version | None]:
     """Read `NAME[@VERSION]`."""
     name, at, written = text.strip().partition("@")
-    names = [row["name"] for row in table("runtimes")["runtimes"]]
+    names = [row.name for row in runtime_table().runtimes]
     if name not in names:
         raise ValueError(f'"{name}" is not a container runtime; {suggest(name, names)}')
     version = parse_version(written)
@@ -59,10 +65,15 @@ def parse_runtime(text: str) -> tuple[str, Version | None]:
         raise ValueError(f'"{written}" is not a version such as 1.7.5')
     if name == "containerd" and version and not re.match(r"v?\d+\.\d+\.\d", written):
         # Taking 1.7 for 1.7.0 would blame a pool for what a patch release has long since changed.
-        first = (
-            parse_version(row["from"])
-            for one in table("containerd-behaviour").values()
-            for row in one["ranges"]
-        )
-        version = max([version, *(one for one in first if one and one[:2] == version[:2])])
+        version = _last_containerd_change(version)
     return name, version
+
+
+def _last_containerd_change(minor: Version) -> Version:
+    """Return the last patch release of this minor version that changed a behaviour, or else its first."""
+    starts = (
+        parse_version(releases.first)
+        for feature in features("containerd-behaviour").values()
+        for releases in feature.ranges
+    )
+    return max((start for start in starts if start and start[:2] == minor[:2]), default=minor)

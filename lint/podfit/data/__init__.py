@@ -1,4 +1,4 @@
-"""Bundled tables. `NAME.json` here has its schema in `schemas/data/NAME.schema.json`."""
+"""Loads the bundled tables. Each `NAME.json` here has its schema in `schemas/data/NAME.schema.json`."""
 
 import json
 from functools import cache

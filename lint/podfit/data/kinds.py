@@ -3,6 +3,7 @@
 The `kinds` of podfit.yaml have the same form, so config.schema.json describes each key.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal
 
@@ -72,3 +73,19 @@ class KindTable(Row):
 @cache
 def kind_table() -> KindTable:
     return load_table("kinds", KindTable)
+
+
+@cache
+def bundled_kinds() -> dict[tuple[str, str], KindRow]:
+    return by_group_and_kind(kind_table().kinds)
+
+
+def by_group_and_kind(rows: Iterable[KindRow]) -> dict[tuple[str, str], KindRow]:
+    """Index the rows. A later row replaces an earlier one."""
+    return {
+        (group, kind): row for row in rows for group in as_tuple(row.group) for kind in as_tuple(row.kind)
+    }
+
+
+def as_tuple(value: OneOrMore) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value

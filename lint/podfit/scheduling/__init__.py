@@ -1,1 +1,1 @@
-"""The scheduler's rules, which say whether a pod can land on a pool."""
+"""Applies the scheduler's rules, which say whether a pod can land on a pool."""

@@ -1,4 +1,4 @@
-"""With no pools declared, a pod is judged on the platforms that it names; the rest is left open."""
+"""Makes up pools for a cluster that declares none, from the platforms that a pod names."""
 
 import re
 from collections.abc import Iterable
@@ -17,40 +17,44 @@ from podfit.model.pod import Placement
 from podfit.model.pool import Pool
 from podfit.scheduling.reach import Scheduler
 
-_NO_LABELS = Scheduler(())
+_SCHEDULER_WITHOUT_POOLS = Scheduler(())
 _ANY_NODES = tuple(Pool(os, Platform(os), declared=False) for os in OPERATING_SYSTEMS)
 
 
 def is_platform_value(key: str, value: str) -> bool:
-    """Whether a kubelet can set this platform label to this value."""
+    """Tell whether a kubelet can set this platform label to this value."""
     if key == BUILD_LABEL:
         return re.fullmatch(r"10\.0\.[0-9]{5}", value) is not None
     return value in (NODE_SYSTEMS if key == OS_LABEL else ARCHITECTURES)
 
 
 def assumed_pools(*placements: Placement) -> tuple[Pool, ...]:
-    """One for each kind of node that these selectors can tell apart."""
+    """Return a pool for each kind of node that these placements can tell apart."""
     if not any(placement.required for placement in placements):
         return _ANY_NODES
-    systems = dict.fromkeys((*OPERATING_SYSTEMS, *_named(placements, OS_LABEL)))
+    systems = dict.fromkeys((*OPERATING_SYSTEMS, *_named_values(placements, OS_LABEL)))
+    # An empty architecture or build stands for every one that the placements do not name.
+    architectures = ("", *_named_values(placements, ARCH_LABEL))
+    builds_by_os = {"windows": ("", *_named_values(placements, BUILD_LABEL))}
     platforms = (
-        Platform(os, architecture, "", build)
+        Platform(os, architecture, os_version=build)
         for os in systems
-        for architecture in ("", *_named(placements, ARCH_LABEL))
-        for build in (("", *_named(placements, BUILD_LABEL)) if os == "windows" else ("",))
+        for architecture in architectures
+        for build in builds_by_os.get(os, ("",))
     )
     return tuple(Pool(str(platform), platform, declared=False) for platform in platforms)
 
 
 def can_land_somewhere(*placements: Placement) -> bool:
-    """Whether any cluster could have one node that suits all of these."""
+    """Tell whether any cluster could have one node that suits all of these placements."""
     return any(
-        all(_NO_LABELS.reach(placement, pool).answer != "no" for placement in placements)
+        all(_SCHEDULER_WITHOUT_POOLS.reach(placement, pool).answer != "no" for placement in placements)
         for pool in assumed_pools(*placements)
     )
 
 
-def _named(placements: Iterable[Placement], key: str) -> list[str]:
+def _named_values(placements: Iterable[Placement], key: str) -> list[str]:
+    """Return the valid values that the placements ask for in one platform label."""
     values = (
         value.text
         for placement in placements

@@ -1,77 +1,79 @@
-"""What a managed Kubernetes adds of its own: taints and labels on nodes, tolerations on pods."""
-
-from collections.abc import Mapping
-from typing import Any
+"""Adds what a managed Kubernetes adds by default: taints and labels on nodes, and tolerations on pods."""
 
 from podfit.config.cluster import Cluster
 from podfit.config.pools import parse_taint
-from podfit.data import table
+from podfit.data.providers import ProviderLabel, ProviderLabelValue, ProviderRow, provider_table
 from podfit.model.pod import Placement, Requirement, Toleration
 from podfit.model.pool import Pool, Taint
 from podfit.model.record import replace
 
+_NO_PROVIDER = ProviderRow(taints=(), tolerations=(), labels=())
+
 
 def effective_pools(cluster: Cluster) -> tuple[Pool, ...]:
-    """The declared pools, with their provider's default taints and labels."""
+    """Return the declared pools with their provider's default taints and labels."""
     if not cluster.provider:
         return cluster.pools
-    pools = tuple(_tainted(pool, cluster.provider) for pool in cluster.pools)
-    for row in _provider(cluster.provider)["labels"]:
-        pools = _labelled(pools, row)
+    pools = tuple(_with_default_taints(pool, cluster.provider) for pool in cluster.pools)
+    for label in _provider_row(cluster.provider).labels:
+        pools = _with_label(pools, label)
     return pools
 
 
 def default_taints(provider: str, pool: Pool) -> tuple[Taint, ...]:
-    rows = _provider(provider)["taints"]
-    return tuple(parse_taint(row["taint"]) for row in rows if _is_on(pool, row["on"]))
+    """Return the taints that the provider puts on a pool of this platform."""
+    rows = _provider_row(provider).taints
+    return tuple(parse_taint(row.taint) for row in rows if row.on.matches(pool.platform))
 
 
 def added_tolerations(provider: str, placement: Placement) -> tuple[Toleration, ...]:
-    """What the provider's admission adds to a pod that asks for one of its tainted platforms."""
+    """Return the tolerations that the provider adds to a pod that asks for a tainted platform."""
     added = []
-    for row in _provider(provider)["tolerations"]:
-        if any(_may_ask_for(requirement, row["key"], row["value"]) for requirement in placement.required):
-            taint = parse_taint(row["taint"])
-            added.append(Toleration(taint.key, "Equal", taint.value, taint.effect))
+    for row in _provider_row(provider).tolerations:
+        if any(_may_ask_for(requirement, row.key, row.value) for requirement in placement.required):
+            taint = parse_taint(row.taint)
+            added.append(Toleration(key=taint.key, operator="Equal", value=taint.value, effect=taint.effect))
     return tuple(toleration for toleration in added if toleration not in placement.tolerations)
 
 
-def _provider(name: str) -> Any:
-    return table("providers").get(name) or {"taints": (), "labels": (), "tolerations": ()}
+def _provider_row(name: str) -> ProviderRow:
+    return provider_table().get(name, _NO_PROVIDER) if name else _NO_PROVIDER
 
 
-def _is_on(pool: Pool, wanted: Mapping[str, str]) -> bool:
-    return all(getattr(pool.platform, field) == value for field, value in wanted.items())
-
-
-def _tainted(pool: Pool, provider: str) -> Pool:
+def _with_default_taints(pool: Pool, provider: str) -> Pool:
     if not pool.provider_taints:
         return pool
     # A node holds one taint for each key and effect.
-    own = {(taint.key, taint.effect) for taint in pool.taints}
-    added = (taint for taint in default_taints(provider, pool) if (taint.key, taint.effect) not in own)
+    declared = {(taint.key, taint.effect) for taint in pool.taints}
+    added = (taint for taint in default_taints(provider, pool) if (taint.key, taint.effect) not in declared)
     return replace(pool, taints=(*pool.taints, *added))
 
 
-def _labelled(pools: tuple[Pool, ...], row: Any) -> tuple[Pool, ...]:
-    """A key that one pool has counts as absent from the others, so a new one must be certain on all."""
-    key = row["key"]
-    cases = [next((case for case in row["values"] if _is_on(pool, case["on"])), None) for pool in pools]
-    if None in cases and not any(key in pool.labels for pool in pools):
-        return tuple(_with_ruled_out(pool, row) for pool in pools)
+def _with_label(pools: tuple[Pool, ...], label: ProviderLabel) -> tuple[Pool, ...]:
+    """Give the pools one of the provider's labels.
+
+    A key that one pool has counts as absent from the others. So a key that no pool declares is added only
+    if its value is certain on every pool.
+    """
+    rows = [_value_on(pool, label) for pool in pools]
+    if not all(rows) and not any(label.key in pool.labels for pool in pools):
+        return tuple(_with_windows_values_ruled_out(pool, label) for pool in pools)
     return tuple(
-        replace(pool, labels={key: (case["value"],), **pool.labels}) if case and case["value"] else pool
-        for pool, case in zip(pools, cases, strict=True)
+        replace(pool, labels={label.key: (row.value,), **pool.labels}) if row and row.value else pool
+        for pool, row in zip(pools, rows, strict=True)
     )
 
 
-def _with_ruled_out(pool: Pool, row: Any) -> Pool:
-    """Whatever else a Linux pool has for the key, it is none of the values that mean Windows."""
-    for_windows = (
-        case for case in row["values"] if "build" in case["on"] or case["on"].get("os") == "windows"
-    )
-    pairs = {(row["key"], case["value"]) for case in for_windows if pool.platform.os != "windows"}
-    return replace(pool, ruled_out=pool.ruled_out | pairs)
+def _value_on(pool: Pool, label: ProviderLabel) -> ProviderLabelValue | None:
+    return next((row for row in label.values if row.on.matches(pool.platform)), None)
+
+
+def _with_windows_values_ruled_out(pool: Pool, label: ProviderLabel) -> Pool:
+    """Record that a Linux pool has none of the label's values that mean Windows."""
+    if pool.platform.os == "windows":
+        return pool
+    windows_values = (row.value for row in label.values if row.on.build or row.on.os == "windows")
+    return replace(pool, ruled_out=pool.ruled_out | {(label.key, value) for value in windows_values if value})
 
 
 def _may_ask_for(requirement: Requirement, key: str, wanted: str) -> bool:

@@ -1,4 +1,4 @@
-"""The scheduler's rules, with a third answer for what cannot be known."""
+"""Applies the scheduler's rules, with the answer "maybe" for what cannot be known."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from podfit.model.span import Span
 
 Answer = Literal["yes", "no", "maybe"]
 
-# The value of a label that a stand-in pool leaves open: it is there, and is none that the pod names.
+# An assumed pool has this value for a label that it leaves open. No pod can name it.
 _SOME_OTHER_VALUE = "\0"
 _INTEGER = re.compile(r"[-+]?[0-9]{1,63}")
 _LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
@@ -24,10 +24,12 @@ class Reason(Record):
 
 
 class Reach(Record):
+    """Says whether a pod can land on a pool."""
+
     answer: Answer
-    # What keeps the pod off, or what is not known.
+    # These say what keeps the pod off, or what is not known.
     reasons: tuple[Reason, ...] = ()
-    # Taints that the pod is not known to tolerate, on a pool that its selector and affinity allow.
+    # The pod's selector and affinity allow the pool, but it is not known to tolerate these taints.
     barring_taints: tuple[Taint, ...] = ()
 
 
@@ -39,7 +41,7 @@ def is_label_value(text: str) -> bool:
 
 
 def label_values(pool: Pool, key: str) -> tuple[str, ...] | None:
-    """The values that the pool's nodes have: empty if they lack the label, None if that is not known."""
+    """Return the label's values on the pool's nodes: empty if they lack it, None if that is not known."""
     platform, stable = pool.platform, stable_label(key)
     if stable not in PLATFORM_LABELS:
         return pool.labels.get(key, ())
@@ -52,6 +54,8 @@ def label_values(pool: Pool, key: str) -> tuple[str, ...] | None:
 
 
 class Scheduler:
+    """Decides reach in one cluster. A label that one of its pools declares is absent from the others."""
+
     def __init__(self, pools: Sequence[Pool]) -> None:
         self.pools = pools
         self.declared_keys = frozenset(key for pool in pools for key in pool.labels)
@@ -98,9 +102,9 @@ class Scheduler:
         return self._holds((*selector, *term), pool)
 
     def _holds(self, requirements: Iterable[Requirement], pool: Pool) -> Reach:
-        doubts: list[Reason] = []
-        # The values that some node of the pool may still have, given the requirements so far.
-        left: dict[str, list[str | None]] = {}
+        unknowns: list[Reason] = []
+        # Given the requirements so far, some node of the pool may still have these values. None is no label.
+        remaining: dict[str, list[str | None]] = {}
         for requirement in requirements:
             key, values = requirement.key.text, label_values(pool, requirement.key.text)
             if pool.ruled_out and _asks_for_ruled_out(requirement, pool):
@@ -108,16 +112,16 @@ class Scheduler:
                     f"the pod needs {describe(requirement)}, which the provider gives only to other pools"
                 )
                 return Reach("no", (Reason(message, requirement.key.span),))
-            if doubt := self._doubt(requirement, values):
-                doubts.append(Reason(doubt, requirement.key.span))
+            if why := self._why_unknown(requirement, values):
+                unknowns.append(Reason(why, requirement.key.span))
                 continue
-            candidates = left.get(key) or list(values or (None,))
-            left[key] = [value for value in candidates if satisfies(requirement, value)]
-            if not left[key]:
+            candidates = remaining.get(key) or list(values or (None,))
+            remaining[key] = [value for value in candidates if satisfies(requirement, value)]
+            if not remaining[key]:
                 return Reach("no", (Reason(_mismatch(requirement, values or ()), requirement.key.span),))
-        return Reach("maybe", tuple(doubts)) if doubts else _YES
+        return Reach("maybe", tuple(unknowns)) if unknowns else _YES
 
-    def _doubt(self, requirement: Requirement, values: tuple[str, ...] | None) -> str:
+    def _why_unknown(self, requirement: Requirement, values: tuple[str, ...] | None) -> str:
         key = requirement.key.text
         if requirement.on_field:
             return "it selects on node names, whose pools are not known"
@@ -136,8 +140,8 @@ def _asks_for_ruled_out(requirement: Requirement, pool: Pool) -> bool:
 
 
 def satisfies(requirement: Requirement, value: str | None) -> bool:
-    """Whether a node with this value for the label, or with none, passes."""
-    operator, wanted = requirement.operator, [one.text for one in requirement.values]
+    """Tell whether a node passes that has this value for the label. None means that it lacks the label."""
+    operator, wanted = requirement.operator, [wanted_value.text for wanted_value in requirement.values]
     if operator in ("In", "NotIn"):
         return (value in wanted) == (operator == "In")
     if operator in ("Exists", "DoesNotExist"):
@@ -146,6 +150,7 @@ def satisfies(requirement: Requirement, value: str | None) -> bool:
 
 
 def describe(requirement: Requirement) -> str:
+    """Write a requirement as messages show it: `KEY=VALUE` or `KEY OPERATOR [VALUES]`."""
     key, values = requirement.key.text, [value.text for value in requirement.values]
     if requirement.operator == "In" and len(values) == 1:
         return f"{key}={values[0]}"
@@ -169,7 +174,9 @@ def _barring_taints(placement: Placement, pool: Pool) -> Iterator[Taint]:
     # A pod that is bound by name skips the scheduler, and the kubelet heeds only NoExecute.
     effects = ("NoExecute",) if placement.node_name else ("NoSchedule", "NoExecute")
     for taint in pool.taints:
-        if taint.effect in effects and not any(_tolerates(one, taint) for one in placement.tolerations):
+        if taint.effect in effects and not any(
+            _tolerates(toleration, taint) for toleration in placement.tolerations
+        ):
             yield taint
 
 

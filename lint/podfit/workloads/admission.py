@@ -1,7 +1,8 @@
-"""What happens to a pod between its controller and the scheduler."""
+"""Applies what happens to a pod between its controller and the scheduler."""
 
 from collections.abc import Iterable, Sequence
 
+from podfit.config.cluster import PodDefaults
 from podfit.data.kubernetes_behaviour import kubernetes_behaviour
 from podfit.files.globs import matches
 from podfit.model.observation import Unresolved
@@ -32,40 +33,49 @@ _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", 
 
 
 def admit(draft: Draft, context: Context) -> Pod:
+    """Validate the pod, and apply the admission steps in the order that docs/scheduling.md gives."""
     if draft.is_definition:
         # Which namespace it runs in is up to its caller.
         return _validated(draft, context)
-    namespace, runtime_unknowns = _namespace(draft, context)
+    namespace, namespace_unknowns = _namespace(draft, context)
     if context.cluster.pod_defaults:
-        draft = replace(draft, spec=_with_defaults(draft, context))
+        draft = replace(draft, spec=_with_pod_defaults(draft, context))
     draft = inject(draft, namespace, context)
-    name = draft.spec["runtimeClassName"]
-    runtime_class = (
-        context.resolve("node.k8s.io", ("RuntimeClass",), name, draft.owner) if name.text else None
-    )
+    class_name = draft.spec["runtimeClassName"]
+    runtime_class = None
+    if class_name.text:
+        runtime_class = context.resolve("node.k8s.io", ("RuntimeClass",), class_name, draft.owner)
     pod = _validated(draft, context, runtime_class)
-    placement = (
-        replace(pod.placement, unknowns=(*pod.placement.unknowns, *runtime_unknowns))
-        if runtime_unknowns
-        else pod.placement
-    )
-    for annotation in _NAMESPACE_SELECTORS:
-        if written := namespace["metadata"]["annotations"][annotation]:
-            placement = _merged(placement, _parse_selector(written), "its Namespace")
-    if placement is not pod.placement:
-        pod = replace(pod, placement=placement)
+    pod = _with_namespace_selectors(pod, namespace, namespace_unknowns)
     if runtime_class:
-        pod = _with_runtime_class(pod, name, runtime_class)
-    added = list(added_tolerations(context.cluster.provider, pod.placement))
+        pod = _with_runtime_class(pod, class_name, runtime_class)
+    return _with_automatic_tolerations(pod, draft.spec, context.cluster.provider)
+
+
+def _with_namespace_selectors(pod: Pod, namespace: Node, unknowns: Sequence[Label]) -> Pod:
+    placement = pod.placement
+    if unknowns:
+        placement = replace(placement, unknowns=(*placement.unknowns, *unknowns))
+    for key in _NAMESPACE_SELECTORS:
+        if annotation := namespace["metadata"]["annotations"][key]:
+            placement = _with_selector(placement, _parse_selector(annotation), "its Namespace")
+    return pod if placement is pod.placement else replace(pod, placement=placement)
+
+
+def _with_automatic_tolerations(pod: Pod, spec: Node, provider: str) -> Pod:
+    """Add the tolerations that the provider and the DaemonSet controller give a pod."""
+    added = list(added_tolerations(provider, pod.placement))
     if pod.daemon:
         added += _DAEMON_TOLERATIONS
-        added += [_HOST_NETWORK_TOLERATION] if draft.spec["hostNetwork"].is_true else []
+        if spec["hostNetwork"].is_true:
+            added.append(_HOST_NETWORK_TOLERATION)
     if not added:
         return pod
     return replace(pod, placement=replace(pod.placement, tolerations=(*pod.placement.tolerations, *added)))
 
 
 def _validated(draft: Draft, context: Context, runtime_class: Resource | Unresolved | None = None) -> Pod:
+    """Read the pod, and record the first reason for which the API server would refuse it."""
     pod, spec, owner = read_pod(draft), draft.spec, draft.owner
     is_built_in = "." not in owner.group
     kubernetes = kubernetes_behaviour(context.cluster.kubernetes)
@@ -74,25 +84,27 @@ def _validated(draft: Draft, context: Context, runtime_class: Resource | Unresol
     scheduling = runtime_class.node["scheduling"] if isinstance(runtime_class, Resource) else None
     # A Pod is validated after admission. A built-in kind's template is also validated as written.
     if refusal and scheduling and (owner.kind == "Pod" or not is_built_in):
-        left = _without_redundant([*tolerations, *scheduling["tolerations"].items])
-        refusal = next(invalid_values(spec, left, kubernetes), None)
+        remaining = _without_redundant([*tolerations, *scheduling["tolerations"].items])
+        refusal = next(invalid_values(spec, remaining, kubernetes), None)
     if is_built_in:
         refusal = next(wrong_types(spec), refusal)
     return replace(pod, placement=replace(pod.placement, refusal=refusal)) if refusal else pod
 
 
 def _without_redundant(tolerations: Sequence[Node]) -> list[Node]:
-    """Merging in a RuntimeClass drops each toleration that another covers, even an invalid one."""
+    """Drop each toleration that another covers, even an invalid one, as merging in a RuntimeClass does."""
     kept: list[Node] = []
-    for position, one in enumerate(tolerations):
-        later = (other for other in tolerations[position + 1 :] if _covers(other, one))
-        is_covered = any(_covers(other, one) for other in kept)
-        if not is_covered and all(other.plain() == one.plain() for other in later):
-            kept.append(one)
+    for position, toleration in enumerate(tolerations):
+        if any(_covers(earlier, toleration) for earlier in kept):
+            continue
+        later_covering = (later for later in tolerations[position + 1 :] if _covers(later, toleration))
+        if all(later.plain() == toleration.plain() for later in later_covering):
+            kept.append(toleration)
     return kept
 
 
 def _covers(wide_node: Node, narrow_node: Node) -> bool:
+    """Tell whether the first toleration tolerates everything that the second does."""
     wide, narrow = read_toleration(wide_node), read_toleration(narrow_node)
     if wide.key != narrow.key and (wide.key or wide.operator != "Exists"):
         return False
@@ -107,74 +119,88 @@ def _covers(wide_node: Node, narrow_node: Node) -> bool:
 
 
 def _namespace(draft: Draft, context: Context) -> tuple[Node, list[Label]]:
-    """The pod's Namespace, or null and a doubt where equally near ones disagree on its placement."""
-    owner = draft.owner
-    name = owner.namespace
-    found = context.index.find("", ("Namespace",), name, owner, context.unit) if name else []
-    settings = [picked(one.node["metadata"], ("labels", "annotations")).plain() for one in found]
-    if found and all(one == settings[0] for one in settings):
-        return found[0].node, []
-    annotations = (one.node["metadata"]["annotations"] for one in found)
-    selectors = [one[key] for one in annotations for key in _NAMESPACE_SELECTORS if one[key]]
-    runtime_unknowns = [
-        selector.label(f'several Namespaces are called "{name}"') for selector in selectors[:1]
-    ]
-    return build(None, draft.anchor), runtime_unknowns
+    """Return the pod's Namespace, or null if the project has none or equally near ones disagree.
+
+    If one of those that disagree has a node selector, the list holds a label for it.
+    """
+    name = draft.owner.namespace
+    namespaces = context.index.find("", ("Namespace",), name, draft.owner, context.unit) if name else []
+    metadatas = [namespace.node["metadata"] for namespace in namespaces]
+    settings = [picked(metadata, ("labels", "annotations")).plain() for metadata in metadatas]
+    if namespaces and all(other == settings[0] for other in settings):
+        return namespaces[0].node, []
+    selectors = (metadata["annotations"][key] for metadata in metadatas for key in _NAMESPACE_SELECTORS)
+    selector = next(filter(None, selectors), None)
+    unknowns = [selector.label(f'several Namespaces are called "{name}"')] if selector else []
+    return build(None, draft.anchor), unknowns
 
 
-def _with_defaults(draft: Draft, context: Context) -> Node:
+def _with_pod_defaults(draft: Draft, context: Context) -> Node:
+    """Return the spec with what the config's `podDefaults` add to it."""
     spec = draft.spec
-    for row in context.cluster.pod_defaults:
-        namespaces, paths = row.namespaces, row.paths
-        in_namespace = not namespaces or (draft.owner.namespace or "default") in namespaces
-        in_paths = not paths or any(matches(paths, path) for path in (draft.owner.path, context.unit.path))
-        if not (in_namespace and in_paths):
+    for defaults in context.cluster.pod_defaults:
+        if not _applies(defaults, draft.owner, context):
             continue
         changes: dict[str, object] = {
-            "affinity": spec["affinity"] or row.affinity,
-            "runtimeClassName": spec["runtimeClassName"] or row.runtime_class_name,
+            "affinity": spec["affinity"] or defaults.affinity,
+            "runtimeClassName": spec["runtimeClassName"] or defaults.runtime_class_name,
         }
-        if row.node_selector and not spec["nodeSelector"].text:
-            changes["nodeSelector"] = merge(map_scalars(row.node_selector, _as_text), spec["nodeSelector"])
-        if row.tolerations and not spec["tolerations"].text:
-            added = (updated(one, {"value": _as_text(one["value"])}) for one in row.tolerations.items)
+        # A field that holds text is a placeholder, to which nothing can be added.
+        if defaults.node_selector and not spec["nodeSelector"].text:
+            changes["nodeSelector"] = merge(
+                map_scalars(defaults.node_selector, _as_text), spec["nodeSelector"]
+            )
+        if defaults.tolerations and not spec["tolerations"].text:
+            added = (
+                updated(toleration, {"value": _as_text(toleration["value"])})
+                for toleration in defaults.tolerations.items
+            )
             changes["tolerations"] = [*spec["tolerations"].items, *added]
         spec = updated(spec, changes)
     return spec
 
 
+def _applies(defaults: PodDefaults, owner: Resource, context: Context) -> bool:
+    if defaults.namespaces and (owner.namespace or "default") not in defaults.namespaces:
+        return False
+    return not defaults.paths or any(
+        matches(defaults.paths, path) for path in (owner.path, context.unit.path)
+    )
+
+
 def _as_text(node: Node) -> Node:
-    """The config describes labels rather than being sent, so an unquoted `true` there is "true"."""
+    """Quote a scalar. The config is never sent to the API server, so an unquoted `true` there is "true"."""
     return build(node.text, node) if isinstance(node, Scalar) else node
 
 
 def _parse_selector(annotation: Node) -> Iterable[Requirement]:
+    """Read a Namespace's selector, which has the form `KEY=VALUE,KEY=VALUE`."""
     for pair in annotation.text.split(","):
         key, equals, value = pair.partition("=")
         if equals:
-            key_value, wanted = (replace(annotation.value, text=text.strip()) for text in (key, value))
-            yield Requirement(key_value, "In", (wanted,))
+            wanted = replace(annotation.value, text=value.strip())
+            yield Requirement(replace(annotation.value, text=key.strip()), "In", (wanted,))
 
 
-def _merged(placement: Placement, selector: Iterable[Requirement], source: str) -> Placement:
-    """Admission adds these entries, and refuses a pod that has another value for one of them."""
-    own = {requirement.key.text: requirement for requirement in placement.selector}
+def _with_selector(placement: Placement, selector: Iterable[Requirement], source: str) -> Placement:
+    """Add these selector entries. Admission refuses a pod that has another value for one of them."""
+    by_key = {requirement.key.text: requirement for requirement in placement.selector}
     refusal = placement.refusal
     for added in selector:
-        existing = own.setdefault(added.key.text, added)
+        existing = by_key.setdefault(added.key.text, added)
         wanted, written = added.values[0], existing.values[0]
         if existing.known and added.known and written.text != wanted.text:
             message = f"admission refuses the pod: {source} sets {added.key.text}={wanted.text}"
             refusal = refusal or Label(written.span, message)
         elif not existing.known:
-            own[added.key.text] = added
-    return replace(placement, selector=tuple(own.values()), refusal=refusal)
+            by_key[added.key.text] = added
+    return replace(placement, selector=tuple(by_key.values()), refusal=refusal)
 
 
-def _with_runtime_class(pod: Pod, name: Node, found: Resource | Unresolved) -> Pod:
+def _with_runtime_class(pod: Pod, name: Node, runtime_class: Resource | Unresolved) -> Pod:
     placement = pod.placement
-    if isinstance(found, Unresolved):
-        unknowns = (*placement.unknowns, Label(found.span, found.reason))
+    if isinstance(runtime_class, Unresolved):
+        unknowns = (*placement.unknowns, Label(runtime_class.span, runtime_class.reason))
         # Its handler is not known, so its name has to do; and a parameter may be any class.
         hyper_v = name.value if _is_hyper_v(name.text) or has_placeholder(name.text) else None
         return replace(
@@ -182,15 +208,17 @@ def _with_runtime_class(pod: Pod, name: Node, found: Resource | Unresolved) -> P
             placement=replace(placement, unknowns=unknowns, may_select_more=True, may_tolerate_more=True),
             hyper_v=hyper_v,
         )
-    scheduling = read_placement(picked(found.node["scheduling"], ("nodeSelector", "tolerations")))
+    scheduling = read_placement(picked(runtime_class.node["scheduling"], ("nodeSelector", "tolerations")))
     placement = replace(
-        _merged(placement, scheduling.selector, f'the RuntimeClass "{name.text}"'),
+        _with_selector(placement, scheduling.selector, f'the RuntimeClass "{name.text}"'),
         tolerations=(*placement.tolerations, *scheduling.tolerations),
         unknowns=(*placement.unknowns, *scheduling.unknowns),
         may_tolerate_more=placement.may_tolerate_more or scheduling.may_tolerate_more,
     )
     return replace(
-        pod, placement=placement, hyper_v=name.value if _is_hyper_v(found.node["handler"].text) else None
+        pod,
+        placement=placement,
+        hyper_v=name.value if _is_hyper_v(runtime_class.node["handler"].text) else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""What a front end hands over: a pod as its controller would submit it, before admission."""
+"""Defines what a front end yields."""
 
 from msgspec import Struct
 
@@ -11,21 +11,24 @@ from podfit.syntax.tree import Node
 
 
 class Draft(Struct):
-    """Fields that `Pod` also has mean the same there."""
+    """Holds a pod as its controller would submit it, before admission.
+
+    A field that `Pod` also has means the same there.
+    """
 
     name: str
-    # The object that starts the pod.
+    # This object starts the pod.
     owner: Resource
     anchor: Node
-    # A PodSpec. Parameters that are only known at run time stay in it as written, which makes them unknown.
+    # This is a PodSpec. A parameter that is only known at run time stays as written, and counts as unknown.
     spec: Node
-    # The pod's labels and annotations, which injectors read.
+    # Injectors read the pod's labels and annotations from this.
     metadata: Node
     trail: tuple[Label, ...] = ()
     site: SelectorSite | None = None
-    # By container or volume name. An injected container with no image has an unknown one.
+    # The key is a container's or a volume's name. An injected container with no image has an unknown one.
     injections: dict[str, Injection] = field(default_factory=dict)
-    # By container name.
+    # The key of these two is a container's name.
     runs: dict[str, frozenset[str]] = field(default_factory=dict)
     lookups: dict[str, Lookup] = field(default_factory=dict)
     daemon: bool = False

@@ -1,10 +1,9 @@
-"""Containers that mutating webhooks add to a pod, by the rows of data/injectors.json."""
+"""Adds the containers that mutating webhooks add to a pod, as data/injectors.json describes them."""
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
-from podfit.data import table
+from podfit.data.injectors import ImageInstance, InjectedContainerRow, InjectorRow, injector_rows
 from podfit.model.pod import Injection
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
@@ -15,34 +14,47 @@ from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
 from podfit.workloads.paths import Place
 
-_LISTS = ("containers", "initContainers")
+_CONTAINER_LISTS = ("containers", "initContainers")
 
 
-class _Subject(Record):
-    """What a webhook sees."""
+class _ConditionMatch(Record):
+    # These point at the labels and annotations that matched.
+    sources: tuple[Label, ...]
+    # The match depends on something that cannot be known here.
+    assumed: bool
+
+
+class _AdmissionRequest(Record):
+    """Holds what a webhook sees: the pod and its Namespace."""
 
     draft: Draft
     namespace: Node
 
     def read(self, setting: str) -> Node:
-        """The value of a setting such as `pod.labels KEY`; the table's schema lists the forms."""
-        where, _, key = setting.partition(" ")
-        holder, _, field = where.partition(".")
+        """Return the value of a setting such as `pod.labels KEY`. The table's schema lists the forms."""
+        location, _, key = setting.partition(" ")
+        holder, _, field = location.partition(".")
         draft = self.draft
         if holder == "pod":
             return draft.metadata[field][key]
         if holder == "namespace":
             return self.namespace["metadata"][field][key]
         if holder == "either":
-            own = draft.metadata[field][key]
-            return own if own.text else self.namespace["metadata"][field][key]
+            on_pod = draft.metadata[field][key]
+            return on_pod if on_pod.text else self.namespace["metadata"][field][key]
         if holder == "container":
             return (draft.spec["containers"].named(key) or draft.spec["initContainers"].named(key))[field]
-        facts = {"hostNetwork": draft.spec["hostNetwork"].is_true, "namespaceSeen": bool(self.namespace)}
-        return build(facts.get(holder, draft.owner.namespace), draft.anchor)
+        facts = {
+            "hostNetwork": draft.spec["hostNetwork"].is_true,
+            "namespaceSeen": bool(self.namespace),
+            "namespaceName": draft.owner.namespace,
+        }
+        return build(facts[holder], draft.anchor)
 
-    def test(self, conditions: Mapping[str, str]) -> "_Match | None":
-        sources, assumed = [], False
+    def match(self, conditions: Mapping[str, str]) -> _ConditionMatch | None:
+        """Return None if a condition fails. A placeholder in a label or annotation is assumed to match."""
+        sources = []
+        assumed = False
         for setting, pattern in conditions.items():
             value, key = self.read(setting), setting.partition(" ")[2]
             if key and has_placeholder(value.text) and not setting.startswith("container"):
@@ -51,121 +63,142 @@ class _Subject(Record):
                 return None
             if key and value.text:
                 sources.append(value.label(f"{key} turns the injection on"))
-        return _Match(tuple(sources), assumed)
-
-
-class _Match(Record):
-    sources: tuple[Label, ...]
-    # It hangs on something that cannot be known here.
-    assumed: bool
+        return _ConditionMatch(tuple(sources), assumed)
 
 
 def inject(draft: Draft, namespace: Node, context: Context) -> Draft:
-    """`namespace` is the pod's Namespace object, or null if that is not in the project."""
-    subject = _Subject(draft, namespace)
-    # Every switch has its injector's name in it, so most pods need no closer look.
-    written = " ".join(
-        key
-        for metadata in (draft.metadata, namespace["metadata"])
-        for key in (*metadata["labels"].entries, *metadata["annotations"].entries)
-    )
-    written += " ".join(container["name"].text for container in draft.spec["containers"].items)
-    for row in table("injectors")["injectors"]:
-        declared = context.config.tree["injectors"][row["name"]]
-        if row["name"] not in written or (declared and not declared.is_true):
+    """Return the draft with the injected containers. `namespace` is null if it is not in the project."""
+    request = _AdmissionRequest(draft, namespace)
+    # Every switch contains its injector's name, so most pods need no closer look.
+    possible_switches = _keys_and_container_names(request)
+    for injector in injector_rows():
+        declared = context.config.injectors.get(injector.name)
+        if injector.name not in possible_switches or declared is False:
             continue
-        switch = _switch(row, subject)
+        switch = _switch(injector, request)
         if switch is None:
             continue
-        for container in row["containers"]:
-            if own := subject.test(container.get("if", {})):
-                assumed = switch.assumed or own.assumed or container.get("assumed", False)
-                match = _Match(switch.sources or own.sources, assumed and not declared)
-                subject = _Subject(_with_container(row, container, match, subject, context), namespace)
-    return subject.draft
+        for container in injector.containers:
+            if container_match := request.match(container.conditions):
+                assumed = switch.assumed or container_match.assumed or container.assumed
+                match = _ConditionMatch(switch.sources or container_match.sources, assumed and not declared)
+                request = replace(
+                    request, draft=_with_container(injector, container, match, request, context)
+                )
+    return request.draft
 
 
-def _switch(row: Any, subject: _Subject) -> _Match | None:
-    """The first rule that holds decides. One that only may hold cannot turn the injection off."""
+def _keys_and_container_names(request: _AdmissionRequest) -> str:
+    words = [container["name"].text for container in request.draft.spec["containers"].items]
+    for metadata in (request.draft.metadata, request.namespace["metadata"]):
+        words += metadata["labels"].entries
+        words += metadata["annotations"].entries
+    return " ".join(words)
+
+
+def _switch(injector: InjectorRow, request: _AdmissionRequest) -> _ConditionMatch | None:
+    """Return the match that turns the injector on, or None if it is off.
+
+    The first rule that matches decides, but a match that is only assumed cannot turn the injector off.
+    """
     assumed = False
-    for rule in row["rules"]:
-        match = subject.test(rule["if"])
+    for rule in injector.rules:
+        match = request.match(rule.conditions)
         if match is None:
             continue
         assumed = assumed or match.assumed
-        if rule["inject"]:
-            return _Match(match.sources, assumed or rule.get("assumed", False))
+        if rule.inject:
+            return _ConditionMatch(match.sources, assumed or rule.assumed)
         if not match.assumed:
             return None
     return None
 
 
-def _with_container(row: Any, container: Any, match: _Match, subject: _Subject, context: Context) -> Draft:
-    draft, name = subject.draft, container["name"]
-    field = next((key for key in _LISTS if draft.spec[key].named(name)), None)
-    present = draft.spec[field or "containers"].named(name)
-    if present["image"].text not in ("", row.get("standInImage")):
+def _with_container(
+    injector: InjectorRow,
+    container: InjectedContainerRow,
+    match: _ConditionMatch,
+    request: _AdmissionRequest,
+    context: Context,
+) -> Draft:
+    """Add one container, unless the pod has one of that name with an image of its own."""
+    draft, name = request.draft, container.name
+    usual_list = "initContainers" if container.init else "containers"
+    list_name = next((key for key in _CONTAINER_LISTS if draft.spec[key].named(name)), usual_list)
+    existing = draft.spec[list_name].named(name)
+    if existing["image"].text not in ("", injector.stand_in_image):
         return draft
-    image, overridden = _image(container, subject, context)
-    field = field or ("initContainers" if container.get("init") else "containers")
-    added = updated(present or build({"name": name}, draft.anchor), {"image": image})
-    others = [one for one in draft.spec[field].items if one is not present]
+    image, is_overridden = _image(container, request, context)
+    added = updated(existing or build({"name": name}, draft.anchor), {"image": image})
+    others = [other for other in draft.spec[list_name].items if other is not existing]
+    description = f"{name} ({image.text})" if image else name
     injection = Injection(
-        title=container["title"],
-        why=f"{row['product']} adds {name}{f' ({image.text})' if image else ''} to this pod",
-        advice=container.get("advice") or row["advice"],
-        only_os="" if overridden else container.get("onlyOs", ""),
-        assumed=f"injectors.{row['name']}" if match.assumed else "",
+        title=container.title,
+        why=f"{injector.product} adds {description} to this pod",
+        advice=container.advice or injector.advice,
+        only_os="" if is_overridden else container.only_os,
+        assumed=f"injectors.{injector.name}" if match.assumed else "",
         sources=match.sources,
     )
     return replace(
         draft,
-        spec=updated(draft.spec, {field: [*others, added]}),
+        spec=updated(draft.spec, {list_name: [*others, added]}),
         injections={**draft.injections, name: injection},
     )
 
 
-def _image(container: Any, subject: _Subject, context: Context) -> tuple[Node | None, bool]:
-    """The image if all of it is written somewhere, and whether it is another than the injector's own."""
-    if "instance" in container:
-        instance = _instance(container["instance"], subject, context)
-        found = Place(instance.node).first(container["instance"]["image"]) if instance else None
-        return (found.node, True) if found and found.node.text else (None, False)
-    rule = container["image"]
-    image = subject.read(rule["from"])
-    if not image.text or rule.get("mustContain", "") not in image.text:
+def _image(
+    container: InjectedContainerRow, request: _AdmissionRequest, context: Context
+) -> tuple[Node | None, bool]:
+    """Return the image if all of it is written somewhere, and whether it replaces the injector's own."""
+    if container.instance:
+        instance = _selected_instance(container.instance, request, context)
+        place = Place(instance.node).first(container.instance.image_path) if instance else None
+        return (place.node, True) if place and place.node.text else (None, False)
+    override = container.image
+    if override is None:
         return None, False
-    if "tag" not in rule:
+    image = request.read(override.image_setting)
+    if not image.text or override.must_contain not in image.text:
+        return None, False
+    if not override.tag_setting:
         return image, True
-    tag = subject.read(rule["tag"]).text
+    tag = request.read(override.tag_setting).text
     return (build(f"{image.text}:{tag}", image) if tag else None), True
 
 
-def _instance(rule: Any, subject: _Subject, context: Context) -> Resource | None:
-    """The object that an OpenTelemetry annotation picks: by name, or the only one in the namespace."""
-    texts = (
-        subject.read(f"{holder}.annotations {rule['annotation']}").text for holder in ("pod", "namespace")
+def _selected_instance(
+    wanted: ImageInstance, request: _AdmissionRequest, context: Context
+) -> Resource | None:
+    """Return the object that an OpenTelemetry annotation names, or else the only one in the namespace."""
+    values = (
+        request.read(f"{holder}.annotations {wanted.annotation}").text for holder in ("pod", "namespace")
     )
-    chosen = next((text for text in texts if text.lower() not in ("", "true", "false")), "")
-    namespace, _, name = chosen.rpartition("/")
-    namespace = namespace or subject.draft.owner.namespace
-    found = [
+    reference = next((value for value in values if value.lower() not in ("", "true", "false")), "")
+    namespace, _, name = reference.rpartition("/")
+    namespace = namespace or request.draft.owner.namespace
+    candidates = [
         resource
         for resource in context.once(_instances)
-        if resource.kind == rule["kind"]
+        if resource.kind == wanted.kind
         and name in ("", resource.name)
         and (not namespace or resource.namespace in ("", namespace))
-        and resource.node["spec"]["mode"].text == rule.get("mode", "")
+        and resource.node["spec"]["mode"].text == wanted.mode
     ]
-    return found[0] if len(found) == 1 else None
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _instances(context: Context) -> list[Resource]:
-    rows = table("injectors")["injectors"]
-    rules = (one["instance"] for row in rows for one in row["containers"] if "instance" in one)
+    """Return every object of the project from which some injector may take an image."""
+    groups_and_kinds = {
+        (container.instance.group, container.instance.kind)
+        for injector in injector_rows()
+        for container in injector.containers
+        if container.instance
+    }
     return [
         resource
-        for group, kind in sorted({(rule["group"], rule["kind"]) for rule in rules})
+        for group, kind in sorted(groups_and_kinds)
         for resource in context.index.all(group, [kind])
         if resource.role != "patch"
     ]

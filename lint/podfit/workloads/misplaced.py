@@ -13,11 +13,13 @@ REQUIRED_AFFINITY = "requiredDuringSchedulingIgnoredDuringExecution"
 
 _HOLDER_FIELDS = (*PLACEMENT_FIELDS, REQUIRED_AFFINITY, "nodeSelectorTerms")
 _WRITTEN_BY_THE_SERVER = ("status", "managedFields")
-_FREE_KEYS = frozenset(
+# The user chooses the keys of these mappings.
+_FREE_FORM_MAPPINGS = frozenset(
     ("labels", "annotations", "matchLabels", "selector", "volumeAttributes", "options", "limits", "requests")
 )
 _POD_SPEC_FIELDS = tuple(name for name in PLACEMENT_FIELDS if name != "nodeAffinity")
-_HOMES = {
+# Each value completes the advice "move it ...".
+_RIGHT_PLACES = {
     **dict.fromkeys(_POD_SPEC_FIELDS, "beside affinity"),
     "affinity": "up, in place of the affinity around it",
     "nodeAffinity": "under affinity",
@@ -35,6 +37,8 @@ _MISSPELLINGS = {
 
 
 class MisspeltField(Record):
+    """Describes a key that is a near miss of a placement field, such as `nodeselector`."""
+
     span: Span
     written: str
     meant: str
@@ -50,49 +54,59 @@ class MisspeltField(Record):
 def stray_placement(
     node: Node, where: str, home: str, *, refused: bool = True, fields: Iterable[str] = PLACEMENT_FIELDS
 ) -> Iterator[Misplaced]:
-    """Placement on a mapping with no such fields. `where` is "inside a container"; `home` a path."""
+    """Yield the placement fields of a mapping that takes none.
+
+    `where` describes the mapping, as in "inside a container". `home` is the path where the fields belong.
+    """
     for name in fields:
         if name in node:
             # Some clients drop a null before the server sees it, so a null is not sure to be refused.
-            problem, seen = f"{name} has no effect {where}", refused and bool(node[name])
-            yield Misplaced(node.key(name).span, problem, f"move it to {home}", seen)
+            yield Misplaced(
+                span=node.key(name).span,
+                problem=f"{name} has no effect {where}",
+                advice=f"move it to {home}",
+                refused=refused and bool(node[name]),
+            )
 
 
 def buried_placement(start: Place, holders: Sequence[Place], *, refused: bool) -> Iterator[Misplaced]:
-    """Placement at any depth below `start`, other than on `holders`: the pod specs that take it."""
+    """Yield the placement fields at any depth below `start`, except on the pod specs in `holders`."""
     home = holders[0].path if len({holder.path for holder in holders}) == 1 else "the spec of a pod template"
-    taking = {id(holder.node) for holder in holders}
+    holder_ids = {id(holder.node) for holder in holders}
     pending = [start]
     while pending:
         place = pending.pop()
         node = place.node
-        own = _HOLDER_FIELDS if id(node) in taking else ()
-        if not own and (found := _placement_keys(place)):
-            yield from stray_placement(node, _describe(place), home, refused=refused, fields=found)
-            own = _HOLDER_FIELDS
+        # The search does not enter a placement field, whether that is in its right place or not.
+        skipped: Sequence[str] = ()
+        if id(node) in holder_ids:
+            skipped = _HOLDER_FIELDS
+        elif stray_keys := _placement_keys(place):
+            yield from stray_placement(node, _describe(place), home, refused=refused, fields=stray_keys)
+            skipped = _HOLDER_FIELDS
         pending += (Place(item, place, "*") for item in reversed(node.items) if item.entries)
         pending += (
             Place(value, place, key)
             for key, value in node.entries.items()
-            if (value.entries or value.items) and key not in own and key not in _WRITTEN_BY_THE_SERVER
+            if (value.entries or value.items) and key not in skipped and key not in _WRITTEN_BY_THE_SERVER
         )
 
 
 def _placement_keys(place: Place) -> list[str]:
     node = place.node
-    # Among labels and the like any key may hold text, so there only a mapping or a list is astray.
-    free = place.step in _FREE_KEYS and "matchLabels" not in node
+    # Among labels and the like any key may hold text, so only a mapping or a list counts there.
+    is_free_form = place.step in _FREE_FORM_MAPPINGS and "matchLabels" not in node
     return [
         name
         for name in PLACEMENT_FIELDS
-        if name in node.entries and not (free and node[name].kind not in ("mapping", "list"))
+        if name in node.entries and not (is_free_form and node[name].kind not in ("mapping", "list"))
     ]
 
 
 def _describe(place: Place) -> str:
     if place.parent is None:
         return "at the top level"
-    if any(above.step in ("containers", "initContainers", "ephemeralContainers") for above in place.way):
+    if any(above.step in ("containers", "initContainers", "ephemeralContainers") for above in place.lineage):
         return "inside a container"
     return f"under {place.path}"
 
@@ -114,15 +128,19 @@ def misspelt_placement(holder: Node) -> Iterator[MisspeltField]:
 
 def misnested_placement(holder: Node, *, refused: bool = True) -> Iterator[Misplaced]:
     """Yield the fields in `holder` and its affinity that stand a level too high or too low."""
-    for node, own in _levels(holder):
+    for node, allowed in _affinity_levels(holder):
         for name, value in node.entries.items():
-            if name in _HOMES and name not in own:
-                problem, seen = f"{name} has no effect at this depth", refused and bool(value)
-                yield Misplaced(node.key(name).span, problem, f"move it {_HOMES[name]}", seen)
+            if name in _RIGHT_PLACES and name not in allowed:
+                yield Misplaced(
+                    span=node.key(name).span,
+                    problem=f"{name} has no effect at this depth",
+                    advice=f"move it {_RIGHT_PLACES[name]}",
+                    refused=refused and bool(value),
+                )
 
 
-def _levels(holder: Node) -> Iterator[tuple[Node, Sequence[str]]]:
-    """Each mapping on the way down to a required expression, and the keys of `_HOMES` that it takes."""
+def _affinity_levels(holder: Node) -> Iterator[tuple[Node, Sequence[str]]]:
+    """Yield each mapping on the way down to a required expression, with the placement keys it takes."""
     affinity = holder["affinity"]
     required = affinity["nodeAffinity"][REQUIRED_AFFINITY]
     yield holder, _POD_SPEC_FIELDS

@@ -1,4 +1,4 @@
-"""From a draft's PodSpec tree to the Pod that rules see."""
+"""Turns a draft's PodSpec tree into the Pod that rules see."""
 
 from collections.abc import Iterator
 
@@ -18,13 +18,14 @@ _POD_FIELDS = ("hostPID", "hostIPC", "hostNetwork", "hostUsers", "shareProcessNa
 
 
 def read_pod(draft: Draft) -> Pod:
+    """Read the draft as it stands. Admission is not applied, and volumes that nothing mounts are left out."""
     spec = draft.spec
-    nodes = [
+    containers = [
         (node, role) for key, role in _CONTAINER_LISTS.items() for node in spec[key].items if node.entries
     ]
     mounted = {
         mount["name"].text
-        for node, _ in nodes
+        for node, _ in containers
         for key in ("volumeMounts", "volumeDevices")
         for mount in node[key].items
     }
@@ -37,7 +38,7 @@ def read_pod(draft: Draft) -> Pod:
         anchor=draft.anchor.head.span,
         owner_files=draft.owner.owner_files,
         containers=(
-            *(_container(node, role, draft) for node, role in nodes),
+            *(_container(node, role, draft) for node, role in containers),
             *_image_volumes(volumes, draft),
         ),
         placement=read_placement(spec),
@@ -60,6 +61,7 @@ def read_pod(draft: Draft) -> Pod:
 def _container(node: Node, role: Role, draft: Draft) -> Container:
     name = node["name"].text
     restarts = role == "init container" and node["restartPolicy"].text == "Always"
+    path_variable = node["env"].named("PATH")
     return Container(
         name=name,
         image=node["image"].value,
@@ -67,7 +69,7 @@ def _container(node: Node, role: Role, draft: Draft) -> Container:
         role="sidecar" if restarts else role,
         command=tuple(word.text for word in node["command"].items),
         args=tuple(word.text for word in node["args"].items),
-        search_path=variable["value"].text if (variable := node["env"].named("PATH")) else None,
+        search_path=path_variable["value"].text if path_variable else None,
         working_dir=node["workingDir"].text,
         fields={**_security_fields(node), **_fields(node["lifecycle"], "lifecycle.", ("stopSignal",))},
         injection=draft.injections.get(name),
@@ -81,14 +83,18 @@ def _image_volumes(volumes: list[Node], draft: Draft) -> Iterator[Container]:
         if volume["image"]:
             name, image = volume["name"], volume["image"]["reference"].value
             yield Container(
-                name.text, image, name.span, "image volume", injection=draft.injections.get(name.text)
+                name=name.text,
+                image=image,
+                span=name.span,
+                role="image volume",
+                injection=draft.injections.get(name.text),
             )
 
 
 def _host_path(volume: Node, draft: Draft) -> HostPath:
     name, source = volume["name"].text, volume["hostPath"]
-    kind = source["type"].value if source["type"].text else None
-    return HostPath(name, source["path"].value, kind, draft.injections.get(name))
+    path_type = source["type"].value if source["type"].text else None
+    return HostPath(name, source["path"].value, path_type, draft.injections.get(name))
 
 
 def _security_fields(holder: Node) -> dict[str, Value]:
@@ -103,7 +109,10 @@ def _security_fields(holder: Node) -> dict[str, Value]:
 
 
 def _fields(holder: Node, prefix: str, names: tuple[str, ...]) -> dict[str, Value]:
-    """Booleans read "true" or "false"; a mapping or list reads "" if empty."""
+    """Return those of `names` that are set, each under `prefix` and its name.
+
+    A boolean reads "true" or "false". A mapping or a list reads "..." unless it is empty.
+    """
     fields = {}
     for name in names:
         node = holder.entries.get(name)
@@ -111,5 +120,7 @@ def _fields(holder: Node, prefix: str, names: tuple[str, ...]) -> dict[str, Valu
             text = "..." if node.entries or node.items else node.text
             if node.kind == "boolean":
                 text = "true" if node.is_true else "false"
-            fields[prefix + name] = Value(text, holder.key(name).span, node.kind, (), node.from_parameter)
+            fields[prefix + name] = Value(
+                text, holder.key(name).span, node.kind, from_parameter=node.from_parameter
+            )
     return fields

@@ -1,4 +1,4 @@
-"""What the API server refuses of a PodSpec's placement. A placeholder is never a reason."""
+"""Finds what the API server refuses in a PodSpec's placement. A placeholder is never a reason."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,10 @@ from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
 from podfit.workloads.placement import PREFERRED_AFFINITY, has_placeholders, read_toleration
 
+# The branch `(?!)` never matches. It makes the possessive group behave alike on every Python 3.11.
 _DOMAIN = re.compile(r"[a-z0-9]++(?:(?:-++|\.)[a-z0-9]++|(?!))*+")
 _MAX_DOMAIN_LENGTH = 253
-# The fewest and the most values that each operator takes.
+# Each operator takes at least the first number of values, and at most the second.
 _VALUE_COUNTS = {
     "In": (1, None),
     "NotIn": (1, None),
@@ -50,8 +51,11 @@ _PLACEMENT: _Type = {
 
 
 def wrong_types(node: Node, wanted: _Type = _PLACEMENT, name: str = "spec") -> Iterator[Label]:
-    """Only for what is sent to the API server as written: other clients turn `true` into "true"."""
-    kind = wanted if isinstance(wanted, str) else "list" if isinstance(wanted, list) else "mapping"
+    """Yield the values of a wrong type.
+
+    This holds only for what is sent to the API server as written. Other clients turn `true` into "true".
+    """
+    kind = _kind_of(wanted)
     if node and node.kind != kind and not has_placeholder(node.text):
         advice = "; put it in quotes" if kind == "string" and node.text else ""
         yield _refused(node, f"a {node.kind} in {name}, where it needs a {kind}{advice}")
@@ -64,10 +68,16 @@ def wrong_types(node: Node, wanted: _Type = _PLACEMENT, name: str = "spec") -> I
                 yield from wrong_types(value, inner, key if key in wanted else name)
 
 
+def _kind_of(wanted: _Type) -> str:
+    if isinstance(wanted, str):
+        return wanted
+    return "list" if isinstance(wanted, list) else "mapping"
+
+
 def invalid_values(
     spec: Node, tolerations: Sequence[Node], kubernetes: Behaviour[KubernetesFeature]
 ) -> Iterator[Label]:
-    """`tolerations` are those that admission leaves the pod."""
+    """Yield the values that validation refuses. `tolerations` are those that admission leaves the pod."""
     selector, affinity = spec["nodeSelector"], spec["affinity"]["nodeAffinity"]
     for key, value in selector.entries.items():
         if value:
@@ -119,10 +129,11 @@ def _invalid_term(term: Node, *, checks_values: bool) -> Iterator[Label]:
         if problem := _operator_problem(expression):
             yield _refused(expression["operator"], f"this expression: {problem}")
         yield from _invalid_key(expression["key"])
-        for value in expression["values"].items if checks_values else ():
-            yield from _invalid_value(value)
+        if checks_values:
+            for value in expression["values"].items:
+                yield from _invalid_value(value)
     for field in term["matchFields"].items:
-        if not has_placeholders(field) and not _is_on_one_name(field):
+        if not has_placeholders(field) and not _selects_by_node_name(field):
             yield _refused(field, "matchFields other than metadata.name, In or NotIn, and one node's name")
 
 
@@ -135,10 +146,12 @@ def _operator_problem(expression: Node) -> str:
     fewest, most = _VALUE_COUNTS[operator]
     if len(values.items) < fewest:
         return f"{operator} needs a list of values"
-    return f"{operator} takes {most or 'no'} value" if most is not None and len(values.items) > most else ""
+    if most is not None and len(values.items) > most:
+        return f"{operator} takes {most or 'no'} value"
+    return ""
 
 
-def _is_on_one_name(field: Node) -> bool:
+def _selects_by_node_name(field: Node) -> bool:
     names = [value.text for value in field["values"].items]
     return (
         field["key"].text == "metadata.name"

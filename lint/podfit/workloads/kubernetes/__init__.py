@@ -1,1 +1,1 @@
-"""The front end for Kubernetes' own kinds and for operators' kinds."""
+"""This front end reads Kubernetes' own kinds and operators' kinds."""

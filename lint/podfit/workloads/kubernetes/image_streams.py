@@ -6,39 +6,56 @@ from podfit.syntax.embedded import embedded
 from podfit.syntax.transform import updated
 from podfit.syntax.tree import Node
 
-_LISTS = ("containers", "initContainers")
+_CONTAINER_LISTS = ("containers", "initContainers")
 _TRIGGERS = "image.openshift.io/triggers"
 _RESOLVE_NAMES = "alpha.image.policy.openshift.io/resolve-names"
 _FIELD_PATH = re.compile(
-    r"""(containers|initContainers)\[(?:(\d{1,6})|\?\(@\.name ?==? ?["'](.+)["']\))\]\.image$"""
+    r"""(?P<list>containers|initContainers)"""
+    r"""\[(?:(?P<position>\d{1,6})|\?\(@\.name ?==? ?["'](?P<name>.+)["']\))\]\.image$"""
 )
 
 
 def without_streamed_images(spec: Node, owner: Node, metadata: Node) -> Node:
-    """`spec` itself if no trigger or look-up touches it."""
+    """Remove the images that OpenShift replaces. Return `spec` itself if no trigger or look-up applies."""
     annotations = owner["metadata"]["annotations"]
-    by_name = "*" in (annotations[_RESOLVE_NAMES].text, metadata["annotations"][_RESOLVE_NAMES].text)
-    triggered = _triggered(spec, owner)
-    if not (by_name or triggered):
+    resolves_names = "*" in (annotations[_RESOLVE_NAMES].text, metadata["annotations"][_RESOLVE_NAMES].text)
+    triggered = _triggered_containers(spec, owner)
+    if not (resolves_names or triggered):
         return spec
 
-    def cleared(container: Node) -> Node:
+    def without_streamed_image(container: Node) -> Node:
         # Only a name of one part can be an image stream's.
-        streamed = container["name"].text in triggered or (by_name and "/" not in container["image"].text)
+        streamed = container["name"].text in triggered or (
+            resolves_names and "/" not in container["image"].text
+        )
         return updated(container, {"image": None}) if streamed else container
 
-    return updated(spec, {key: list(map(cleared, spec[key].items)) for key in _LISTS if spec[key].items})
+    return updated(
+        spec,
+        {
+            key: list(map(without_streamed_image, spec[key].items))
+            for key in _CONTAINER_LISTS
+            if spec[key].items
+        },
+    )
 
 
-def _triggered(spec: Node, owner: Node) -> set[str]:
+def _triggered_containers(spec: Node, owner: Node) -> set[str]:
+    """Return the names of the containers whose image a trigger sets."""
     names = {
         name.text
         for trigger in owner["spec"]["triggers"].items
         for name in trigger["imageChangeParams"]["containerNames"].items
     }
     annotation = owner["metadata"]["annotations"][_TRIGGERS]
-    for trigger in embedded(annotation).items if annotation.text else annotation.items:
-        if match := _FIELD_PATH.search(trigger["fieldPath"].text):
-            by_position = spec[match[1]].items[int(match[2]) :][:1] if match[2] else ()
-            names.update([match[3]] if match[3] else (found["name"].text for found in by_position))
+    triggers = embedded(annotation) if annotation.text else annotation
+    for trigger in triggers.items:
+        match = _FIELD_PATH.search(trigger["fieldPath"].text)
+        if match is None:
+            continue
+        containers = spec[match["list"]].items
+        if match["name"]:
+            names.add(match["name"])
+        elif int(match["position"]) < len(containers):
+            names.add(containers[int(match["position"])]["name"].text)
     return names

@@ -1,10 +1,9 @@
-"""Pods of every kind but Argo Workflows' and Tekton's, by the rows of data/kinds.json and of the config."""
+"""Finds the pods of Kubernetes' and operators' kinds, by the rows of data/kinds.json and of the config."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from podfit.data import table
+from podfit.data.kinds import KindRow, PodRow, StrayPlacement, as_tuple, bundled_kinds, kind_table
 from podfit.model.observation import Misplaced, Unresolved
 from podfit.model.record import replace
 from podfit.model.span import Label
@@ -13,103 +12,117 @@ from podfit.syntax.tree import Node
 from podfit.workloads.context import Context, inner_resources
 from podfit.workloads.draft import Draft, Product
 from podfit.workloads.kubernetes.image_streams import without_streamed_images
-from podfit.workloads.kubernetes.kind_spec import Parts, assemble
+from podfit.workloads.kubernetes.kind_spec import AssembledPod, assemble
 from podfit.workloads.misplaced import buried_placement, malformed_placement
-from podfit.workloads.paths import Place, listed
+from podfit.workloads.paths import Place
 
-_NO_NAMES = ("", "spec", "template", "podTemplate")
+# These keys do not tell one pod of an object from another, so they are left out of its name.
+_UNINFORMATIVE_NAMES = ("", "spec", "template", "podTemplate")
+_PLAIN_TEMPLATE = PodRow(template=".")
 
 
 def expand(resource: Resource, context: Context) -> Iterator[Product]:
-    row = context.once(_rows).get((resource.group, resource.kind))
-    if row is None:
-        yield from _by_usual_paths(resource)
+    """Yield an object's pods, its misplaced placement fields, and the objects that it creates."""
+    kind_row = _row_for(resource.group, resource.kind, context)
+    if kind_row is None:
+        yield from _pods_of_unlisted_kind(resource)
         return
     top = Place(resource.node)
     holders: list[Place] = []
     has_pods = False
-    for form, item in _items(row, top):
-        if "reference" in form:
-            yield from _referred(resource, item.first(form["reference"]) or item, context)
+    for row, item in _pod_items(kind_row, top):
+        if row.reference is not None:
+            yield from _referenced_pod(resource, item.first(row.reference) or item, context)
             continue
-        name, anchor = _naming(resource, form, item)
-        parts = assemble(form, item, anchor)
-        runtime_unknowns = tuple(
-            _doubt(found) for path in listed(form.get("placedBy", ())) for found in item.all(path)
-        )
-        daemon = form.get("daemon", False)
-        product = _draft(resource, name, anchor, parts, daemon, runtime_unknowns, "containers" in form)
-        holders += parts.holders
+        name, anchor = _name_and_anchor(resource, row, item)
+        pod = assemble(row, item, anchor)
+        settings = [setting for path in as_tuple(row.placed_by) for setting in item.all(path)]
+        product = _draft(resource, name, anchor, pod, daemon=row.daemon, placed_by=settings)
+        holders += pod.holders
         has_pods = has_pods or isinstance(product, Draft)
         yield product
     if has_pods:
-        yield from _misplaced(top, holders, row.get("strayPlacement", "unknown"))
-    for found in top.all(row["objects"]) if "objects" in row else ():
-        yield from inner_resources(found.node, resource, resource.name_node.label("which creates it"))
+        yield from _misplaced(top, holders, kind_row.stray_placement)
+    if kind_row.objects:
+        for objects in top.all(kind_row.objects):
+            yield from inner_resources(objects.node, resource, resource.name_node.label("which creates it"))
 
 
-def _rows(context: Context) -> Mapping[tuple[str, str], Any]:
-    """By group and kind. The config's rows replace the bundled ones."""
-    rows = (*table("kinds")["kinds"], *(context.config.tree["kinds"].plain() or ()))
-    return {
-        (group, kind): row for row in rows for group in listed(row["group"]) for kind in listed(row["kind"])
-    }
+def _row_for(group: str, kind: str, context: Context) -> KindRow | None:
+    return context.config.kinds.get((group, kind)) or bundled_kinds().get((group, kind))
 
 
-def _items(row: Any, top: Place) -> Iterator[tuple[Any, Place]]:
-    for form in row["pods"]:
-        for item in (found for path in listed(form.get("each", ".")) for found in top.all(path)):
-            if all(_is_one_of(item.first(path), texts) for path, texts in form.get("when", {}).items()):
-                yield form, item
+def _pod_items(kind_row: KindRow, top: Place) -> Iterator[tuple[PodRow, Place]]:
+    """Yield, for each pod of the object, its row and the place at which the row's paths start."""
+    for row in kind_row.pods:
+        for each in as_tuple(row.each):
+            for item in top.all(each):
+                if all(_text_at(item, path) in allowed for path, allowed in row.when.items()):
+                    yield row, item
 
 
-def _is_one_of(place: Place | None, texts: list[str | None]) -> bool:
-    return (place.node.text if place else None) in texts
+def _text_at(item: Place, path: str) -> str | None:
+    place = item.first(path)
+    return place.node.text if place else None
 
 
-def _naming(resource: Resource, form: Any, item: Place) -> tuple[str, Node]:
-    chosen = [place.chosen for place in item.way if place.chosen and place.chosen.text not in _NO_NAMES]
-    words = [resource.title, *listed(form.get("name", ())), *(name.text for name in chosen)]
-    if chosen:
-        return "/".join(words), chosen[-1]
-    return "/".join(words), item.key if "name" in form and item.parent else resource.name_node
+def _name_and_anchor(resource: Resource, row: PodRow, item: Place) -> tuple[str, Node]:
+    """Return the pod's name, such as `RayCluster/demo/head`, and the node that stands for the pod."""
+    wildcard_names = [
+        place.wildcard_name
+        for place in item.lineage
+        if place.wildcard_name and place.wildcard_name.text not in _UNINFORMATIVE_NAMES
+    ]
+    words = [resource.title] if row.name is None else [resource.title, row.name]
+    name = "/".join((*words, *(node.text for node in wildcard_names)))
+    if wildcard_names:
+        return name, wildcard_names[-1]
+    if row.name is not None and item.parent:
+        return name, item.key
+    return name, resource.name_node
 
 
 def _draft(
     resource: Resource,
     name: str,
     anchor: Node,
-    parts: Parts,
-    daemon: bool,
-    runtime_unknowns: tuple[Label, ...],
-    controller_has_images: bool = False,
+    pod: AssembledPod,
+    *,
+    daemon: bool = False,
+    placed_by: Sequence[Place] = (),
 ) -> Draft | Unresolved:
-    spec = without_streamed_images(parts.spec, resource.node, parts.metadata)
+    """Make the draft. `placed_by` holds the settings by which the controller may place the pod otherwise."""
+    spec = without_streamed_images(pod.spec, resource.node, pod.metadata)
     containers = spec["containers"].items
     if not containers:
         return Unresolved(anchor.span, f"{name} has no containers, so it is taken for a patch")
-    if not (controller_has_images or spec is not parts.spec or any(one["image"] for one in containers)):
+    gets_images_later = pod.controller_has_images or spec is not pod.spec
+    if not (gets_images_later or any(container["image"] for container in containers)):
         return Unresolved(anchor.span, f"{name} names no image, so it is taken for a patch")
     return Draft(
         name=name,
         owner=resource,
         anchor=anchor,
         spec=spec,
-        metadata=parts.metadata,
+        metadata=pod.metadata,
         trail=resource.trail,
-        site=parts.site,
-        injections=parts.injections,
+        site=pod.site,
+        injections=pod.injections,
         daemon=daemon,
-        runtime_unknowns=runtime_unknowns,
+        runtime_unknowns=tuple(map(_unknown_placement, placed_by)),
     )
 
 
-def _referred(resource: Resource, reference: Place, context: Context) -> Iterator[Product]:
-    """The pod of an object that borrows another's template, as a Rollout does."""
+def _unknown_placement(setting: Place) -> Label:
+    return setting.key.label(f"the controller may place or change the pod by {setting.step}")
+
+
+def _referenced_pod(resource: Resource, reference: Place, context: Context) -> Iterator[Product]:
+    """Yield the pod of an object that uses another's template, as a Rollout with a workloadRef does."""
     kind, name = reference.node["kind"].text, reference.node["name"]
     group = reference.node["apiVersion"].text.rpartition("/")[0]
-    row = context.once(_rows).get((group, kind))
-    if row is None:
+    kind_row = _row_for(group, kind, context)
+    if kind_row is None:
         yield Unresolved(reference.key.span, f"{reference.step} names no kind that has a pod template")
         return
     target = context.resolve(group, [kind], name, resource)
@@ -119,16 +132,21 @@ def _referred(resource: Resource, reference: Place, context: Context) -> Iterato
     if target.path in resource.owner_files:
         # It is the same pod, and its findings would stand twice on one line.
         return
-    form, item = next(_items(row, Place(target.node)), ({}, Place(target.node)))
+    top = Place(target.node)
+    row, item = next(_pod_items(kind_row, top), (PodRow(), top))
     # The other object is judged too, and a fix belongs to that finding.
-    parts = replace(assemble(form, item, name), site=None)
-    trail = (*resource.trail, name.label(f"runs the pods of {target.title}"))
-    product = _draft(resource, resource.title, resource.name_node, parts, False, ())
-    yield replace(product, trail=trail) if isinstance(product, Draft) else product
+    pod = replace(assemble(row, item, name), site=None, controller_has_images=False)
+    product = _draft(resource, resource.title, resource.name_node, pod)
+    if isinstance(product, Draft):
+        product = replace(product, trail=(*resource.trail, name.label(f"runs the pods of {target.title}")))
+    yield product
 
 
-def _misplaced(top: Place, holders: list[Place], stray: str) -> Iterator[Misplaced]:
-    """Where a kind may have placement fields of its own, only its containers are searched."""
+def _misplaced(top: Place, holders: Sequence[Place], stray: StrayPlacement) -> Iterator[Misplaced]:
+    """Yield the placement fields that nothing reads.
+
+    With "unknown" the kind may have placement fields of its own, so only its containers are searched.
+    """
     holders = list({id(holder.node): holder for holder in holders}.values())
     refused = stray == "refused"
     for holder in holders:
@@ -140,37 +158,36 @@ def _misplaced(top: Place, holders: list[Place], stray: str) -> Iterator[Misplac
         yield from buried_placement(top, holders, refused=refused)
 
 
-def _by_usual_paths(resource: Resource) -> Iterator[Product]:
-    """Pods of a kind that has no row."""
-    usual = table("kinds")["unlisted"]
-    if "." not in resource.group or re.search(usual["neverKinds"], f"{resource.kind}.{resource.group}"):
+def _pods_of_unlisted_kind(resource: Resource) -> Iterator[Product]:
+    """Yield the pods of a kind that has no row, by looking for pod templates at the usual paths."""
+    unlisted = kind_table().unlisted
+    if "." not in resource.group or re.search(unlisted.never_kinds, f"{resource.kind}.{resource.group}"):
         return
     top = Place(resource.node)
     templates = [
-        found
-        for path in usual["templates"]
-        for found in top.all(path)
-        if found.node["spec"]["containers"].items
-        and not any(re.search(usual["neverUnder"], place.step) for place in found.way)
+        template
+        for path in unlisted.templates
+        for template in top.all(path)
+        if template.node["spec"]["containers"].items
+        and not any(re.search(unlisted.never_under, place.step) for place in template.lineage)
     ]
     for template in templates:
         name, anchor = resource.title, resource.name_node
         if len(templates) > 1:
-            name, anchor = _naming(resource, {}, template)
-        parts = assemble({"template": "."}, template, anchor)
-        runtime_unknowns = tuple(map(_doubt, _settings_around(template, usual["placedBy"])))
-        yield _draft(resource, name, anchor, parts, resource.kind.endswith("DaemonSet"), runtime_unknowns)
-        yield from _misplaced(top, list(parts.holders), "unknown")
+            name, anchor = _name_and_anchor(resource, _PLAIN_TEMPLATE, template)
+        pod = assemble(_PLAIN_TEMPLATE, template, anchor)
+        settings = list(_settings_around(template, unlisted.placed_by))
+        yield _draft(
+            resource, name, anchor, pod, daemon=resource.kind.endswith("DaemonSet"), placed_by=settings
+        )
+        yield from _misplaced(top, pod.holders, "unknown")
 
 
 def _settings_around(template: Place, pattern: str) -> Iterator[Place]:
-    """Keys on the way to a template that sound as if its controller places or changes pods by them."""
-    way = template.way
-    for place, onward in zip(way, [*(place.step for place in way[1:]), "spec"], strict=True):
+    """Yield the non-empty keys that match `pattern` and stand beside the path to a template's spec."""
+    lineage = template.lineage
+    next_steps = [*(place.step for place in lineage[1:]), "spec"]
+    for place, next_step in zip(lineage, next_steps, strict=True):
         for key, value in place.node.entries.items():
-            if key != onward and (value.text or value.items or value.entries) and re.search(pattern, key):
+            if key != next_step and (value.text or value.items or value.entries) and re.search(pattern, key):
                 yield place.child(key)
-
-
-def _doubt(setting: Place) -> Label:
-    return setting.key.label(f"the controller may place or change the pod by {setting.step}")
