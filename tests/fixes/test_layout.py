@@ -118,8 +118,12 @@ def test_characters_beyond_the_basic_plane_do_not_shift_an_edit(bench):
 
 
 def test_bytes_that_could_not_be_decoded_are_not_lost(bench):
-    text = f"\ufeff# \ud800\n{HEAD}spec:\n{LINUX}"
-    bench.assert_left_alone(text.encode("utf-16-le", "surrogatepass"), "missing-node-selector")
+    def encoded(selector):
+        text = f"\ufeff# \ud800\n{HEAD}spec:\n{selector}{LINUX}"
+        return text.encode("utf-16-le", "surrogatepass")
+
+    bench.write("app.yaml", encoded(""))
+    assert bench.fix().rewrites["app.yaml"].new_bytes == encoded(f"  nodeSelector:\n    {OS}: linux\n")
 
 
 @pytest.mark.parametrize(

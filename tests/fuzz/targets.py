@@ -88,8 +88,7 @@ def header(data):
 
 def tree(data):
     file = TextFile.decode("a", data)
-    if not file.encoding.startswith(("utf-16", "utf-32")):
-        assert file.encode(file.text) == data
+    assert file.data == data
     read_manifests(TextFile("a", f"apiVersion: argoproj.io/v1\nkind: A\n{file.text}"))
     documents = list(parse_documents(file.text, file))
     for document in documents:

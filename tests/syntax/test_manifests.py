@@ -15,9 +15,9 @@ UNTYPED = "a document with no valid apiVersion or kind"
 
 
 def read(text):
-    """The kinds of the objects, then the reason of each skip and the line of each fault."""
+    """Return the kinds of the objects, then the reason of each skip and the line of each fault."""
     contents = read_manifests(TextFile("a.yaml", text))
-    said = (one.reason if isinstance(one, Skipped) else one.span.line for one in contents.observations)
+    said = (note.reason if isinstance(note, Skipped) else note.span.line for note in contents.observations)
     return [*(resource.kind for resource in contents.resources), *said]
 
 

@@ -2,23 +2,33 @@ import pytest
 
 from podfit.syntax.text import TextFile
 
+WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_text_is_decoded_and_can_be_written_back_unchanged(encoding):
-    text = "a: b # déjà vu \u2013 5 €\r\n"
-    file = TextFile.decode("a", text.encode(encoding))
-    assert file.text == text
-    assert file.encode(text) == text.encode(encoding)
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", *WIDE])
+@pytest.mark.parametrize("text", ["a: b # déjà vu \u2013 5 €\r\n", "a: b\n", "a", ""])
+def test_text_is_decoded_and_its_bytes_are_kept(text, encoding, mark):
+    data = (mark + text).encode(encoding)
+    file = TextFile.decode("a", data)
+    assert (file.text, file.data, file.with_path("b").data) == (text, data, data)
 
 
 @pytest.mark.parametrize(
-    ("data", "start"),
-    [("é: ".encode() + b"\xe9", "é: "), (b"\xef\xbb\xbfa: \xe9", "a: "), (b"\xe9\x81", "é")],
+    ("data", "text"),
+    [
+        ("é: ".encode() + b"\xe9", "é: \ufffd"),
+        (b"\xef\xbb\xbfa: \xe9", "a: \ufffd"),
+        ("# déjà vu\na: b".encode("cp1252"), "# d\ufffdj\ufffd vu\na: b"),
+        ("a: b".encode("utf-16") + b"\n", "a: b\ufffd"),
+        ("a\ud800: b".encode("utf-16-be", "surrogatepass"), "a\ufffd: b"),
+        ("a: b".encode("utf-32-le")[:-1], "a: \ufffd"),
+        (b"\xff", "\ufffd"),
+    ],
 )
-def test_a_stray_byte_spoils_nothing_else(data, start):
+def test_a_stray_byte_spoils_nothing_else(data, text):
     file = TextFile.decode("a", data)
-    assert file.text[:-1] == start
-    assert file.encode(file.text) == data
+    assert (file.text, file.data) == (text, data)
 
 
 def test_lines_end_in_any_way():

@@ -1,13 +1,14 @@
-"""Edits to a text, and where they move what they leave alone."""
+"""Applies edits to a file's text and to its bytes, and maps offsets back across them."""
 
-import re
+import json
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from podfit.model.record import Record
-from podfit.syntax.text import TextFile
+from podfit.syntax.text import LINE_END, TextFile
 
-LINE_END = re.compile(r"\r\n?|\n")
+# No character takes more bytes than this, in any encoding that podfit reads.
+_MAX_CHARACTER_BYTES = 4
 
 
 class NotEditableError(Exception):
@@ -15,52 +16,114 @@ class NotEditableError(Exception):
 
 
 class TextEdit(Record):
-    """`start` and `end` are character offsets into `TextFile.text`."""
+    """A text edit replaces the characters of `TextFile.text` from `start` to `end`."""
 
     start: int
     end: int
     text: str
 
 
-def apply_edits(text: str, edits: Iterable[TextEdit], base: int = 0) -> str:
-    """The edits must not overlap. `text` is the part of the file from offset `base`."""
-    pieces, done = list[str](), 0
-    for edit in in_order(edits):
-        pieces += (text[done : edit.start - base], edit.text)
-        done = edit.end - base
-    return "".join((*pieces, text[done:]))
+class ByteEdit(Record):
+    """A byte edit replaces the bytes of `TextFile.data` from `start` to `end`."""
+
+    start: int
+    end: int
+    text: bytes
 
 
 def in_order(edits: Iterable[TextEdit]) -> list[TextEdit]:
-    """Insertions at one place stay in the order given."""
+    """Sort edits by position. Insertions at one place stay in the order given."""
     return sorted(edits, key=lambda edit: (edit.start, edit.end))
 
 
+def apply_edits(text: str, edits: Iterable[TextEdit], base: int = 0) -> str:
+    """Apply edits that do not overlap. `text` is the part of the file from offset `base`."""
+    parts, done = list[str](), 0
+    for edit in in_order(edits):
+        parts += (text[done : edit.start - base], edit.text)
+        done = edit.end - base
+    return "".join((*parts, text[done:]))
+
+
 def with_edits(file: TextFile, edits: Iterable[TextEdit]) -> TextFile:
-    return TextFile(file.path, apply_edits(file.text, edits), file.encoding, file.mark)
+    """Return the edited file.
+
+    The edits are spliced into the original bytes. Encoding the whole text again would lose the byte-order
+    mark, the byte order and every byte that could not be decoded.
+    """
+    if file.encoded is None:
+        return TextFile(file.path, apply_edits(file.text, edits))
+    data, parts, done = file.encoded, list[bytes](), 0
+    for edit in byte_edits(file, edits):
+        parts += (data[done : edit.start], edit.text)
+        done = edit.end
+    return TextFile.decode(file.path, b"".join((*parts, data[done:])))
+
+
+def byte_edits(file: TextFile, edits: Iterable[TextEdit]) -> list[ByteEdit]:
+    """Translate edits that do not overlap into the file's own encoding."""
+    data = file.data
+    codec, position = ("utf-8", 0) if file.encoded is None else _codec_and_start(data)
+    translated, done = [], 0
+    for edit in in_order(edits):
+        start = _skip(data, position, file.text[done : edit.start], codec)
+        position = _skip(data, start, file.text[edit.start : edit.end], codec)
+        translated.append(ByteEdit(start, position, edit.text.encode(codec)))
+        done = edit.end
+    return translated
+
+
+def _codec_and_start(data: bytes) -> tuple[str, int]:
+    """Return a codec that writes in the file's byte order and adds no mark, and where the text starts."""
+    encoding: str = json.detect_encoding(data)
+    mark_length = len("".encode(encoding))
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-be" if data.startswith("\ufeff".encode(f"{encoding}-be")) else "-le"
+    return encoding.removesuffix("-sig"), mark_length
+
+
+def _skip(data: bytes, position: int, text: str, codec: str) -> int:
+    """Return the end of the bytes at `position` that were decoded as `text`."""
+    first, *others = (len(part.encode(codec, "surrogatepass")) for part in text.split("\ufffd"))
+    position += first
+    for length in others:
+        position += _replaced_length(data[position : position + _MAX_CHARACTER_BYTES], codec) + length
+    return position
+
+
+def _replaced_length(data: bytes, codec: str) -> int:
+    """Return how many of the first bytes became one U+FFFD. They are invalid, or they spell it."""
+    try:
+        data.decode(codec)
+    except UnicodeDecodeError as error:
+        if error.start == 0:
+            return error.end
+    return len("\ufffd".encode(codec))
 
 
 def line_end_near(text: str, offset: int) -> str:
-    """A file may mix line ends, so a new line takes that of its neighbour."""
-    found = LINE_END.search(text, offset) or LINE_END.search(text)
-    return found[0] if found else "\n"
+    """Return the line end for a new line. A file may mix them, so the nearest one decides."""
+    line_end = LINE_END.search(text, offset) or LINE_END.search(text)
+    return line_end[0] if line_end else "\n"
 
 
-class Rewind:
-    """Maps an offset in the edited text to the original. New text maps to the start of its edit."""
+class OffsetMap:
+    """Maps offsets in an edited file back to the file before the edits."""
 
-    def __init__(self, edits: Iterable[TextEdit]) -> None:
-        self._edits = in_order(edits)
-        self._starts: list[int] = []
+    def __init__(self, edits: Sequence[TextEdit] | Sequence[ByteEdit]) -> None:
+        self._edits: list[TextEdit | ByteEdit] = [*edits]
+        self._edits.sort(key=lambda edit: (edit.start, edit.end))
+        self._new_starts: list[int] = []
         growth = 0
         for edit in self._edits:
-            self._starts.append(edit.start + growth)
+            self._new_starts.append(edit.start + growth)
             growth += len(edit.text) - (edit.end - edit.start)
 
-    def __call__(self, offset: int) -> int:
-        position = bisect_right(self._starts, offset) - 1
+    def original(self, offset: int) -> int:
+        """Return the offset before the edits. New text maps to the start of its edit."""
+        position = bisect_right(self._new_starts, offset) - 1
         if position < 0:
             return offset
         edit = self._edits[position]
-        past = offset - self._starts[position] - len(edit.text)
-        return edit.start if past < 0 else edit.end + past
+        past_edit = offset - self._new_starts[position] - len(edit.text)
+        return edit.start if past_edit < 0 else edit.end + past_edit

@@ -2,30 +2,32 @@
 
 from podfit.engine.suppressions import comment_suppressions
 from podfit.fixes.edits import TextEdit, line_end_near, with_edits
-from podfit.fixes.operations import reads_as_meant
 from podfit.fixes.outline import Outline
+from podfit.fixes.writing import reads_as_meant
 from podfit.model.finding import Finding
 from podfit.syntax.text import TextFile
 
 
 def suppression_edit(file: TextFile, finding: Finding) -> TextEdit | None:
-    """None where a comment cannot stand: in JSON, and inside a string of several lines."""
+    """Return the edit that suppresses a finding, or None in JSON and inside a string of several lines."""
     piece = Outline(file).piece_at(finding.span)
     if piece.is_json or file.path.lower().endswith(".json"):
         return None
-    edit = _extended(file, finding) or _new_comment(file, finding)
+    edit = _extend_comment(file, finding) or _new_comment(file, finding)
     parses = not any(document.error for document in piece.documents)
     if edit is None or (parses and edit.start >= piece.start and not reads_as_meant(piece, (), [edit])):
         return None
-    line = finding.span.line + (edit.text[-1] in "\r\n")
+    adds_line = edit.text.endswith(("\r", "\n"))
+    line = finding.span.line + 1 if adds_line else finding.span.line
     suppressions = comment_suppressions(with_edits(file, [edit]))
-    return edit if any((one.rule, one.line) == (finding.rule, line) for one in suppressions) else None
+    suppressed = {(suppression.rule, suppression.line) for suppression in suppressions}
+    return edit if (finding.rule, line) in suppressed else None
 
 
-def _extended(file: TextFile, finding: Finding) -> TextEdit | None:
-    for one in comment_suppressions(file):
-        bracket = file.offset(one.span.end_line, one.span.end_column) - 1
-        if one.line == finding.span.line and one.rule and file.text[bracket] == "]":
+def _extend_comment(file: TextFile, finding: Finding) -> TextEdit | None:
+    for suppression in comment_suppressions(file):
+        bracket = file.offset(suppression.span.end_line, suppression.span.end_column) - 1
+        if suppression.line == finding.span.line and suppression.rule and file.text[bracket] == "]":
             return TextEdit(bracket, bracket, f", {finding.rule}")
     return None
 

@@ -1,13 +1,27 @@
-"""Changes to a document's data, and the proof that edited text holds those changes and no other."""
+"""Turns the change that a rule asks for into operations on a document's data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from podfit.fixes.edits import TextEdit, apply_edits
-from podfit.fixes.outline import Piece
+from podfit.fixes.edits import NotEditableError
+from podfit.fixes.outline import Piece, descendants
+from podfit.model.finding import AddSelector, RemoveEntry, ReplaceScalar
 from podfit.model.record import Record
-from podfit.syntax.parse import parse_piece
-from podfit.syntax.tree import Map, Node, Seq
+from podfit.model.span import Span
+from podfit.syntax.tree import Map, Node, Scalar, Seq
+from podfit.verdicts.sockets import is_pipe
+from podfit.workloads.misplaced import REQUIRED_AFFINITY
+
+# A step through a tree is a key, or the field and value that pick an item of a list.
+_Step = str | tuple[str, str]
+
+_TERMS = ("nodeAffinity", REQUIRED_AFFINITY, "nodeSelectorTerms")
+# These lead from the `spec` of a workflow or a run to an affinity that a lower one would replace whole.
+_HIGHER_AFFINITY = (
+    ("affinity",),
+    ("podTemplate", "affinity"),
+    ("taskRunTemplate", "podTemplate", "affinity"),
+)
 
 
 class Replace(Record):
@@ -31,35 +45,155 @@ class Remove(Record):
 
 
 Operation = Replace | Extend | Remove
+Change = AddSelector | ReplaceScalar | RemoveEntry
 
 
-def reads_as_meant(piece: Piece, operations: Iterable[Operation], edits: Iterable[TextEdit]) -> bool:
-    text = apply_edits(piece.text[piece.start : piece.end], edits, piece.start)
-    documents = parse_piece(text, piece.file, 0, len(text))
-    if any(one.error for one in documents):
-        return False
-    by_node: dict[Node, Operation] = {}
-    for operation in operations:
-        earlier = by_node.get(operation.node)
-        if isinstance(earlier, Extend) and isinstance(operation, Extend) and operation.node.items:
-            operation = Extend(operation.node, [*earlier.members, *operation.members])
-        by_node[operation.node] = operation
-    meant = [_meant(one.root, by_node) for one in piece.documents]
-    return [one.root.plain() for one in documents] == meant
+def span_of(change: Change) -> Span:
+    """Return where the change is to be made."""
+    return change.site.mapping if isinstance(change, AddSelector) else change.span
 
 
-def _meant(node: Node, operations: Mapping[Node, Operation]) -> Any:
-    operation = operations.get(node)
-    if isinstance(operation, Replace):
-        return operation.text
-    added: Any = operation.members if isinstance(operation, Extend) else None
-    if isinstance(node, Seq):
-        return [*(_meant(item, operations) for item in node.items), *(added or ())]
-    if not isinstance(node, Map):
-        return added or node.plain()
-    entries = {}
-    for name, value in node.entries.items():
-        on_key = operations.get(node.keys[name])
-        if not isinstance(on_key, Remove):
-            entries[on_key.text if isinstance(on_key, Replace) else name] = _meant(value, operations)
-    return entries | (added or {})
+def target_of(piece: Piece, change: Change) -> Node:
+    """Return the scalar that the change edits, or the mapping that gets a selector."""
+    return piece.find(span_of(change), Map if isinstance(change, AddSelector) else Scalar)
+
+
+def operations_for(piece: Piece, change: Change) -> list[Operation]:
+    """Return the operations that make the change, or raise NotEditableError."""
+    if isinstance(change, AddSelector):
+        return _selector_operations(piece, change)
+    node = target_of(piece, change)
+    parent, name = piece.parent(node), piece.name_of(node)
+    key = parent.keys[name] if parent and name else None
+    if isinstance(change, RemoveEntry):
+        # Where a parameter supplies the value, the entry is the parameter's, not the pod's.
+        if key is None or (node is not key and name != "type"):
+            raise NotEditableError("it is not the entry itself")
+        return [Remove(key)]
+    if node.text != change.old:
+        raise NotEditableError("the text there is not what the pod got")
+    if node is key and parent and change.new in parent:
+        raise NotEditableError("the mapping has the new key already")
+    mounts = list(_mounts_as_pipes(piece, node, change.new)) if is_pipe(change.new) else []
+    return [Replace(node, change.new), *mounts]
+
+
+def _mounts_as_pipes(piece: Piece, path: Node, pipe: str) -> Iterator[Replace]:
+    """Change the volume's mounts too, since a named pipe can only be mounted as a named pipe."""
+    ancestors = list(piece.ancestors(path))
+    if len(ancestors) < 4 or piece.name_of(ancestors[0]) != "hostPath":
+        raise NotEditableError("the path is not written in its volume")
+    _, volume, _, spec = ancestors[:4]
+    mount_paths = [
+        mount["mountPath"]
+        for node, _ in descendants([spec])
+        for mount in node["volumeMounts"].items
+        if mount["name"].text == volume["name"].text
+    ]
+    if not mount_paths or not all(isinstance(mount_path, Scalar) for mount_path in mount_paths):
+        raise NotEditableError("its mounts are written elsewhere")
+    for mount_path in dict.fromkeys(mount_paths):
+        if not is_pipe(mount_path.text):
+            yield Replace(mount_path, pipe)
+
+
+def _selector_operations(piece: Piece, change: AddSelector) -> list[Operation]:
+    """Add a selector where the controller reads it, and repeat what the new one would displace."""
+    site = change.site
+    *steps, selector_key = site.keys
+    if not isinstance(selector_key, str):
+        raise NotEditableError("the selector is an item of a list")
+    mapping = piece.find(site.mapping, Map)
+    holder, missing = _descend(mapping, steps)
+    existing = {} if missing else holder.entries
+    operations: list[Operation] = []
+    fields: dict[str, Any] = {}
+    if pairs := {key: values[0] for key, values in change.labels if len(values) == 1}:
+        pairs = dict(site.displaced) | pairs
+        if selector_key in existing:
+            operations += _add_pairs(existing[selector_key], pairs)
+        else:
+            fields[selector_key] = pairs
+    if expressions := [_expression(key, values) for key, values in change.labels if len(values) > 1]:
+        if existing.get("affinity"):
+            operations += _narrow(existing["affinity"], expressions)
+        else:
+            affinity = _narrowed_copy(_higher_affinity(piece, mapping), expressions)
+            if "affinity" in existing:
+                operations.append(Extend(existing["affinity"], affinity))
+            else:
+                fields["affinity"] = affinity
+    return [*operations, _extend_at(holder, missing, fields)] if fields else operations
+
+
+def _expression(key: str, values: Sequence[str]) -> dict[str, Any]:
+    return {"key": key, "operator": "In", "values": list(values)}
+
+
+def _descend(node: Node, steps: Sequence[_Step]) -> tuple[Node, Sequence[_Step]]:
+    """Return the last node that exists along the steps, and the steps that are left."""
+    for position, step in enumerate(steps):
+        if isinstance(step, str):
+            child = node.entries.get(step)
+        else:
+            child = next((item for item in node.items if item[step[0]].text == step[1]), None)
+        if child is None:
+            return node, steps[position:]
+        node = child
+    return node, ()
+
+
+def _extend_at(node: Node, steps: Sequence[_Step], members: Any) -> Extend:
+    """Add members below a node, creating the mappings and lists along the steps."""
+    for step in reversed(steps):
+        members = {step: members} if isinstance(step, str) else [{step[0]: step[1], **members}]
+    if node and not isinstance(node, Map if isinstance(members, dict) else Seq):
+        raise NotEditableError("something else stands there, such as a parameter")
+    return Extend(node, members)
+
+
+def _add_pairs(selector: Node, pairs: dict[str, str]) -> Iterator[Extend]:
+    if any(key in selector and selector[key].text != value for key, value in pairs.items()):
+        raise NotEditableError("the selector has that key, with another value")
+    if new := {key: value for key, value in pairs.items() if key not in selector}:
+        yield _extend_at(selector, (), new)
+
+
+def _narrow(affinity: Node, expressions: list[Any]) -> Iterator[Extend]:
+    """Add the expressions to every term, since terms are alternatives. An empty term matches no node."""
+    terms, missing = _descend(affinity, _TERMS)
+    if missing or not terms.items:
+        yield _extend_at(terms, missing, [{"matchExpressions": expressions}])
+        return
+    for term in terms.items:
+        if term["matchExpressions"].items or term["matchFields"].items:
+            yield _extend_at(*_descend(term, ("matchExpressions",)), expressions)
+
+
+def _higher_affinity(piece: Piece, mapping: Node) -> Node | None:
+    """Return the affinity that a new one in this mapping would replace."""
+    for level in (mapping, *piece.ancestors(mapping)):
+        templates = level["templates"].items
+        if any(template["affinity"] and (template["dag"] or template["steps"]) for template in templates):
+            raise NotEditableError("which affinity it would displace depends on the template that calls it")
+        for steps in _HIGHER_AFFINITY:
+            affinity, missing = _descend(level, steps)
+            if affinity and not missing:
+                return affinity
+    return None
+
+
+def _narrowed_copy(affinity: Node | None, expressions: list[Any]) -> Any:
+    """Return an affinity as plain data, with the expressions added to every term."""
+    copy = holder = affinity.plain() if affinity else {}
+    try:
+        for key in _TERMS[:-1]:
+            holder[key] = holder.get(key) or {}
+            holder = holder[key]
+        terms = holder.get(_TERMS[-1]) or []
+        for term in filter(None, terms):
+            term["matchExpressions"] = [*(term.get("matchExpressions") or ()), *expressions]
+    except (AttributeError, TypeError):
+        raise NotEditableError("the affinity that it would displace cannot be read") from None
+    holder[_TERMS[-1]] = terms or [{"matchExpressions": expressions}]
+    return copy

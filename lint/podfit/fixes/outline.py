@@ -1,4 +1,4 @@
-"""A file as it is written: which node stands where, in which style, and which an alias shares."""
+"""Describes how a file is written: where each node stands, in which style, and whether an alias uses it."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from podfit.syntax.tree import Map, Node, Scalar, Seq
 
 
 class Outline:
-    """Parses only the documents that are asked for."""
+    """An outline splits a file into pieces, and parses only those that are asked for."""
 
     def __init__(self, file: TextFile) -> None:
         self.file = file
@@ -30,7 +30,7 @@ class Outline:
 
 
 class Piece:
-    """The text from one `---` to the next."""
+    """A piece is the text from one `---` to the next."""
 
     def __init__(self, file: TextFile, start: int, end: int) -> None:
         self.file = file
@@ -39,11 +39,13 @@ class Piece:
         self.end = end
         self.documents: list[Document] = parse_piece(file.text, file, start, end)
         self.is_json = JSON_START.match(file.text, start) is not None
-        self._parents = dict(descendants(one.root for one in self.documents))
-        self._shared = {node for node, _ in descendants(n for one in self.documents for n in one.shared)}
+        self._parents = dict(descendants(document.root for document in self.documents))
+        anchored = (node for document in self.documents for node in document.shared)
+        self._shared = {node for node, _ in descendants(anchored)}
         self._by_start = {(node.start, type(node)): node for node in self._parents}
 
     def find(self, span: Span, kind: type[Node]) -> Node:
+        """Return the node that is written at `span`, or raise NotEditableError."""
         node = self._by_start.get((self.file.offset(span.line, span.column), kind))
         if node is None or (kind is Scalar and node.span != span):
             raise NotEditableError("it is not written there as a value of its own")
@@ -57,25 +59,28 @@ class Piece:
         return self._parents[node]
 
     def ancestors(self, node: Node) -> Iterator[Node]:
-        """Nearest first."""
+        """Yield the collections that hold the node, nearest first."""
         while (parent := self.parent(node)) is not None:
             yield (node := parent)
 
     def name_of(self, node: Node) -> str:
-        """The name of the entry whose key or value this is; empty for a list item."""
+        """Return the name of the entry whose key or value this is. A list item has none."""
         parent = self.parent(node)
-        names = parent.entries if parent else ()
-        return next((n for n in names if parent and node in (parent.entries[n], parent.keys[n])), "")
+        if parent is None:
+            return ""
+        return next(
+            (name for name, value in parent.entries.items() if node in (value, parent.keys[name])), ""
+        )
 
     def object_of(self, node: Node) -> Node | None:
-        """The innermost Kubernetes object that holds it."""
-        around = (node, *self.ancestors(node))
-        return next((one for one in around if one["apiVersion"].text and one["kind"].text), None)
+        """Return the innermost Kubernetes object that holds the node."""
+        levels = (node, *self.ancestors(node))
+        return next((level for level in levels if level["apiVersion"].text and level["kind"].text), None)
 
     def opening(self, collection: Node) -> int:
-        """The offset of its bracket, first dash or first key, past any anchor or tag."""
-        found = NODE_PROPERTIES.match(self.text, collection.start)
-        return found.end() if found else collection.start
+        """Return the offset of the bracket, first dash or first key, past any anchor or tag."""
+        properties = NODE_PROPERTIES.match(self.text, collection.start)
+        return properties.end() if properties else collection.start
 
     def is_flow(self, collection: Node) -> bool:
         return self.text.startswith(("{", "["), self.opening(collection))
@@ -88,7 +93,7 @@ class Piece:
         return offset - self.line_start(offset)
 
     def margin(self, offset: int) -> str:
-        """The indentation of the line that holds this offset."""
+        """Return the indentation of the line that holds this offset."""
         before = self.text[self.line_start(offset) : offset]
         return before[: len(before) - len(before.lstrip())]
 
@@ -97,14 +102,15 @@ class Piece:
 
     @cached_property
     def indent(self) -> int:
-        """How far this document indents a mapping under its key."""
-        return next((step for step in self._steps(Map) if step > 0), 2)
+        """The document indents a mapping this far under its key."""
+        return next((step for step in self._indents(Map) if step > 0), 2)
 
     @cached_property
     def dash_indent(self) -> int:
-        return next((step for step in self._steps(Seq) if step >= 0), self.indent)
+        """The document indents a list's dashes this far under its key."""
+        return next((step for step in self._indents(Seq) if step >= 0), self.indent)
 
-    def _steps(self, kind: type[Node]) -> Iterator[int]:
+    def _indents(self, kind: type[Node]) -> Iterator[int]:
         for node in self._parents:
             for name, value in node.entries.items():
                 key = node.keys[name]
@@ -113,7 +119,7 @@ class Piece:
 
 
 def descendants(roots: Iterable[Node]) -> Iterator[tuple[Node, Node | None]]:
-    """Each node once, keys too, with its parent, in the order of the text."""
+    """Yield each node once, keys too, with its parent, in the order of the text."""
     pending: list[tuple[Node, Node | None]] = [(root, None) for root in reversed(list(roots))]
     seen = set()
     while pending:
@@ -121,5 +127,5 @@ def descendants(roots: Iterable[Node]) -> Iterator[tuple[Node, Node | None]]:
         if node not in seen:
             seen.add(node)
             yield node, parent
-            pairs = (one for name, value in node.entries.items() for one in (node.keys[name], value))
+            pairs = (child for name, value in node.entries.items() for child in (node.keys[name], value))
             pending += [(child, node) for child in (*pairs, *node.items)][::-1]

@@ -9,10 +9,9 @@ from msgspec import Struct
 
 from podfit.files.globs import matches
 from podfit.fixes.edits import NotEditableError, TextEdit, in_order
-from podfit.fixes.intents import operations_for, span_of, target_of
-from podfit.fixes.operations import Operation, reads_as_meant
+from podfit.fixes.operations import Operation, operations_for, span_of, target_of
 from podfit.fixes.outline import Outline, Piece
-from podfit.fixes.writing import edits_for
+from podfit.fixes.writing import edits_for, reads_as_meant
 from podfit.model.errors import InputError
 from podfit.model.finding import AddSelector, Finding, Fix, ReplaceScalar
 from podfit.model.record import field, replace
@@ -108,10 +107,7 @@ def _editable(project: Project, path: str) -> Outline:
         raise NotEditableError("it is excluded in the config")
     if (files.root / path).is_symlink():
         raise NotEditableError("it is a link, whose target other pods may use under another name")
-    file = files.read(path)
-    if file.encoding != "utf-8" and "\ufffd" in file.text:
-        raise NotEditableError("its bytes could not all be decoded")
-    return Outline(file)
+    return Outline(files.read(path))
 
 
 def _is_chart_template(project: Project, path: str) -> bool:

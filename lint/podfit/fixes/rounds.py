@@ -19,11 +19,11 @@ class Rewrite(Record):
 
     @property
     def old_bytes(self) -> bytes:
-        return self.old.encode(self.old.text)
+        return self.old.data
 
     @property
     def new_bytes(self) -> bytes:
-        return self.old.encode(self.new.text)
+        return self.new.data
 
 
 class Fixed(Struct):

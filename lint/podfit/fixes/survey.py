@@ -9,7 +9,7 @@ from typing import NamedTuple
 from podfit.engine.checker import Checker
 from podfit.engine.tally import Tally, is_off, make_report
 from podfit.engine.unit_check import UnitCheck
-from podfit.fixes.edits import Rewind, TextEdit
+from podfit.fixes.edits import OffsetMap, TextEdit
 from podfit.fixes.proposals import Proposal
 from podfit.model.finding import AddSelector, Finding
 from podfit.model.observation import Skipped
@@ -47,7 +47,7 @@ class Survey:
     ) -> None:
         self.checker = checker
         self.paths = paths
-        self._rewinds = {path: Rewind(some) for path, some in (edits or {}).items()}
+        self._rewinds = {path: OffsetMap(some) for path, some in (edits or {}).items()}
         self._files: dict[str, TextFile] = {}
         # A loop or a matrix makes several pods of one key.
         self.pods: dict[PodKey, list[PodVerdicts]] = defaultdict(list)
@@ -107,7 +107,7 @@ class Survey:
         if path not in self._files:
             self._files[path] = TextFile(path, self.checker.project.files.text(path))
         offset = self._files[path].offset(span.line, span.column)
-        return FileOffset(path, self._rewinds[path](offset) if path in self._rewinds else offset)
+        return FileOffset(path, self._rewinds[path].original(offset) if path in self._rewinds else offset)
 
 
 def _findings(checker: Checker, tally: Tally) -> Iterator[Finding]:

@@ -11,13 +11,13 @@ from msgspec import Struct
 
 from podfit.syntax.limits import MAX_EXPANSION, OWN_EXPANSION_RATIO
 
-# What one value of a tree, and one pod, cost beside their text.
+# A value and a pod cost this much on top of their text.
 VALUE_COST = 100
 POD_COST = 5_000
 
 
 class OverAllowanceError(Exception):
-    pass
+    """Expanding an object has taken more work than it is allowed."""
 
 
 class _Meter(Struct):
@@ -28,18 +28,21 @@ _meter: ContextVar[_Meter | None] = ContextVar("meter", default=None)
 
 
 class Allowance:
-    """Shared by the objects of one file or render, first come, first served."""
+    """The objects of one file or render share an allowance, and draw on it in their order."""
 
     def __init__(self) -> None:
         self._left = MAX_EXPANSION
-        # What was left for each object that drew on it, so that expanding one again gives the same.
+        # Each object is offered the same amount again, so that a second expansion matches the first.
         self._offered: dict[Hashable, int] = {}
 
     @contextmanager
     def for_object(self, key: Hashable, characters: int) -> Iterator[None]:
-        """An object also has a share of its own, by its size, so that a costly neighbour does not hide it."""
-        own = min(OWN_EXPANSION_RATIO * characters, MAX_EXPANSION)
-        meter = _Meter(self._offered.get(key, self._left) + own)
+        """Charge the work inside the block to one object.
+
+        The object also gets a share by its own size, so that a costly neighbour cannot hide it.
+        """
+        own_share = min(OWN_EXPANSION_RATIO * characters, MAX_EXPANSION)
+        meter = _Meter(self._offered.get(key, self._left) + own_share)
         token = _meter.set(meter)
         try:
             yield
@@ -50,7 +53,7 @@ class Allowance:
 
 
 def spend(cost: int) -> None:
-    """Raises OverAllowanceError, but only inside `for_object`."""
+    """Charge work to the current object, or raise OverAllowanceError. Outside `for_object` work is free."""
     if meter := _meter.get():
         meter.left -= cost
         if meter.left < 0:

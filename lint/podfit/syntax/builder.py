@@ -1,4 +1,7 @@
-"""Parser events to a tree. Events keep alias positions, and unlike composing cannot overflow the C stack."""
+"""Builds a tree from a parser's events.
+
+The parser's own composer would lose the positions of aliases, and deep input would overflow its C stack.
+"""
 
 import re
 from collections.abc import Callable
@@ -27,6 +30,8 @@ _TOO_MANY = f"the file is over the limit of {MAX_NODES:,} values, with its alias
 
 
 class TreeError(Exception):
+    """The text cannot be read as a tree, because of the character at `offset`."""
+
     def __init__(self, reason: str, offset: int) -> None:
         super().__init__(reason, offset)
         self.reason = reason
@@ -34,19 +39,19 @@ class TreeError(Exception):
 
 
 class ComplexKeyError(TreeError):
-    """A mapping as a key, which is how YAML reads a bare `{{ placeholder }}`."""
+    """A key is a mapping, which is how YAML reads a bare `{{ placeholder }}`."""
 
 
 class LimitError(TreeError):
-    """No other way of reading the text would help."""
+    """The text is over a limit, so trying another parser would not help."""
 
 
 class ParseBudget(Struct):
-    """What the rest of a file may hold, so that many documents cannot each come close to a limit."""
+    """A file's documents share one budget, so that they cannot each come close to a limit."""
 
     nodes: int = MAX_NODES
     aliased_characters: int = MAX_FILE_BYTES
-    # The most values that any attempt at the current document has read: its cost if all of them fail.
+    # A document that no parser reads is charged for the values that the longest attempt got through.
     attempted: int = 0
 
     def spend(self, nodes: int, aliased_characters: int = 0) -> None:
@@ -56,7 +61,7 @@ class ParseBudget(Struct):
 
 
 class _Anchor(NamedTuple):
-    """A node, and its measures once the aliases inside it are expanded."""
+    """An anchor names a node. The sizes count the aliases inside that node as expanded."""
 
     node: Node
     nodes: int
@@ -75,14 +80,14 @@ class Builder:
         self.base = base
         self.budget = budget
         self.masked = masked
-        # The anchored nodes that an alias uses.
+        # This collects the anchored nodes that an alias uses.
         self.shared: list[Node] = []
         self._anchors: dict[str, _Anchor] = {}
         self._aliased_nodes = self._aliased_characters = 0
 
     def documents(self, next_event: Callable[[], Any]) -> list[Node]:
-        """The hot loop of a check, so the common cases are handled in line."""
-        source, base, masked, most = self.source, self.base, self.masked, self.budget.nodes
+        """Return the root of each document. This is a check's hot loop, so common cases are inlined."""
+        source, base, masked, max_nodes = self.source, self.base, self.masked, self.budget.nodes
         roots: list[Node] = []
         children = roots
         parents: list[tuple[list[Node], Any, int, int, int]] = []
@@ -104,7 +109,7 @@ class Builder:
                     parents.append((children, event, count, deepest, self._aliased_characters))
                     children, count, deepest = [], count + 1, len(parents)
                     if deepest > MAX_DEPTH:
-                        raise self._over(_TOO_DEEP, event)
+                        raise self._limit_error(_TOO_DEEP, event)
                 elif kind is MappingEndEvent or kind is SequenceEndEvent:
                     siblings, opening, count_before, deepest_before, characters_before = parents.pop()
                     start = base + opening.start_mark.index
@@ -117,8 +122,12 @@ class Builder:
                     )
                     if opening.anchor:
                         characters = end - start + self._aliased_characters - characters_before
-                        measures = (count - count_before, deepest - len(parents), characters)
-                        self._anchors[opening.anchor] = _Anchor(node, *measures)
+                        self._anchors[opening.anchor] = _Anchor(
+                            node,
+                            nodes=count - count_before,
+                            height=deepest - len(parents),
+                            characters=characters,
+                        )
                     siblings.append(node)
                     children = siblings
                     if deepest_before > deepest:
@@ -130,9 +139,9 @@ class Builder:
                     end = base + event.end_mark.index
                 elif kind is DocumentEndEvent:
                     self._anchors.clear()
-                if count > most:
+                if count > max_nodes:
                     self.budget.nodes = -1
-                    raise self._over(_TOO_MANY, event)
+                    raise self._limit_error(_TOO_MANY, event)
         finally:
             self.budget.attempted = max(self.budget.attempted, count - self._aliased_nodes)
         self.budget.spend(count, self._aliased_characters)
@@ -153,7 +162,7 @@ class Builder:
             else Node(self.source, self.base + start, self.base + end)
         )
         if event.anchor:
-            self._anchors[event.anchor] = _Anchor(node, 1, 0, end - start)
+            self._anchors[event.anchor] = _Anchor(node, nodes=1, height=0, characters=end - start)
         return node
 
     def _alias(self, event: Any, count: int, depth: int) -> _Anchor:
@@ -161,21 +170,23 @@ class Builder:
         if anchor is None:
             offset = self.base + event.start_mark.index
             raise TreeError(f"the alias *{event.anchor} has no complete anchor before it", offset)
-        # The alias itself was written too.
+        # Each alias counts as one written value.
         written = count - self._aliased_nodes + len(self.shared) + 1
         if self._aliased_nodes + anchor.nodes > max(FREE_ALIASED_NODES, MAX_ALIAS_RATIO * written):
             reason = f"aliases expand the document past the limit of {MAX_ALIAS_RATIO} times its size"
-            raise self._over(reason, event)
+            raise self._limit_error(reason, event)
         if self._aliased_characters + anchor.characters > self.budget.aliased_characters:
-            raise self._over(f"aliases expand the file past the limit of {MAX_FILE_BYTES >> 20} MiB", event)
+            raise self._limit_error(
+                f"aliases expand the file past the limit of {MAX_FILE_BYTES >> 20} MiB", event
+            )
         if depth + anchor.height > MAX_DEPTH:
-            raise self._over(_TOO_DEEP, event)
+            raise self._limit_error(_TOO_DEEP, event)
         self._aliased_nodes += anchor.nodes
         self._aliased_characters += anchor.characters
         self.shared.append(anchor.node)
         return anchor
 
-    def _over(self, reason: str, event: Any) -> LimitError:
+    def _limit_error(self, reason: str, event: Any) -> LimitError:
         return LimitError(reason, self.base + event.start_mark.index)
 
 
@@ -186,7 +197,7 @@ def _map(source: Source, start: int, end: int, children: list[Node]) -> Map:
     for key in pairs:
         name, value = key.text, next(pairs)
         if name == "<<" and isinstance(key, Scalar) and not key.quoted:
-            # As in kubectl: a merge overrides the keys before it, and in a list the first wins.
+            # In kubectl a merge overrides the keys before it, and the first mapping of a list wins.
             for merged in reversed(value.items) if isinstance(value, Seq) else (value,):
                 if not isinstance(merged, Map):
                     raise TreeError("<< takes a mapping, or a list of mappings", key.start)

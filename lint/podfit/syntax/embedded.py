@@ -1,4 +1,4 @@
-"""YAML inside a string: a podSpecPatch, a manifest, a ConfigMap value."""
+"""Parses YAML inside a string, such as a podSpecPatch or a ConfigMap value."""
 
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from podfit.syntax.tree import Node
 
 
 class EmbeddedSource:
-    """Finds a piece of the string in the text that holds it, or else points at the string's start."""
+    """Maps offsets in a string's value to the file. What cannot be found points at the string's start."""
 
     def __init__(self, scalar: Node) -> None:
         self._scalar = scalar
@@ -39,11 +39,12 @@ class EmbeddedSource:
                 first = line_start + len(line) - len(inner_line) + place.column - 1
                 return first, first + len(piece)
             return line_start + len(line) - len(line.lstrip()), line_start + len(line)
-        found = -1
+        # Quoting and folding move the text, so look for the same occurrence of it as written.
+        position = -1
         for _ in range(self.text.count(piece, 0, start) + 1 if piece else 0):
-            if (found := written.find(piece, found + 1)) < 0:
+            if (position := written.find(piece, position + 1)) < 0:
                 break
-        return (found, found + len(piece)) if found >= 0 else (0, len(outer.line(1)))
+        return (position, position + len(piece)) if position >= 0 else (0, len(outer.line(1)))
 
 
 def embedded_documents(scalar: Node) -> list[Document]:
@@ -51,6 +52,6 @@ def embedded_documents(scalar: Node) -> list[Document]:
 
 
 def embedded(scalar: Node) -> Node:
-    """The string's first document; a null node if there is none, or it does not parse."""
+    """Return the string's first document, or a null node if there is none or it does not parse."""
     documents = embedded_documents(scalar)
     return documents[0].root if documents else Node(scalar.source, scalar.start, scalar.end)

@@ -1,11 +1,11 @@
-"""Names the common slips that a parser's own message would leave a person guessing at."""
+"""Names common mistakes that a parser's own message does not explain."""
 
 import re
 
 from podfit.syntax.text import with_line_feeds
 
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
-# Each is looked for on the line of the fault and the one above. The group is the place to point at.
+# These are looked for on the line of the error and the line above. The group marks the place to point at.
 _NEARBY = tuple(
     (re.compile(pattern, re.MULTILINE), cause)
     for pattern, cause in (
@@ -16,14 +16,14 @@ _NEARBY = tuple(
 )
 
 
-def likely_slip(text: str, offset: int) -> tuple[str, int] | None:
-    """The cause of a syntax error at `offset`, and where it stands."""
+def likely_cause(text: str, offset: int) -> tuple[str, int] | None:
+    """Return the likely cause of the syntax error at `offset`, and the offset of that cause."""
     text = with_line_feeds(text)
     if conflict := _CONFLICT.search(text):
         return "an unresolved merge conflict", conflict.start()
     start = text.rfind("\n", 0, max(text.rfind("\n", 0, offset), 0)) + 1
     end = text.find("\n", offset)
     for pattern, cause in _NEARBY:
-        if found := pattern.search(text, start, len(text) if end < 0 else end):
-            return cause, found.start(1)
+        if match := pattern.search(text, start, len(text) if end < 0 else end):
+            return cause, match.start(1)
     return None

@@ -1,4 +1,4 @@
-"""JSON where YAML parsers fall short of it: streams, surrogate pairs, long keys, a colon on the next line."""
+"""Reads the JSON that YAML parsers refuse: streams, surrogate pairs, long keys, a colon on the next line."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from ruamel.yaml.events import (
 
 from podfit.model.errors import InputError
 from podfit.syntax.builder import LimitError, TreeError
-from podfit.syntax.hints import likely_slip
+from podfit.syntax.hints import likely_cause
 from podfit.syntax.limits import MAX_DEPTH, MAX_NODES
 from podfit.syntax.text import TextFile
 
@@ -32,7 +32,7 @@ _CLOSINGS = {"}": MappingEndEvent, "]": SequenceEndEvent}
 
 
 def decode(text: str, strict: bool = True) -> Any:
-    """`json.loads` within the limits. Raises TreeError."""
+    """Call `json.loads` within the limits on input, or raise TreeError."""
     # Counting first keeps a file of nothing but `{},` from taking a gigabyte.
     if sum(map(text.count, ",[{")) > 2 * MAX_NODES:
         raise LimitError(f"the file is over the limit of {MAX_NODES:,} values", 0)
@@ -50,20 +50,23 @@ def decode(text: str, strict: bool = True) -> Any:
 
 
 def load_json(file: TextFile) -> Any:
-    """A file of strict JSON. Raises InputError."""
+    """Read a file of strict JSON, or raise InputError."""
     try:
         return decode(file.text)
     except TreeError as error:
         reason, offset = error.reason, error.offset
-    if slip := likely_slip(file.text, offset):
-        reason, offset = f"not valid JSON: {slip[0]}", slip[1]
+    if cause := likely_cause(file.text, offset):
+        reason, offset = f"not valid JSON: {cause[0]}", cause[1]
     raise InputError(
         reason if file.text.strip() else "not valid JSON: the file is empty", file.span(offset, offset)
     )
 
 
 def stream_starts(text: str, start: int, end: int) -> Iterator[int]:
-    """kubectl also takes JSON objects one after another, as jq prints them."""
+    """Yield the offsets between JSON objects that follow one another, which kubectl accepts.
+
+    `JSONDecoder.raw_decode` would stop at a broken object, and so hide those after it.
+    """
     if not (JSON_START.match(text, start, end) and _ADJOINING.search(text, start, end)):
         return
     depth = 0
@@ -75,7 +78,7 @@ def stream_starts(text: str, start: int, end: int) -> Iterator[int]:
 
 
 def json_events(text: str) -> Iterator[Any]:
-    """What a YAML parser would yield for this text, which `decode` has accepted."""
+    """Yield the events that a YAML parser would. `decode` must have accepted the text."""
     for token in _TOKEN.finditer(text):
         word = token[0]
         start, end = StreamMark("", token.start(), 0, 0), StreamMark("", token.end(), 0, 0)

@@ -8,27 +8,28 @@ _COLON = ":".translate(_MASK)
 _NEEDLESS_BACKSLASH = "\U000f0000"
 
 _PLACEHOLDER = re.compile(r"\{\{[^{}\n]*+\}\}")
-# After a quote or a space it may be JSON's, as in {"a":1}.
+# A colon after a quote or a space may end a JSON key, as in {"a":1}.
 _INNER_COLON = re.compile(r""":(?<=[^\s"']:)(?=\S)""")
 _ESCAPE = re.compile(r"\\[\\']")
 
 
 def mask_placeholders(text: str) -> str:
-    """Makes plain text of a bare `{{ name }}`."""
+    """Make plain text of a bare `{{ name }}`."""
     return _PLACEHOLDER.sub(lambda match: match[0].translate(_MASK), text)
 
 
 def mask_inner_colons(text: str) -> str:
-    """kubectl takes `{image: nginx:1.27}`, which the C parser refuses."""
+    """Hide the second colon of `{image: nginx:1.27}`, which kubectl accepts and the C parser refuses."""
     return _INNER_COLON.sub(_COLON, text)
 
 
 def mask_escaped_quotes(text: str) -> str:
-    """kubectl takes a backslash before a single quote inside double quotes, which YAML does not."""
+    """Hide a backslash before a single quote, which kubectl accepts in double quotes and YAML does not."""
     return _ESCAPE.sub(lambda match: match[0] if match[0][1] == "\\" else f"{_NEEDLESS_BACKSLASH}'", text)
 
 
 def unmasked(value: str, style: str | None) -> str:
+    """Restore the hidden characters in a parsed scalar that has this quoting style."""
     if value.isascii():
         return value
     return value.translate(_UNMASK).replace(_NEEDLESS_BACKSLASH, "" if style == '"' else "\\")

@@ -1,4 +1,4 @@
-"""Text to documents. Each is parsed apart, so that a broken one hides no other."""
+"""Parses text into documents. Each is parsed on its own, so that a broken one hides no other."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from itertools import chain, islice, pairwise
 from podfit.model.errors import InputError
 from podfit.model.record import Record
 from podfit.syntax.builder import ComplexKeyError, LimitError, ParseBudget, TreeError
-from podfit.syntax.hints import likely_slip
+from podfit.syntax.hints import likely_cause
 from podfit.syntax.json_text import JSON_START, stream_starts
 from podfit.syntax.limits import MAX_DOCUMENTS
 from podfit.syntax.masks import mask_placeholders
@@ -15,7 +15,7 @@ from podfit.syntax.parsers import Reader, Trees
 from podfit.syntax.text import TextFile, with_line_feeds
 from podfit.syntax.tree import Node, Source
 
-# Before `---`, after `...`, and before a byte-order mark, which is left by joining files that Windows wrote.
+# A document starts at `---`, after `...`, or at a byte-order mark left by joining files from Windows.
 _SEPARATOR = re.compile(r"\n(?:(?=---(?:[\s#]|\Z)|\ufeff)|\.\.\.[ \t]*+(?:#.*+)?\r?(?=\n))")
 _BARE_END = re.compile(r"\A(?:\s++|#.*+|(?!))*+\.\.\.(?=\s|\Z)")
 _DIRECTIVES = re.compile(r"^%(?:YAML|TAG) .*+(?:\s++|#.*+|%.*+|(?!))*+", re.MULTILINE)
@@ -23,13 +23,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Document(Record):
+    """A document covers the text from `start` to `end`, and has either a tree or an error."""
+
     start: int
     end: int
     root: Node
     error: TreeError | None = None
-    # Why it does not parse as written, if it does once its bare `{{ placeholders }}` are read as text.
+    # This is set if the document parses only once its bare `{{ placeholders }}` are read as text.
     placeholder_error: TreeError | None = None
-    # Anchored nodes that an alias uses: an edit inside one changes several places.
+    # An alias uses these anchored nodes, so an edit inside one changes several places.
     shared: tuple[Node, ...] = ()
 
 
@@ -48,7 +50,7 @@ def parse_documents(
 
 
 def parse_file(file: TextFile) -> Node:
-    """The only document of a file that podfit cannot do without, such as the config."""
+    """Return the only document of a file such as the config, or raise InputError."""
     documents = list(islice(parse_documents(file.text, file), 2))
     for document in documents:
         if document.error:
@@ -59,59 +61,68 @@ def parse_file(file: TextFile) -> Node:
 
 
 def split_documents(text: str) -> list[tuple[int, int]]:
-    """Where each starts and ends. Past the limit on documents, the last piece is all the rest."""
+    """Return each document's start and end. Past the limit on documents, the last holds all the rest."""
     text = with_line_feeds(text)
-    marks = chain((0,), (match.end() for match in _SEPARATOR.finditer(text)), (len(text),))
-    starts = (
-        one for start, end in pairwise(marks) for one in chain((start,), stream_starts(text, start, end))
+    starts = chain.from_iterable(
+        chain((start,), stream_starts(text, start, end)) for start, end in yaml_document_bounds(text)
     )
     return list(pairwise((*islice(starts, MAX_DOCUMENTS + 1), len(text))))
+
+
+def yaml_document_bounds(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of the text between separators. Lines must end in line feeds."""
+    return pairwise(chain((0,), (match.end() for match in _SEPARATOR.finditer(text)), (len(text),)))
 
 
 def parse_piece(
     text: str, source: Source, start: int, end: int, budget: ParseBudget | None = None
 ) -> list[Document]:
+    """Parse one of the pieces that `split_documents` returns."""
     if text.startswith("\ufeff", start, end):
         start += 1
-    piece, reader = _readable(text[start:end]), Reader(source, start, budget or ParseBudget(), len(text))
+    piece, reader = _prepared(text[start:end]), Reader(source, start, budget or ParseBudget(), len(text))
 
     def documents(trees: Trees, placeholder_error: TreeError | None) -> list[Document]:
         roots, shared = trees
-        return [Document(start, end, root, None, placeholder_error, tuple(shared)) for root in roots if root]
+        return [
+            Document(start, end, root, placeholder_error=placeholder_error, shared=tuple(shared))
+            for root in roots
+            if root
+        ]
 
     try:
         return documents(reader.trees(piece), None)
     except TreeError as error:
-        failure = _bare(error)
+        failure = _without_traceback(error)
     if "{{" in piece and not isinstance(failure, LimitError):
         try:
             return documents(reader.trees(mask_placeholders(piece), masked=True), failure)
         except TreeError as error:
             says_more = isinstance(error, LimitError) or error.offset > failure.offset
             if says_more or isinstance(failure, ComplexKeyError):
-                failure = _bare(error)
-    if type(failure) is TreeError and (slip := likely_slip(piece, failure.offset - start)):
-        failure = TreeError(slip[0], start + slip[1])
+                failure = _without_traceback(error)
+    if type(failure) is TreeError and (cause := likely_cause(piece, failure.offset - start)):
+        failure = TreeError(cause[0], start + cause[1])
     reader.budget.spend(reader.budget.attempted)
     return [Document(start, end, Node(source, start, start), failure)]
 
 
-def _bare(error: TreeError) -> TreeError:
-    """Without its traceback, which holds on to the half-built tree."""
+def _without_traceback(error: TreeError) -> TreeError:
+    """Copy an error, because its traceback keeps the half-built tree in memory."""
     return type(error)(error.reason, error.offset)
 
 
-def _readable(piece: str) -> str:
-    """The same text, offset for offset, less what only a parser would object to."""
+def _prepared(piece: str) -> str:
+    """Blank out what podfit accepts and a parser would refuse, without moving any offset."""
     piece = with_line_feeds(piece)
     if piece.startswith("---#"):
         piece = "#" + piece[1:]
     elif piece.startswith("---") and JSON_START.match(piece, 3):
         piece = "   " + piece[3:]
     if "%YAML" in piece or "%TAG" in piece:
-        # They stand before the next `---`, and so at the end of this piece.
+        # Directives stand before the next `---`, and so at the end of this piece.
         piece = _DIRECTIVES.sub(
-            lambda it: it[0].replace("%", "#") if it.end() == len(piece) else it[0], piece
+            lambda match: match[0].replace("%", "#") if match.end() == len(piece) else match[0], piece
         )
     if bare_end := _BARE_END.match(piece):
         piece = f"{bare_end[0][:-3]}   {piece[bare_end.end() :]}"

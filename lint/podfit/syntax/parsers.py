@@ -21,14 +21,14 @@ try:
 except ImportError:
     CParser = None
 
-# The roots, and the anchored nodes that an alias uses.
+# A parse gives the roots, and the anchored nodes that an alias uses.
 Trees = tuple[list[Node], list[Node]]
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _INNER_BLANKS = re.compile(r"(?<=\S)[ \t]++")
 _INDICATOR = re.compile(r"(?:\s++|#.*+|(?!))*+[:-]")
 _COLON_IN_FLOW = "found unexpected ':'"
-# These are noticed far below the line to change.
+# A parser notices these errors far below the line to change.
 _FAULT_IS_AT_START = ("found unexpected end of stream", "could not find expected ':'")
 
 
@@ -36,7 +36,7 @@ def _without_inner_tabs(text: str) -> str:
     return _INNER_BLANKS.sub(lambda match: " " * len(match[0]), text) if "\t" in text else text
 
 
-# What kubectl takes and a parser refuses: how the complaint starts, and what gets the text past it.
+# kubectl accepts some text that a parser refuses. This maps the parser's error to a way around it.
 _REPAIRS = {
     _COLON_IN_FLOW: mask_inner_colons,
     "found unknown escape character": mask_escaped_quotes,
@@ -53,7 +53,7 @@ class Reader(Record):
     file_size: int
 
     def trees(self, text: str, masked: bool = False) -> Trees:
-        """Raises TreeError."""
+        """Parse the text as YAML or JSON, or raise TreeError."""
         if masked or not JSON_START.match(text):
             return self._yaml(text, masked)
         attempts: list[Callable[[str], Trees]] = [self._yaml, self._json]
@@ -102,13 +102,13 @@ def _pure_events(text: str) -> Iterator[Any]:
     try:
         for event in YAML(typ="safe", pure=True).parse(text):
             is_empty = type(event) is ScalarEvent and event.start_mark.index == event.end_mark.index
-            # It puts an empty value on the next token, where the C parser puts it after the colon.
+            # The pure parser puts an empty value on the next token, and the C parser after the colon.
             if is_empty and (indicator := _INDICATOR.match(text, end, event.start_mark.index)):
                 event.start_mark = event.end_mark = StreamMark("", indicator.end(), 0, 0)
             end = event.end_mark.index
             yield event
     except (ValueError, OverflowError, AssertionError):
-        # It lets these out for an escape beyond Unicode and for an unknown %YAML version.
+        # The pure parser raises these for an escape beyond Unicode and for an unknown %YAML version.
         problem = "found an invalid escape or directive"
         raise MarkedYAMLError(problem=problem, problem_mark=StreamMark("", end, 0, 0)) from None
 

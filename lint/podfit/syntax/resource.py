@@ -1,4 +1,4 @@
-"""Kubernetes objects, and what a file holds of them."""
+"""Reads the Kubernetes objects in a file, and tells manifests from other files."""
 
 import re
 from collections.abc import Iterator
@@ -10,9 +10,11 @@ from podfit.model.errors import InputError
 from podfit.model.observation import Observation, Skipped, Unparsable
 from podfit.model.record import Record, field
 from podfit.model.span import Label
+from podfit.syntax.builder import LimitError
 from podfit.syntax.parse import parse_documents
 from podfit.syntax.templates import is_template, is_ytt, unquoted_argo_tag
 from podfit.syntax.text import TextFile
+from podfit.syntax.top_level import has_top_level_key
 from podfit.syntax.tree import Node, Source
 
 # Only an "object" is judged. A "base" belongs to a kustomization that was not built; a "patch" is partial.
@@ -20,9 +22,9 @@ Role = Literal["object", "base", "patch"]
 
 _API_VERSION = re.compile(r"""apiVersion["']?\s*+:""")
 _KIND = re.compile(r"""kind["']?\s*+:""")
-# As a key: not in a comment or a string, and not Azure's, whose versions are dates or expressions.
+# This matches only a key, and not Azure's apiVersion, whose values are dates or expressions.
 _API_VERSION_KEY = re.compile(
-    r"""(?:^\ufeff?|[\r\n{,])[ \t-]*+(["']?)apiVersion\1\s*+:(?!\s*+["']?(?:\d{4}-|\[\w+\())"""
+    r"""(?:^|[\r\n{,])[ \t\ufeff-]*+(["']?)apiVersion\1\s*+:(?!\s*+["']?(?:\d{4}-|\[\w+\())"""
 )
 _KIND_NAME = re.compile(r"[A-Z][A-Za-z0-9-]*")
 _CRD = re.compile(r"kind: CustomResourceDefinition\s")
@@ -34,18 +36,20 @@ class NotAManifestError(InputError):
 
 
 class Resource(Record, eq=False, order=False):
+    """A resource is one Kubernetes object, as written in a file or as rendered."""
+
     node: Node
     group: str
     version: str
     kind: str
-    # The file that it is written in; for a rendered object, its template or its base's file.
+    # The object is written in this file. A rendered object names its template or its base's file.
     path: str
-    # The files that a finding about it may point into.
+    # A finding about the object may point into these files.
     owner_files: frozenset[str]
     role: Role = "object"
-    # For an object inside another, or a rendered one: the way to it, outermost first.
+    # These steps lead to an embedded or rendered object, outermost first.
     trail: tuple[Label, ...] = ()
-    # Where it goes if it names none, as given by a Helm release or an Argo CD Application.
+    # A Helm release or an Argo CD Application gives this namespace to an object that names none.
     default_namespace: str = ""
 
     @property
@@ -68,14 +72,14 @@ class Resource(Record, eq=False, order=False):
 
 
 class Contents(Struct):
-    """What a file or a render holds."""
+    """A file or a render holds objects, and perhaps parts that were skipped or do not parse."""
 
     resources: list[Resource] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
 
 
 def resources_in(root: Node, path: str, owner_files: frozenset[str]) -> Iterator[Resource]:
-    """The object at `root`, or those in a List or a JSON array."""
+    """Yield the object at `root`, or the objects in a List or a JSON array."""
     pending = [(item, "", "") for item in reversed(root.items or (root,))]
     while pending:
         node, list_api_version, list_kind = pending.pop()
@@ -85,27 +89,36 @@ def resources_in(root: Node, path: str, owner_files: frozenset[str]) -> Iterator
             pending += ((item, api_version, kind[:-4]) for item in reversed(node["items"].items))
         elif api_version and kind:
             group, _, version = api_version.rpartition("/")
-            yield Resource(node, group, version, kind, path, owner_files)
+            yield Resource(node, group=group, version=version, kind=kind, path=path, owner_files=owner_files)
 
 
 def looks_like_manifest(text: str) -> bool:
     return _API_VERSION.search(text) is not None and _KIND.search(text) is not None
 
 
+def is_manifest_without_parsing(text: str, *, is_complete: bool = True) -> bool:
+    """Tell a manifest from a data file, where a limit keeps the text from being parsed.
+
+    Data such as an OpenAPI schema or an audit log has the same keys, but only deeper down. kubectl writes
+    `kind` after the data, so it is not required of a text whose end is missing.
+    """
+    return has_top_level_key(text, "apiVersion") and (not is_complete or has_top_level_key(text, "kind"))
+
+
 def is_crd(text: str, start: int, end: int) -> bool:
-    """CRDs are most of the bytes in many repositories, and can neither hold nor affect a pod."""
+    """Recognise a CRD without parsing it. CRDs are most of the bytes in many projects, and affect no pod."""
     return bool(_CRD.match(text, text.rfind("\nkind:", start, end) + 1 or start))
 
 
 def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
-    """The objects in a file. `source` stands in for it where the text is not what the user wrote."""
+    """Read the objects in a file. `source` gives the positions if the text is not what the user wrote."""
     contents, text, owner_files = Contents(), file.text, frozenset((file.path,))
     if not looks_like_manifest(text):
         return Contents(observations=[Skipped(file.path, _NOT_A_MANIFEST)])
     if is_ytt(text):
         return Contents(observations=[Skipped(file.path, "a template")])
     source = source or file
-    has_definitions = has_templates = has_untyped = False
+    has_definitions = has_templates = has_untyped = is_over_limit = False
 
     def wanted(start: int, end: int) -> bool:
         nonlocal has_definitions
@@ -117,11 +130,12 @@ def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
         if is_template(document, text):
             has_templates = True
         elif error := document.error or unquoted_argo_tag(document, text):
+            is_over_limit |= isinstance(error, LimitError)
             contents.observations.append(Unparsable(source.span(error.offset, error.offset), error.reason))
         else:
             has_untyped |= _is_untyped(document.root)
             contents.resources += resources_in(document.root, file.path, owner_files)
-    if contents.observations and not (contents.resources or _API_VERSION_KEY.search(text)):
+    if contents.observations and not (contents.resources or _is_meant_as_manifest(text, is_over_limit)):
         contents.observations.clear()
     if has_templates:
         contents.observations.append(Skipped(file.path, "a template"))
@@ -132,7 +146,14 @@ def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
     return contents
 
 
+def _is_meant_as_manifest(text: str, is_over_limit: bool) -> bool:
+    """Decide for a file that does not parse. An error in any other file is not podfit's to report."""
+    if not _API_VERSION_KEY.search(text):
+        return False
+    return not is_over_limit or is_manifest_without_parsing(text)
+
+
 def _is_untyped(root: Node) -> bool:
-    """Meant as an object, but not one that a front end could know: `kind: deployment`."""
+    """Return whether the document is meant as an object but has no valid type, as in `kind: deployment`."""
     is_typed = root["apiVersion"].text and _KIND_NAME.fullmatch(root["kind"].text)
     return not is_typed and ("apiVersion" in root or "kind" in root)

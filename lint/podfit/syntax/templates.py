@@ -19,28 +19,30 @@ _ARGO_TAG = re.compile(
     r"\{\{ *+(?:=|(?:inputs|outputs|workflow|steps|tasks|item|pod|retries|lastRetry)\b)[^{}\n]*+\}\}"
 )
 _ALERT_TAG = re.compile(r"\{\{ *+\$(?:labels|value|externalLabels)\b[^{}]*+\}\}")
-# No other template language has these names.
+# No other template language uses these names.
 _BARE_ARGO_TAG = re.compile(r"[:,\[-] *+(\{\{ *+(?:inputs|workflow|steps|tasks)\.)")
 
 _LINE = re.compile(r"^( *+)((?:- ++|(?!))*+)(\S.*+|\t.*+)", re.MULTILINE)
 _QUOTED_OR_COMMENT = re.compile(r"""(?<![^\s\[{,:])(?:"(?:[^"\\]++|\\.|(?!))*+"?|'[^']*+'?|(?<!\S)#.*+)""")
 _BLOCK_HEADER = re.compile(r"(?:^|\s)[|>][-+\d]{,2}\s*+$")
-# Go, Jinja, ERB and Terraform directives; `{{`, @WORD@ or %WORD% as a value; a line that is one variable.
+# This matches a Go, Jinja, ERB or Terraform directive, a value that starts with `{{`, @WORD@ or %WORD%,
+# and a line that is only a variable.
 _DIRECTIVE = re.compile(
     r"\{\{-|\{%|\{#|<%|%\{|(?:^|[:,\[]|^\s*+-)\s*+(?:\{\{|@\w++@|%%?\w++%)"
     r"|^\s*+(?:\$\{.*\}|\$\(.*\)|\$\w++|__\w+__|<\w[\w -]*+>|\[\[ .* \]\])\s*+$"
 )
-# Harmless in most places, so an excuse only on the line of the fault.
+# A variable is harmless in most places, so it marks a template only on the line of the error.
 _VARIABLE = re.compile(r"\{\{|[\[{,].*\$\{|\$\{[^}]*: ")
 _LONGEST_LINE = 500
 
 
 def is_ytt(text: str) -> bool:
-    """ytt's templates parse, since its directives are comments."""
+    """Recognise a ytt template. It parses without an error, since its directives are comments."""
     return "#@" in text and _YTT.search(text) is not None
 
 
 def is_template(document: Document, text: str) -> bool:
+    """Return whether template syntax is why the document does not parse."""
     error = document.error or document.placeholder_error
     if error is None or isinstance(error, LimitError):
         return False
@@ -50,7 +52,7 @@ def is_template(document: Document, text: str) -> bool:
     if document.error is None:
         return _GO_CONTROL.search(piece) is not None
     fault, is_argo = error.offset - document.start, "argoproj.io/" in piece
-    for line, syntax in _syntax(piece):
+    for line, syntax in _syntax_lines(piece):
         syntax = _ARGO_TAG.sub("tag", syntax) if is_argo else syntax
         if _DIRECTIVE.search(_ALERT_TAG.sub("tag", syntax)):
             return True
@@ -61,19 +63,19 @@ def is_template(document: Document, text: str) -> bool:
 
 
 def unquoted_argo_tag(document: Document, text: str) -> TreeError | None:
-    """Argo fills its tags after kubectl has read the file, so a bare one is a fault and not a placeholder."""
+    """Return an error for a bare Argo tag. kubectl reads the file before Argo fills the tag in."""
     if document.placeholder_error is None or not document.root["apiVersion"].text.startswith("argoproj.io/"):
         return None
     fault = document.placeholder_error.offset - document.start
-    for line, syntax in _syntax(with_line_feeds(text[document.start : document.end])):
+    for line, syntax in _syntax_lines(with_line_feeds(text[document.start : document.end])):
         if line.start() <= fault <= line.end() and (tag := _BARE_ARGO_TAG.search(syntax)):
             reason = "YAML reads {{ as the start of a mapping; put this value in quotes"
             return TreeError(reason, document.start + line.start() + tag.start(1))
     return None
 
 
-def _syntax(piece: str) -> Iterator[tuple[re.Match[str], str]]:
-    """Each line that is not in a block of text, and the same with quotes and comments blanked out."""
+def _syntax_lines(piece: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Yield each line outside block scalars, with a copy whose quotes and comments are blanked out."""
     block_indent = None
     for line in _LINE.finditer(piece):
         if block_indent is not None and len(line[1]) > block_indent:

@@ -1,6 +1,6 @@
-"""Bytes to text and back, and offsets to lines and columns."""
+"""Decodes a file, and turns offsets in its text into lines and columns."""
 
-import codecs
+import json
 import re
 from array import array
 from bisect import bisect_right
@@ -10,55 +10,41 @@ from itertools import chain
 
 from podfit.model.span import Span
 
-# UTF-32 first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 
 
 class TextFile:
-    """A file's text without its byte-order mark, and what it takes to write it back unchanged."""
+    """A text file holds a file's text, without the byte-order mark."""
 
-    def __init__(self, path: str, text: str, encoding: str = "utf-8", mark: bytes = b"") -> None:
+    def __init__(self, path: str, text: str, encoded: bytes | None = None) -> None:
         self.path = path
         self.text = text
-        self.encoding = encoding
-        self.mark = mark
+        # This is None where encoding the text as UTF-8 gives the file's bytes.
+        self.encoded = encoded
 
     @classmethod
     def decode(cls, path: str, data: bytes) -> "TextFile":
-        """Never fails: what is neither Unicode nor marked as such is read as Windows-1252."""
-        mark, encoding = next(((m, e) for m, e in _MARKS if data.startswith(m)), (b"", _sniff(data)))
-        body = data[len(mark) :]
-        try:
-            return cls(path, body.decode(encoding), encoding, mark)
-        except UnicodeDecodeError:
-            if encoding != "utf-8":
-                return cls(path, body.decode(encoding, "replace"), encoding, mark)
-            # UTF-8 with a stray byte pasted in is still UTF-8.
-            if not mark and body.decode("utf-8", "ignore").isascii():
-                encoding = "cp1252"
-            return cls(path, body.decode(encoding, "surrogateescape"), encoding, mark)
+        """Read UTF-8, UTF-16 or UTF-32. Bytes that are not valid become U+FFFD, so this never fails."""
+        text = data.decode(json.detect_encoding(data), "replace")
+        # Most files are plain ASCII, and keeping their bytes too would double the memory that they take.
+        return cls(path, text, None if len(text) == len(data) and text.isascii() else data)
+
+    @property
+    def data(self) -> bytes:
+        """These are the bytes that were decoded. Text that came from no file is given as UTF-8."""
+        return self.text.encode("utf-8", "surrogatepass") if self.encoded is None else self.encoded
 
     def with_path(self, path: str) -> "TextFile":
-        return TextFile(path, self.text, self.encoding, self.mark)
-
-    def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding, "surrogateescape")
+        return TextFile(path, self.text, self.encoded)
 
     @cached_property
     def line_starts(self) -> Sequence[int]:
         # A list would take ten times the memory.
-        return array("I", chain((0,), map(re.Match.end, _LINE_END.finditer(self.text))))
+        return array("I", chain((0,), map(re.Match.end, LINE_END.finditer(self.text))))
 
     def line(self, number: int) -> str:
-        """The text of a line, counted from 1, without its ending; empty past the last."""
+        """Return a line without its ending. Lines count from 1, and one that does not exist is empty."""
         starts = self.line_starts
         if not 1 <= number <= len(starts):
             return ""
@@ -76,14 +62,5 @@ class TextFile:
 
 
 def with_line_feeds(text: str) -> str:
-    """The same text, offset for offset, with every line ending in a line feed."""
+    """Make every line end in a line feed, without moving any offset."""
     return _LONE_RETURN.sub("\n", text) if "\r" in text else text
-
-
-def _sniff(data: bytes) -> str:
-    """Unmarked UTF-16 shows by its zero bytes, since YAML and JSON start with ASCII."""
-    if data[1:4:2] == b"\0\0" and data[0]:
-        return "utf-16-le"
-    if data[0:4:2] == b"\0\0" and data[1]:
-        return "utf-16-be"
-    return "utf-8"

@@ -1,4 +1,4 @@
-"""New trees from old ones, as controllers make them. Every value keeps the place where it was written."""
+"""Makes new trees from old ones, as controllers do. Every value keeps the place where it was written."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from podfit.syntax.allowance import VALUE_COST, spend
 from podfit.syntax.limits import MAX_VALUE_CHARACTERS
 from podfit.syntax.tree import Map, Node, Scalar, Seq
 
-# The lists of a PodSpec that a strategic merge joins item by item. All others are replaced whole.
+# A strategic merge joins these lists of a PodSpec item by item, and replaces all others whole.
 POD_MERGE_KEYS = {
     "containers": "name",
     "initContainers": "name",
@@ -17,10 +17,11 @@ POD_MERGE_KEYS = {
     "env": "name",
     "volumeMounts": "mountPath",
 }
+_MAX_ORIGINS = 8
 
 
 def build(value: Any, at: Node) -> Node:
-    """A tree from dicts, lists, scalars and existing nodes. What is new stands where `at` does."""
+    """Build a tree from dicts, lists, scalars and existing nodes. New nodes take the position of `at`."""
     if isinstance(value, Node):
         return value
     at = at.head
@@ -36,7 +37,7 @@ def build(value: Any, at: Node) -> Node:
 
 
 def updated(node: Node, changes: Mapping[str, Any]) -> Node:
-    """A mapping with some entries set. None or a null node removes one."""
+    """Return a copy of a mapping with these entries set. None or a null node removes an entry."""
     entries, keys = dict(node.entries), dict(node.keys)
     for key, change in changes.items():
         value = build(change, node)
@@ -50,13 +51,13 @@ def updated(node: Node, changes: Mapping[str, Any]) -> Node:
 
 
 def picked(node: Node, names: Iterable[str]) -> Node:
-    """A mapping with only those of `names` that are set, keys and all."""
+    """Return a copy of a mapping with only those of `names` that are set."""
     entries = {name: node[name] for name in names if node[name]}
     return Map(node.source, node.start, node.end, entries, {name: node.keys[name] for name in entries})
 
 
 def merge(base: Node, patch: Node, merge_keys: Mapping[str, str] = POD_MERGE_KEYS) -> Node:
-    """Kubernetes' strategic merge: `patch` wins, a null in it removes a key, and `$patch` is obeyed."""
+    """Apply a strategic merge: `patch` wins, a null in it removes a key, and `$patch` is obeyed."""
     if not isinstance(patch, Map):
         return patch or base
     if not isinstance(base, Map) or patch["$patch"].text == "replace":
@@ -109,9 +110,9 @@ def map_scalars(node: Node, change: Callable[[Scalar], Node]) -> Node:
 
 
 def filled(scalar: Node, text: str, parameters: Mapping[str, Node]) -> Node:
-    """`scalar` once `parameters`, by name, have made `text` of it. Over the size limit it stays unfilled.
+    """Return `scalar` with the `text` that `parameters` made of it. Over the size limit it stays unfilled.
 
-    A value that is one parameter and nothing else stands where that was given: the line to change.
+    A value that is exactly one parameter takes that parameter's position, since that is the line to change.
     """
     spend(len(text))
     if not parameters or len(text) > MAX_VALUE_CHARACTERS:
@@ -123,11 +124,11 @@ def filled(scalar: Node, text: str, parameters: Mapping[str, Node]) -> Node:
         else:
             origins += [given.label(f'"{name}" is set here'), *given.origins]
     result = Scalar(place.source, place.start, place.end, text)
-    result.origins = _few(origins)
+    result.origins = _first_origins(origins)
     result.from_parameter = True
     return result
 
 
-def _few(origins: list[Label]) -> tuple[Label, ...]:
-    """A value that is passed down through recursion would otherwise collect origins without end."""
-    return tuple(dict.fromkeys(origins))[:8]
+def _first_origins(origins: list[Label]) -> tuple[Label, ...]:
+    """Keep a few origins, since a value passed down through recursion would collect them without end."""
+    return tuple(dict.fromkeys(origins))[:_MAX_ORIGINS]

@@ -1,4 +1,4 @@
-"""The YAML tree.
+"""Defines the nodes of a YAML tree.
 
 Any node answers any question: `node["a"]["b"].items` is empty, not an error, when `a` is missing or a number.
 Front ends therefore need no type checks to be safe on wrong input. Nodes are shared, so never change one.
@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from podfit.model.span import Label, Span, Value, ValueKind
 
-# Plain scalars as kubectl reads them, which is neither YAML 1.1 nor 1.2.
+# These follow how kubectl reads plain scalars, which is neither YAML 1.1 nor 1.2.
 NULL_WORDS = frozenset(("", "~", "null", "Null", "NULL"))
 _TRUE = frozenset(("y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE"))
 _FALSE = frozenset(("n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE"))
@@ -23,17 +23,17 @@ _STRAY_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
 
 
 class Source(Protocol):
-    """Knows where the user wrote a node that was parsed from some text: a file, a string in one, a render."""
+    """A source maps offsets in parsed text (a file, a string or a render) to where the user wrote it."""
 
     def span(self, start: int, end: int) -> Span: ...
 
 
 class Node:
-    """On its own, a null or missing value. A missing one stands at the start of its nearest parent."""
+    """A plain Node is a null or missing value. A missing one stands at the start of its nearest parent."""
 
     __slots__ = ("end", "source", "start")
 
-    # Empty for anything but a scalar.
+    # Only a scalar has text.
     text: str = ""
     items: Sequence["Node"] = ()
     entries: Mapping[str, "Node"] = MappingProxyType({})
@@ -47,7 +47,7 @@ class Node:
         self.end = end
 
     def __bool__(self) -> bool:
-        """True for a value that is present and not null, even an empty one."""
+        """A node is true if it is present and not null, even if it is empty."""
         return False
 
     def __getitem__(self, key: str) -> "Node":
@@ -68,12 +68,12 @@ class Node:
 
     @property
     def is_true(self) -> bool:
-        """A true boolean, or the string "true" as ConfigMaps and annotations hold it."""
+        """This holds for a true boolean, and for the string "true" of a ConfigMap or an annotation."""
         return self.text == "true" or (self.text in _TRUE and self.kind == "boolean")
 
     @property
     def head(self) -> "Node":
-        """Something short to point at: a mapping's first key, a list's first item, else the node itself."""
+        """The head is short enough to point at: a mapping's first key, a list's first item, or the node."""
         return self
 
     @property
@@ -85,15 +85,15 @@ class Node:
         return Value(self.text, self.head.span, self.kind, self.origins, self.from_parameter)
 
     def key(self, name: str) -> "Node":
-        """The node of the key `name` itself, to point at a field whose value is long."""
-        found = self.keys.get(name)
-        return self[name] if found is None else found
+        """Return the node of the key itself, to point at a field whose value is long."""
+        key = self.keys.get(name)
+        return self[name] if key is None else key
 
     def label(self, message: str) -> Label:
         return Label(self.head.span, message)
 
     def named(self, name: str, key: str = "name") -> "Node":
-        """The list item whose `key` is `name`."""
+        """Return the list item whose `key` is `name`."""
         for item in self.items:
             if item[key].text == name:
                 return item
@@ -101,7 +101,7 @@ class Node:
         return Node(head.source, head.start, head.end)
 
     def plain(self) -> Any:
-        """As JSON would hold it."""
+        """Return the value as dicts, lists and scalars."""
         return None
 
 
@@ -155,9 +155,9 @@ class Map(Node):
         self._missing: Node | None = None
 
     def __getitem__(self, key: str) -> Node:
-        found = self.entries.get(key)
-        if found is not None:
-            return found
+        value = self.entries.get(key)
+        if value is not None:
+            return value
         # Most look-ups miss, so all of a mapping's misses share one node.
         if self._missing is None:
             head = self.head
@@ -204,7 +204,7 @@ class Seq(Node):
 
 
 def _is_number(text: str) -> bool:
-    """What overflows in Go, such as the commit 1234e567, stays a string."""
+    """Return whether kubectl reads a number. One that overflows, like the commit 1234e567, is a string."""
     if text[:1] not in "+-.0123456789" or (text[:1] == "." and _STRAY_UNDERSCORE.search(text)):
         return False
     bare = text.replace("_", "")
@@ -224,4 +224,5 @@ class FixedSource:
 
 
 def nothing(span: Span) -> Node:
+    """Return a null node that stands at `span`."""
     return Node(FixedSource(span), 0, 0)
