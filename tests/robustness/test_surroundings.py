@@ -68,7 +68,7 @@ def test_process_substitution_is_read(shell):
 
 
 def test_files_that_cannot_be_read_hide_no_other(shell):
-    prepare = "mkfifo pipe.yaml; ln -s loop.yaml loop.yaml; truncate -s 1G huge.yaml"
+    prepare = "mkfifo pipe.yaml; ln -s loop.yaml loop.yaml; cp pod.yaml huge.yaml; truncate -s 1G huge.yaml"
     status, output = shell(f"{prepare}; podfit check pipe.yaml loop.yaml huge.yaml pod.yaml")
     assert status == 1
     for words in ("pipe with nothing in it", "loop.yaml:1:1", "over the limit of 32 MiB", "pod.yaml:3:"):

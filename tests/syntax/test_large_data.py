@@ -1,14 +1,17 @@
 """A data file that is over a limit is skipped. A manifest that is over one is an error."""
 
 from functools import partial
+from io import BytesIO
 
 import pytest
 
+from podfit.files import storage
+from podfit.model.errors import InputError
 from podfit.model.observation import Skipped, Unparsable
 from podfit.syntax import parse
 from podfit.syntax.builder import ParseBudget
-from podfit.syntax.limits import MAX_DEPTH
-from podfit.syntax.resource import is_manifest_without_parsing, read_manifests
+from podfit.syntax.limits import MAX_DEPTH, MAX_FILE_BYTES
+from podfit.syntax.resource import NotAManifestError, read_manifests
 from podfit.syntax.text import TextFile
 
 # BULK stands for the value that takes the file over a limit.
@@ -56,7 +59,28 @@ def test_a_manifest_is_an_error(observe, text):
     assert [type(observation) for observation in observe(text)] == [Unparsable]
 
 
-def test_the_kind_may_lie_past_what_was_read():
-    start = "apiVersion: v1\nitems:\n- kind: Pod\n"
-    assert is_manifest_without_parsing(start, is_complete=False)
-    assert not is_manifest_without_parsing(start)
+def error_class(text, encoding="utf-8"):
+    with pytest.raises(InputError, match="over the limit") as raised:
+        storage.read_stream(BytesIO(text.encode(encoding)), "a")
+    return raised.type
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("text", DATA + MANIFESTS)
+def test_too_many_lines(monkeypatch, text, encoding):
+    monkeypatch.setattr(storage, "MAX_LINES", 10)
+    expected = NotAManifestError if text in DATA else InputError
+    assert error_class(text.replace("BULK", "[" + "\n" * 11 + "]"), encoding) is expected
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        ('{"apiVersion": "v1", "items": ["', InputError),
+        ("apiVersion: v1\ndata:\n  a: ", InputError),
+        ('{"rows": [{"apiVersion": "v1", "kind": "Pod", "a": "', NotAManifestError),
+        ('["', NotAManifestError),
+    ],
+)
+def test_too_many_bytes_where_the_kind_may_come_last(start, expected):
+    assert error_class(start + "x" * MAX_FILE_BYTES) is expected

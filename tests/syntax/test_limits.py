@@ -21,7 +21,10 @@ from podfit.syntax.text import TextFile
 
 
 def faults(text):
-    return [one.error and one.error.reason for one in parse.parse_documents(text, TextFile("a", text))]
+    return [
+        document.error and document.error.reason
+        for document in parse.parse_documents(text, TextFile("a", text))
+    ]
 
 
 def nested(depth, inner="a"):
@@ -67,8 +70,8 @@ def test_aliases_to_long_text():
 @pytest.mark.parametrize("document", ["[a, b, c]", "[a, b, c, "])
 def test_values_are_counted_over_the_file_and_the_rest_is_not_read(monkeypatch, document):
     monkeypatch.setattr(parse, "ParseBudget", partial(ParseBudget, nodes=8))
-    found = faults(f"--- {document}\n" * 9)
-    assert ["over the limit" in (reason or "") for reason in found] == [False, False, True]
+    reasons = faults(f"--- {document}\n" * 9)
+    assert ["over the limit" in (reason or "") for reason in reasons] == [False, False, True]
 
 
 def test_documents():

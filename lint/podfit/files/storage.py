@@ -10,6 +10,7 @@ from typing import BinaryIO
 from podfit.model.errors import InputError
 from podfit.model.span import Span
 from podfit.syntax.limits import MAX_FILE_BYTES, MAX_LINES
+from podfit.syntax.resource import NotAManifestError, is_manifest_without_parsing
 from podfit.syntax.text import TextFile
 
 _FIRST_READ = 64 * 1024
@@ -54,15 +55,21 @@ def is_pipe(location: Path) -> bool:
 
 
 def read_stream(stream: BinaryIO, shown_as: str) -> TextFile:
+    """Read a stream, or raise InputError past a limit. A data file raises its subclass NotAManifestError."""
     # Most files fit the first read, which spares them a buffer the size of the limit.
     data = stream.read(_FIRST_READ)
     if len(data) == _FIRST_READ:
         data += stream.read(MAX_FILE_BYTES + 1 - _FIRST_READ)
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB", Span(shown_as))
-    if len(data) > MAX_LINES and max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
-        raise InputError(f"the file is over the limit of {MAX_LINES:,} lines", Span(shown_as))
-    return TextFile.decode(shown_as, data)
+    file, is_complete = TextFile.decode(shown_as, data), len(data) <= MAX_FILE_BYTES
+    if not is_complete:
+        limit = f"{MAX_FILE_BYTES >> 20} MiB"
+    elif len(data) > MAX_LINES and max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        limit = f"{MAX_LINES:,} lines"
+    else:
+        return file
+    is_manifest = is_manifest_without_parsing(file.text, is_complete=is_complete)
+    error_class = InputError if is_manifest else NotAManifestError
+    raise error_class(f"the file is over the limit of {limit}", Span(shown_as))
 
 
 def file_stamp(location: str) -> tuple[int, int, int, int] | None:
