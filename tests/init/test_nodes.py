@@ -221,7 +221,7 @@ def test_a_piped_dump_needs_no_flag_and_goes_before_declarations(project, piped,
 def test_a_pipe_that_stays_open_and_silent_is_given_up(project, monkeypatch, capsys):
     project.write("cluster.yaml", NODE_GROUP)
     monkeypatch.chdir(project.root)
-    monkeypatch.setattr(command, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(command, "STDIN_WAIT_SECONDS", 0)
     reading, writing = os.pipe()
     with os.fdopen(reading) as silent, os.fdopen(writing, "w"):
         monkeypatch.setattr(sys, "stdin", silent)

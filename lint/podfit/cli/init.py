@@ -1,4 +1,4 @@
-"""podfit init."""
+"""Defines the command `podfit init`."""
 
 import os
 import stat
@@ -13,8 +13,8 @@ from podfit.files.storage import read_file, read_stream, write_atomically
 from podfit.model.errors import InputError
 from podfit.syntax.text import TextFile
 
-# How long a pipe may stay silent without --nodes -. One that a CI runner leaves open never speaks.
-PATIENCE_SECONDS = 10
+# A CI runner may leave a pipe open and never write to it, so only `--nodes -` waits longer than this.
+STDIN_WAIT_SECONDS = 10
 
 
 def init(
@@ -36,9 +36,9 @@ def init(
     from podfit.report.summary import counted
 
     location = config_location(Path.cwd())
-    shown = Path(os.path.relpath(location)).as_posix()
+    shown_path = Path(os.path.relpath(location)).as_posix()
     if os.path.lexists(location) and not (force or stdout):
-        raise InputError(f"{shown} exists; --stdout shows what would be written, and --force writes it")
+        raise InputError(f"{shown_path} exists; --stdout shows what would be written, and --force writes it")
     dumps = [_read_dump(name) for name in dict.fromkeys(nodes)] if nodes else _piped_dumps()
     proposal = propose(Path.cwd(), dumps, open_cache())
     for remark in proposal.remarks:
@@ -49,7 +49,7 @@ def init(
     write_atomically(location, proposal.text.encode("utf-8", "replace"))
     pools = proposal.pools
     source = "the node dump" if dumps else "the project's declarations"
-    echo(f"Wrote {shown} with {counted(len(pools), 'pool')}, from {source}:")
+    echo(f"Wrote {shown_path} with {counted(len(pools), 'pool')}, from {source}:")
     width = max(len(pool.name) for pool in pools)
     for pool in pools:
         echo(f"  {pool.name:{width}}  {platform_text(pool.platform)}")
@@ -59,7 +59,7 @@ def init(
 
 
 def _piped_dumps() -> list[TextFile]:
-    """The dump on standard input, if there is one."""
+    """Return the dump on standard input, if there is one."""
     from select import select
 
     try:
@@ -69,7 +69,7 @@ def _piped_dumps() -> list[TextFile]:
     if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
         return []
     # Windows cannot wait on a pipe for a limited time, so there it is simply read.
-    if sys.platform != "win32" and not select([sys.stdin], [], [], PATIENCE_SECONDS)[0]:
+    if sys.platform != "win32" and not select([sys.stdin], [], [], STDIN_WAIT_SECONDS)[0]:
         echo_error("note: Standard input stayed silent, so it was not read; --nodes - waits for it.")
         return []
     dump = _read_dump("-")

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from podfit.config.pools import parse_taint
-from podfit.data import table
+from podfit.data.node_pools import node_pools
 from podfit.init.groups import (
+    KARPENTER_LABELS,
     NodeGroup,
     NodeGroups,
     declared_labels,
@@ -15,7 +16,6 @@ from podfit.init.groups import (
     taint_at,
     windows_release,
 )
-from podfit.init.karpenter import WELL_KNOWN_LABELS
 from podfit.model.errors import InputError
 from podfit.model.platform import Platform
 from podfit.model.pool import Taint
@@ -30,18 +30,19 @@ _WITHOUT_DOCKERSHIM: Version = (1, 24, 0)
 _CAPACITY_LABEL = "eks.amazonaws.com/capacityType"
 
 
-def read_eksctl(index: Index, survey: NodeGroups) -> None:
-    clusters = [found for found in index.all("eksctl.io", ["ClusterConfig"]) if found.role != "patch"]
+def read_eksctl(index: Index, groups: NodeGroups) -> None:
+    """Add the node groups and the Auto Mode pools of every ClusterConfig to `groups`."""
+    clusters = [cluster for cluster in index.all("eksctl.io", ["ClusterConfig"]) if cluster.role != "patch"]
     for cluster in clusters:
         for key in ("managedNodeGroups", "nodeGroups"):
             for group in cluster.node[key].items:
                 title = f'the node group "{group["name"].text}"'
-                survey.add(title, partial(_read_group, cluster, group, managed=key == "managedNodeGroups"))
-        survey.groups += _auto_mode(cluster)
+                groups.add(title, partial(_read_group, cluster, group, managed=key == "managedNodeGroups"))
+        groups.groups += _auto_mode_pools(cluster)
         if cluster.node["fargateProfiles"].items:
-            survey.remarks.append(f"The Fargate profiles of {cluster.path} are not listed.")
+            groups.remarks.append(f"The Fargate profiles of {cluster.path} are not listed.")
     if len(names := {cluster.name for cluster in clusters}) > 1:
-        survey.remarks.append(
+        groups.remarks.append(
             f"These are the pools of {len(names)} clusters together. Divide them with the `clusters` key."
         )
 
@@ -53,27 +54,26 @@ def _read_group(cluster: Resource, group: Node, *, managed: bool) -> Iterator[No
     release, version = windows_release(family), parse_version(cluster.node["metadata"]["version"].text)
     instances, remarks = _instances(group)
     labels, unfilled = declared_labels(group["labels"])
-    for key in ("alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup")[: 1 + managed]:
-        if has_placeholder(name):
-            unfilled.add(key)
-        else:
-            labels[key] = (name,)
+    name_labels = ["alpha.eksctl.io/nodegroup-name"]
     if managed:
+        name_labels.append("eks.amazonaws.com/nodegroup")
         labels[_CAPACITY_LABEL] = ("SPOT" if group["spot"].is_true else "ON_DEMAND",)
-    if zones := tuple(
-        zone.text for zone in group["availabilityZones"].items if not has_placeholder(zone.text)
-    ):
+    if has_placeholder(name):
+        unfilled.update(name_labels)
+    else:
+        labels |= dict.fromkeys(name_labels, (name,))
+    zones = tuple(zone.text for zone in group["availabilityZones"].items if not has_placeholder(zone.text))
+    if zones:
         labels["topology.kubernetes.io/zone"] = zones
-    modern = version is not None and version >= _WITHOUT_DOCKERSHIM
+    os = "linux" if release is None else "windows"
+    default_runtime = "containerd" if version is not None and version >= _WITHOUT_DOCKERSHIM else ""
     for architecture, types in instances.items():
         yield NodeGroup(
             name=name,
-            platform=platform_at(
-                group, "linux" if release is None else "windows", architecture, release or ""
-            ),
+            platform=platform_at(group, os, architecture, release or ""),
             labels={**labels, "node.kubernetes.io/instance-type": types} if types else labels,
             taints=tuple(_taints(group["taints"])),
-            runtime=_RUNTIMES.get(group["containerRuntime"].text, "containerd" if modern else ""),
+            runtime=_RUNTIMES.get(group["containerRuntime"].text, default_runtime),
             kubernetes=version,
             provider="eks",
             origin=cluster.path,
@@ -83,7 +83,7 @@ def _read_group(cluster: Resource, group: Node, *, managed: bool) -> Iterator[No
 
 
 def _instances(group: Node) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]]:
-    """Instance types by architecture, and what had to be assumed."""
+    """Return the group's instance types by architecture, and remarks on what had to be assumed."""
     written = (
         group["instanceType"],
         *group["instanceTypes"].items,
@@ -91,38 +91,42 @@ def _instances(group: Node) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]
     )
     types = [node.text for node in written if node.text not in ("", "mixed")]
     if types and not any(map(has_placeholder, types)):
-        architectures = dict.fromkeys(map(instance_architecture, types))
-        return {
-            one: tuple(name for name in types if instance_architecture(name) == one) for one in architectures
-        }, ()
+        by_architecture: dict[str, tuple[str, ...]] = {}
+        for instance_type in types:
+            architecture = instance_architecture(instance_type)
+            by_architecture[architecture] = (*by_architecture.get(architecture, ()), instance_type)
+        return by_architecture, ()
     if group["instanceSelector"]["cpuArchitecture"].text == "arm64":
         return {"arm64": ()}, ()
-    # Without either, eksctl takes an amd64 type.
-    hidden = bool(types or group["launchTemplate"])
-    return {"amd64": ()}, ("its instance type is set elsewhere: check the architecture",) * hidden
+    if types or group["launchTemplate"]:
+        return {"amd64": ()}, ("its instance type is set elsewhere: check the architecture",)
+    # With no instance type at all, eksctl takes an amd64 type.
+    return {"amd64": ()}, ()
 
 
 def _taints(taints: Node) -> Iterator[Taint]:
-    """A list as in a Node, or the older mapping from a key to `[VALUE:]EFFECT`."""
+    """Read a list as in a Node, or the older mapping from a key to `[VALUE:]EFFECT`."""
     yield from lasting_taints(taints)
     for key, node in taints.entries.items():
         value, _, effect = node.text.rpartition(":")
         yield taint_at(node, key, value, effect)
 
 
-def _auto_mode(cluster: Resource) -> Iterator[NodeGroup]:
+def _auto_mode_pools(cluster: Resource) -> Iterator[NodeGroup]:
     settings = cluster.node["autoModeConfig"]
+    if not settings["enabled"].is_true:
+        return
     chosen = [name.text for name in settings["nodePools"].items]
-    for row in table("node-pools")["autoModePools"] if settings["enabled"].is_true else ():
-        if row["name"] in chosen or not settings["nodePools"]:
-            for architecture in row["architectures"]:
+    for row in node_pools().auto_mode_pools:
+        if row.name in chosen or not settings["nodePools"]:
+            for architecture in row.architectures:
                 yield NodeGroup(
-                    name=row["name"],
+                    name=row.name,
                     platform=Platform("linux", architecture),
-                    labels={"karpenter.sh/nodepool": (row["name"],)},
-                    taints=tuple(map(parse_taint, row["taints"])),
+                    labels={"karpenter.sh/nodepool": (row.name,)},
+                    taints=tuple(map(parse_taint, row.taints)),
                     kubernetes=parse_version(cluster.node["metadata"]["version"].text),
                     provider="eks",
                     origin=cluster.path,
-                    open_labels=WELL_KNOWN_LABELS,
+                    open_labels=KARPENTER_LABELS,
                 )

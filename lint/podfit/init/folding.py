@@ -1,7 +1,7 @@
-"""Folds nodes and declarations into few pools with readable names, and chooses the labels worth keeping."""
+"""Combines nodes and declarations into few pools with readable names, and chooses which labels to keep."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence, Set
 
 from podfit.images.windows import release_tag
@@ -11,54 +11,64 @@ from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.scheduling.providers import default_taints
 
-_ROLE = "node-role.kubernetes.io/"
+_ROLE_PREFIX = "node-role.kubernetes.io/"
 _ORDINARY_ROLES = ("worker", "agent", "node")
+_MAX_NAME_LENGTH = 63
 
 
-class Folded(Record):
+class ProposedPool(Record):
     pool: Pool
+    # The pool is made from these nodes or declarations.
     members: Sequence[NodeGroup]
 
 
 class Folding(Record):
-    pools: list[Folded]
+    pools: list[ProposedPool]
     provider: str
-    # Keys that manifests select on and that no pool has, because its values are unknown or no node has it.
+    # Manifests select on these labels, but some declaration leaves their values open.
     unknown_keys: list[str]
+    # Manifests select on these labels, but no node has them.
     absent_keys: list[str]
 
 
-def fold(groups: Sequence[NodeGroup], selected: Set[str]) -> Folding:
-    """`selected` holds the label keys that the project's manifests select on."""
-    selected = {key for key in selected if stable_label(key) not in PLATFORM_LABELS}
-    # A key that one pool has counts as absent from the rest, which would be false of one that leaves it open.
-    unknown = {key for key in selected if any(group.leaves_open(key) for group in groups)}
-    needed = selected - unknown
+def fold(groups: Sequence[NodeGroup], selected_keys: Set[str]) -> Folding:
+    """Combine the groups that no manifest can tell apart. Manifests select on the `selected_keys`."""
+    selected_keys = {key for key in selected_keys if stable_label(key) not in PLATFORM_LABELS}
+    # A label that one pool lists counts as absent from the rest, which is false if they leave it open.
+    unknown_keys = {key for key in selected_keys if any(group.leaves_open(key) for group in groups)}
+    needed_keys = selected_keys - unknown_keys
     by_identity: dict[Hashable, list[NodeGroup]] = defaultdict(list)
     for group in groups:
-        by_identity[_identity(group, needed)].append(group)
-    bundles = list(by_identity.values())
-    present = {key for group in groups for key in group.labels}
-    keys = sorted(key for key in present if key in needed or _is_worth_keeping(key, bundles))
+        by_identity[_pool_identity(group, needed_keys)].append(group)
+    member_lists = list(by_identity.values())
+    present_keys = {key for group in groups for key in group.labels}
+    kept_keys = sorted(
+        key for key in present_keys if key in needed_keys or _describes_pools(key, member_lists)
+    )
     providers = {group.provider for group in groups} - {""}
     provider = providers.pop() if len(providers) == 1 else ""
-    pools = _named_apart([_pool(members, keys, provider) for members in bundles])
-    folded = sorted(map(Folded, pools, bundles), key=lambda one: one.pool.name)
-    return Folding(folded, provider, sorted(unknown), sorted(needed - present))
+    pools = _with_unique_names([_pool(members, kept_keys, provider) for members in member_lists])
+    return Folding(
+        pools=sorted(map(ProposedPool, pools, member_lists), key=lambda proposed: proposed.pool.name),
+        provider=provider,
+        unknown_keys=sorted(unknown_keys),
+        absent_keys=sorted(needed_keys - present_keys),
+    )
 
 
-def _identity(group: NodeGroup, needed: Set[str]) -> Hashable:
-    """A pool's label can have several values, but cannot be missing from some of its nodes."""
-    declared = frozenset(group.labels.items()) if group.origin else None
-    has = frozenset(key for key in group.labels if key in needed)
-    return _name(group), group.platform, frozenset(group.taints), group.runtime, has, declared
+def _pool_identity(group: NodeGroup, needed_keys: Set[str]) -> Hashable:
+    """Return what all members of a pool must share."""
+    declared_labels = frozenset(group.labels.items()) if group.origin else None
+    # A pool's label can have several values, but cannot be missing from some of its nodes.
+    keys = frozenset(key for key in group.labels if key in needed_keys)
+    return _pool_name(group), group.platform, frozenset(group.taints), group.runtime, keys, declared_labels
 
 
-def _is_worth_keeping(key: str, bundles: list[list[NodeGroup]]) -> bool:
-    """For a label that nothing selects on yet: it says something of whole pools, and is known on each."""
+def _describes_pools(key: str, member_lists: list[list[NodeGroup]]) -> bool:
+    """Return whether a label holds for whole pools, and so is worth keeping though nothing selects on it."""
     if stable_label(key) in PLATFORM_LABELS or (is_machine_label(key) and key not in pool_labels()):
         return False
-    for members in bundles:
+    for members in member_lists:
         if len({member.labels.get(key) for member in members}) > 1 or members[0].leaves_open(key):
             return False
     return True
@@ -72,64 +82,79 @@ def _pool(members: list[NodeGroup], keys: list[str], provider: str) -> Pool:
         if key in first.labels
     }
     versions = [member.runtime_version for member in members if member.runtime_version]
-    taints = tuple(sorted(set(first.taints), key=str))
-    pool = Pool(_name(first), first.platform, labels, taints, first.runtime, min(versions, default=None))
-    return replace(pool, provider_taints=set(default_taints(provider, pool)) <= set(taints))
+    pool = Pool(
+        name=_pool_name(first),
+        platform=first.platform,
+        labels=labels,
+        taints=tuple(sorted(set(first.taints), key=str)),
+        runtime=first.runtime,
+        runtime_version=min(versions, default=None),
+    )
+    return replace(pool, provider_taints=set(default_taints(provider, pool)) <= set(pool.taints))
 
 
-def _name(group: NodeGroup) -> str:
-    roles = sorted(key.removeprefix(_ROLE) for key in group.labels if key.startswith(_ROLE))
+def _pool_name(group: NodeGroup) -> str:
+    """Return the group's own name, or else its role, or else its platform."""
+    roles = sorted(key.removeprefix(_ROLE_PREFIX) for key in group.labels if key.startswith(_ROLE_PREFIX))
     role = next((role for role in roles if role not in _ORDINARY_ROLES), "")
     platform = group.platform
     detail = release_tag(platform.build) if platform.build else platform.architecture
-    return _word(group.name) or _word(role) or f"{platform.os}-{detail}"
+    return _as_name(group.name) or _as_name(role) or f"{platform.os}-{detail}"
 
 
-def _word(text: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", text, flags=re.ASCII).strip("-")[:63]
+def _as_name(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", text, flags=re.ASCII).strip("-")[:_MAX_NAME_LENGTH]
 
 
-def _taint_word(pool: Pool, alike: list[Pool]) -> str:
-    own = [taint for taint in pool.taints if not all(taint in other.taints for other in alike)]
-    if not own:
-        return ""
-    return own[0].value if own[0].value not in ("", "true") else own[0].key.rpartition("/")[2]
+def _taint_suffix(pool: Pool, namesakes: list[Pool]) -> str:
+    for taint in pool.taints:
+        if not all(taint in other.taints for other in namesakes):
+            return taint.key.rpartition("/")[2] if taint.value in ("", "true") else taint.value
+    return ""
 
 
-def _label_word(pool: Pool, alike: list[Pool]) -> str:
-    own = (key for key in pool.labels if not all(key in other.labels for other in alike))
-    return next(own, "").rpartition("/")[2]
+def _label_suffix(pool: Pool, namesakes: list[Pool]) -> str:
+    own_keys = (key for key in pool.labels if not all(key in other.labels for other in namesakes))
+    return next(own_keys, "").rpartition("/")[2]
 
 
-_DISTINCTIONS: tuple[Callable[[Pool, list[Pool]], str], ...] = (
+# Each function takes a pool and all the pools of its name. They are tried in this order.
+_SUFFIXES: tuple[Callable[[Pool, list[Pool]], str], ...] = (
     lambda pool, _: pool.platform.os,
     lambda pool, _: pool.platform.architecture,
     lambda pool, _: release_tag(pool.platform.build),
-    _taint_word,
-    _label_word,
+    _taint_suffix,
+    _label_suffix,
     lambda pool, _: pool.runtime,
 )
 
 
-def _named_apart(pools: list[Pool]) -> list[Pool]:
-    """Pools of one name each get a word for how they differ, and failing that a number."""
-    for distinction in _DISTINCTIONS:
-        by_name: dict[str, list[Pool]] = defaultdict(list)
-        for pool in pools:
-            by_name[pool.name].append(pool)
-        words = [_word(distinction(pool, by_name[pool.name])) for pool in pools]
-        variety = Counter(
-            name for name, _ in {(pool.name, word) for pool, word in zip(pools, words, strict=True)}
-        )
-        pools = [
-            replace(pool, name=f"{pool.name}-{word}") if word and variety[pool.name] > 1 else pool
-            for pool, word in zip(pools, words, strict=True)
-        ]
-    named: dict[str, Pool] = {}
+def _with_unique_names(pools: list[Pool]) -> list[Pool]:
+    """Give each pool that shares its name a suffix that says how it differs, or else a number."""
+    for suffix_of in _SUFFIXES:
+        pools = _with_suffixes(pools, suffix_of)
+    by_name: dict[str, Pool] = {}
     for pool in pools:
         name, number = pool.name, 1
-        while name in named:
+        while name in by_name:
             number += 1
             name = f"{pool.name}-{number}"
-        named[name] = replace(pool, name=name)
-    return list(named.values())
+        by_name[name] = replace(pool, name=name)
+    return list(by_name.values())
+
+
+def _with_suffixes(pools: list[Pool], suffix_of: Callable[[Pool, list[Pool]], str]) -> list[Pool]:
+    """Add the suffix to the names of pools only where it tells some of them apart."""
+    namesakes: dict[str, list[Pool]] = defaultdict(list)
+    for pool in pools:
+        namesakes[pool.name].append(pool)
+    suffixed = [(pool, _as_name(suffix_of(pool, namesakes[pool.name]))) for pool in pools]
+    suffixes_by_name: dict[str, set[str]] = defaultdict(set)
+    for pool, suffix in suffixed:
+        suffixes_by_name[pool.name].add(suffix)
+    return [
+        replace(pool, name=f"{pool.name}-{suffix}")
+        if suffix and len(suffixes_by_name[pool.name]) > 1
+        else pool
+        for pool, suffix in suffixed
+    ]

@@ -1,4 +1,4 @@
-"""What the readers of node dumps and pool declarations have in common."""
+"""Holds what the readers of node dumps and of pool declarations have in common."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ from functools import cache
 from msgspec import Struct
 
 from podfit.config.pools import parse_platform, parse_taint
-from podfit.data import table
+from podfit.data.node_pools import node_pools
 from podfit.model.errors import InputError
 from podfit.model.platform import Platform
 from podfit.model.pool import Taint
@@ -17,7 +17,16 @@ from podfit.model.span import has_placeholder
 from podfit.model.version import Version
 from podfit.syntax.tree import Node
 
-_ON_EVERY_CLOUD_NODE = (
+# Karpenter sets these labels on every node, to whatever suits the pods that are waiting.
+KARPENTER_LABELS = frozenset(
+    (
+        "karpenter.sh/capacity-type",
+        "karpenter.*/instance-*",
+        "karpenter.*/sku-*",
+        "eks.amazonaws.com/instance-*",
+    )
+)
+_CLOUD_NODE_LABELS = (
     "topology.*",
     "failure-domain.*",
     "*kubernetes.io/instance-type",
@@ -26,9 +35,9 @@ _ON_EVERY_CLOUD_NODE = (
 
 
 class NodeGroup(Record):
-    """One node of a dump, or the nodes of one platform that a declaration allows."""
+    """Describes one node of a dump, or the nodes of one platform that a declaration allows."""
 
-    # Empty for a node that is in no named pool.
+    # The name is empty for a node that is in no named pool.
     name: str
     platform: Platform
     labels: Mapping[str, tuple[str, ...]]
@@ -37,27 +46,30 @@ class NodeGroup(Record):
     runtime_version: Version | None = None
     kubernetes: Version | None = None
     provider: str = ""
-    # The file that declares it. Empty for a node, whose labels are all known.
+    # This file declares the group. It is empty for a node of a dump, whose labels are all known.
     origin: str = ""
-    # Patterns for keys that its nodes may have, with values that the declaration does not tell.
+    # The nodes may have labels that match these patterns, with values that the declaration does not give.
     open_labels: frozenset[str] = frozenset()
-    # What had to be assumed.
+    # These tell the user what had to be assumed.
     remarks: tuple[str, ...] = ()
 
     def leaves_open(self, key: str) -> bool:
+        """Return whether the nodes may have this label, with a value that is not known."""
         if key in self.labels or not self.origin:
             return False
-        return any(fnmatchcase(key, pattern) for pattern in (*self.open_labels, *_ON_EVERY_CLOUD_NODE))
+        return any(fnmatchcase(key, pattern) for pattern in (*self.open_labels, *_CLOUD_NODE_LABELS))
 
 
 class NodeGroups(Struct):
+    """Collects what the readers find."""
+
     groups: list[NodeGroup] = field(default_factory=list)
-    # Nodes and declarations that could not be read.
+    # Each error names a node or a declaration that could not be read.
     left_out: list[InputError] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
     def add(self, title: str, read: Callable[[], Iterable[NodeGroup]]) -> None:
-        """One odd node or file should not keep the rest from being written."""
+        """Add what `read` yields, or note its error. One odd node must not keep the rest from being used."""
         try:
             self.groups += list(read())
         except InputError as error:
@@ -66,16 +78,18 @@ class NodeGroups(Struct):
 
 @cache
 def pool_labels() -> tuple[str, ...]:
-    return tuple(key for row in table("node-pools")["poolLabels"] for key in row["keys"])
+    """Return the keys of the labels that name a node's pool."""
+    return tuple(key for row in node_pools().pool_labels for key in row.keys)
 
 
 @cache
 def is_machine_label(key: str) -> bool:
-    """Set by Kubernetes or a provider, as opposed to one that the cluster's owner chose."""
-    return any(re.fullmatch(row["pattern"], key) for row in table("node-pools")["machineLabels"])
+    """Return whether Kubernetes or a provider sets the label, rather than the cluster's owner."""
+    return any(re.fullmatch(row.pattern, key) for row in node_pools().machine_labels)
 
 
 def platform_at(node: Node, os: str, architecture: str, release: str = "") -> Platform:
+    """Return the platform, or raise an InputError that points at `node`."""
     try:
         return parse_platform(f"{os}/{architecture}:{release}" if release else f"{os}/{architecture}")
     except ValueError as error:
@@ -83,6 +97,7 @@ def platform_at(node: Node, os: str, architecture: str, release: str = "") -> Pl
 
 
 def taint_at(node: Node, key: str, value: str, effect: str) -> Taint:
+    """Return the taint, or raise an InputError that points at `node`."""
     text = f"{key}={value}:{effect}" if value else f"{key}:{effect}"
     if has_placeholder(text):
         raise InputError(f"the taint {text} is not filled in", node.head.span)
@@ -93,26 +108,26 @@ def taint_at(node: Node, key: str, value: str, effect: str) -> Taint:
 
 
 def lasting_taints(taints: Node) -> Iterator[Taint]:
-    """Of a list as in a Node, those that do not come and go with the node's state."""
-    passing = table("node-pools")["passingTaints"]
+    """Yield the taints of a Node's list that do not come and go with the node's state."""
+    passing = node_pools().passing_taints
     for taint in taints.items:
-        if not any(re.fullmatch(row["pattern"], taint["key"].text) for row in passing):
+        if not any(re.fullmatch(row.pattern, taint["key"].text) for row in passing):
             yield taint_at(taint, taint["key"].text, taint["value"].text, taint["effect"].text)
 
 
 def declared_labels(labels: Node) -> tuple[dict[str, tuple[str, ...]], set[str]]:
-    """Those with a value, and the keys whose value is not filled in."""
+    """Return the labels that have a value, and the keys of those whose value is not filled in."""
     texts = {key: value.text for key, value in labels.entries.items() if not has_placeholder(key)}
     unfilled = {key for key, text in texts.items() if has_placeholder(text)}
     return {key: (text,) for key, text in texts.items() if key not in unfilled}, unfilled
 
 
 def instance_architecture(instance: str) -> str:
-    """Of an EC2 instance type or family."""
-    return "arm64" if re.fullmatch(table("node-pools")["armInstances"]["pattern"], instance) else "amd64"
+    """Return the architecture of an EC2 instance type or family."""
+    return "arm64" if re.fullmatch(node_pools().arm_instances.pattern, instance) else "amd64"
 
 
 def windows_release(family: str) -> str | None:
-    """`2022` for an image family such as Windows2022 or WindowsServer2022FullContainer; None for Linux."""
+    """Return `2022` for an image family such as WindowsServer2022FullContainer, and None for Linux."""
     match = re.match(r"(?i)windows(?:server)?(\d\d[\dH]\d)?", family)
-    return match[1] or "" if match else None
+    return (match[1] or "") if match else None

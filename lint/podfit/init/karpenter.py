@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from podfit.data import table
+from podfit.data.node_pools import node_pools
 from podfit.init.groups import (
+    KARPENTER_LABELS,
     NodeGroup,
     NodeGroups,
     declared_labels,
@@ -29,15 +30,6 @@ _CLASS_GROUPS = {
     "NodeClass": "eks.amazonaws.com",
     "AKSNodeClass": "karpenter.azure.com",
 }
-# Karpenter sets these on every node, to whatever suits the pods that are waiting.
-WELL_KNOWN_LABELS = frozenset(
-    (
-        "karpenter.sh/capacity-type",
-        "karpenter.*/instance-*",
-        "karpenter.*/sku-*",
-        "eks.amazonaws.com/instance-*",
-    )
-)
 _CAPACITY_LABEL = "karpenter.sh/capacity-type"
 _CAPACITY_TYPES = ("on-demand", "spot", "reserved")
 _INSTANCE_LABELS = (
@@ -52,146 +44,153 @@ _CPU_MAKER_LABELS = (
 _CPU_MAKERS = {"aws": "arm64", "intel": "amd64", "amd": "amd64"}
 
 
-class _Limits(Record):
-    """What a pool's labels and requirements allow, by label key."""
+class _Requirements(Record):
+    """Holds what a pool's labels and requirements allow, by label key."""
 
-    only: dict[str, tuple[str, ...]]
-    never: dict[str, set[str]]
-    # Constrained, but to no list of values.
-    open: frozenset[str]
+    listed: dict[str, tuple[str, ...]]
+    excluded: dict[str, set[str]]
+    # The nodes may have these labels, but no list gives their values.
+    open_keys: frozenset[str]
 
     def allowed(self, key: str, candidates: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(
-            value for value in self.only.get(key, candidates) if value not in self.never.get(key, ())
-        )
+        """Return the values that a label may have. `candidates` are taken if the pool lists none."""
+        excluded = self.excluded.get(key, ())
+        return tuple(value for value in self.listed.get(key, candidates) if value not in excluded)
 
 
-def read_karpenter(index: Index, survey: NodeGroups) -> None:
+def read_karpenter(index: Index, groups: NodeGroups) -> None:
+    """Add a group to `groups` for each platform that a NodePool or a Provisioner allows."""
     for unit in index.units(list(_POOL_LABELS), "karpenter.sh"):
         for pool in unit.load().resources:
             if pool.group == "karpenter.sh" and pool.kind in _POOL_LABELS and pool.role != "patch":
-                survey.add(pool.title, partial(_read_pool, pool, index, unit))
+                groups.add(pool.title, partial(_read_pool, pool, index, unit))
 
 
 def _read_pool(pool: Resource, index: Index, unit: Unit) -> Iterator[NodeGroup]:
     spec = pool.node["spec"]["template"]["spec"] if pool.kind == "NodePool" else pool.node["spec"]
     if not spec.entries:
         raise InputError("it describes no nodes", pool.name_node.span)
-    limits = _limits(pool, spec)
+    requirements = _requirements(pool, spec)
     class_group, node_class = _node_class(pool, spec, index, unit)
-    family = _family(node_class.node["spec"] if node_class else spec["provider"])
-    remarks = (
-        [] if node_class or spec["provider"] else ["its node class was not found, so check the platform"]
-    )
-    provider = next(
-        (
-            row["name"]
-            for row in table("node-pools")["providers"]
-            if class_group in row.get("nodeClassGroups", ())
-        ),
-        "",
-    )
-    platforms = list(_platforms(pool, limits, family, on_ec2=provider == "eks"))
+    family = _image_family(node_class.node["spec"] if node_class else spec["provider"])
+    provider = next((row.name for row in node_pools().providers if class_group in row.node_class_groups), "")
+    platforms = list(_platforms(pool, requirements, family, on_ec2=provider == "eks"))
     if not platforms:
         raise InputError("its requirements and node class allow no platform", pool.name_node.span)
-    if (
-        len(platforms) > 1
-        and node_class
-        and any(term["id"] for term in node_class.node["spec"]["amiSelectorTerms"].items)
-    ):
+    remarks = []
+    if node_class is None and not spec["provider"]:
+        remarks.append("its node class was not found, so check the platform")
+    if node_class and len(platforms) > 1 and _names_amis(node_class):
         remarks.append("its node class names AMIs: remove this pool if none is for this architecture")
     for os, architecture, release in platforms:
-        no_release = ["add its Windows release, such as :ltsc2022"] if os == "windows" and not release else []
+        platform_remarks = list(remarks)
+        if os == "windows" and not release:
+            platform_remarks.append("add its Windows release, such as :ltsc2022")
         yield NodeGroup(
             name=pool.name,
             platform=platform_at(pool.name_node, os, architecture, release),
-            labels=_labels(limits, architecture, on_ec2=provider == "eks"),
+            labels=_labels(requirements, architecture, on_ec2=provider == "eks"),
             taints=tuple(lasting_taints(spec["taints"])),
             runtime="containerd" if family and pool.kind == "NodePool" else "",
             provider=provider,
             origin=pool.path,
-            open_labels=limits.open | WELL_KNOWN_LABELS,
-            remarks=(*remarks, *no_release),
+            open_labels=requirements.open_keys | KARPENTER_LABELS,
+            remarks=tuple(platform_remarks),
         )
 
 
-def _limits(pool: Resource, spec: Node) -> _Limits:
+def _names_amis(node_class: Resource) -> bool:
+    return any(term["id"] for term in node_class.node["spec"]["amiSelectorTerms"].items)
+
+
+def _requirements(pool: Resource, spec: Node) -> _Requirements:
     written = pool.node["spec"]["template"]["metadata"]["labels"] or spec["labels"]
-    labels, unlisted = declared_labels(written)
-    only = {stable_label(key): values for key, values in labels.items()}
+    labels, open_keys = declared_labels(written)
+    listed = {stable_label(key): values for key, values in labels.items()}
     if has_placeholder(pool.name):
-        unlisted.add(_POOL_LABELS[pool.kind])
+        open_keys.add(_POOL_LABELS[pool.kind])
     else:
-        only[_POOL_LABELS[pool.kind]] = (pool.name,)
-    never: dict[str, set[str]] = {}
+        listed[_POOL_LABELS[pool.kind]] = (pool.name,)
+    excluded: dict[str, set[str]] = {}
     for requirement in spec["requirements"].items:
         key, operator = stable_label(requirement["key"].text), requirement["operator"].text
         values = tuple(value.text for value in requirement["values"].items)
         if key in (OS_LABEL, ARCH_LABEL) and any(map(has_placeholder, values)):
             raise InputError(f"its {key} is not filled in", requirement.head.span)
         if operator == "In" and not any(map(has_placeholder, values)):
-            only[key] = tuple(value for value in only.get(key, values) if value in values)
+            listed[key] = tuple(value for value in listed.get(key, values) if value in values)
         elif operator != "DoesNotExist":
-            unlisted.add(key)
-            never.setdefault(key, set()).update(values if operator == "NotIn" else ())
-    return _Limits(only, never, frozenset(unlisted))
+            open_keys.add(key)
+            if operator == "NotIn":
+                excluded.setdefault(key, set()).update(values)
+    return _Requirements(listed, excluded, frozenset(open_keys))
 
 
 def _node_class(pool: Resource, spec: Node, index: Index, unit: Unit) -> tuple[str, Resource | None]:
-    """Its API group, where that can be told, and the class itself."""
+    """Return the API group of the pool's node class, if that can be told, and the class, if it is found."""
     reference = spec["nodeClassRef"] or spec["providerRef"]
     kind = reference["kind"].text
-    for candidate in [kind] if kind in _CLASS_GROUPS else _CLASS_GROUPS:
-        found = index.find(_CLASS_GROUPS[candidate], [candidate], reference["name"].text, pool, unit)
-        if len({_family(one.node["spec"]) for one in found}) == 1:
-            return _CLASS_GROUPS[candidate], found[0]
+    kinds = [kind] if kind in _CLASS_GROUPS else list(_CLASS_GROUPS)
+    for candidate in kinds:
+        classes = index.find(_CLASS_GROUPS[candidate], [candidate], reference["name"].text, pool, unit)
+        # Classes that are equally near will do as long as they agree.
+        if len({_image_family(node_class.node["spec"]) for node_class in classes}) == 1:
+            return _CLASS_GROUPS[candidate], classes[0]
     return _CLASS_GROUPS.get(kind, ""), None
 
 
-def _family(spec: Node) -> str:
-    """The family of the node image; empty where that tells nothing."""
+def _image_family(spec: Node) -> str:
+    """Return the family of the node image, or an empty string if it tells nothing about the OS."""
     aliases = (term["alias"].text.partition("@")[0] for term in spec["amiSelectorTerms"].items)
     names = (*aliases, spec["amiFamily"].text, spec["imageFamily"].text)
     return next((name for name in names if name not in ("", "Custom") and not has_placeholder(name)), "")
 
 
 def _platforms(
-    pool: Resource, limits: _Limits, family: str, *, on_ec2: bool
+    pool: Resource, requirements: _Requirements, family: str, *, on_ec2: bool
 ) -> Iterator[tuple[str, str, str]]:
+    """Yield the OS, the architecture and the Windows release of each platform that the pool allows."""
     release = windows_release(family)
     if family:
-        own = "linux" if release is None else "windows"
-        systems = tuple(os for os in limits.allowed(OS_LABEL, (own,)) if os == own)
+        family_os = "linux" if release is None else "windows"
+        systems = tuple(os for os in requirements.allowed(OS_LABEL, (family_os,)) if os == family_os)
     else:
-        systems = limits.allowed(OS_LABEL, ("linux",))
+        systems = requirements.allowed(OS_LABEL, ("linux",))
     # A Provisioner that named no architecture was given amd64; a NodePool is free to take any.
-    architectures = limits.allowed(ARCH_LABEL, ("amd64", "arm64") if pool.kind == "NodePool" else ("amd64",))
+    architectures = requirements.allowed(
+        ARCH_LABEL, ("amd64", "arm64") if pool.kind == "NodePool" else ("amd64",)
+    )
     for architecture in architectures:
-        if on_ec2 and not _has_instances(limits, architecture):
+        if on_ec2 and not _has_instances(requirements, architecture):
             continue
         if "linux" in systems:
             yield "linux", architecture, ""
         if "windows" in systems and architecture == "amd64":
-            for build in [release] if release else limits.allowed(BUILD_LABEL, ("",)):
+            builds = (release,) if release else requirements.allowed(BUILD_LABEL, ("",))
+            for build in builds:
                 yield "windows", architecture, build
 
 
-def _has_instances(limits: _Limits, architecture: str) -> bool:
-    makers = tuple(maker for maker, made in _CPU_MAKERS.items() if made == architecture)
-    if not all(limits.allowed(key, makers) for key in _CPU_MAKER_LABELS):
+def _has_instances(requirements: _Requirements, architecture: str) -> bool:
+    """Return whether the requirements leave any EC2 instance type of this architecture."""
+    makers = tuple(maker for maker in _CPU_MAKERS if _CPU_MAKERS[maker] == architecture)
+    if not all(requirements.allowed(key, makers) for key in _CPU_MAKER_LABELS):
         return False
-    labels = _labels(limits, architecture, on_ec2=True)
-    return all(key in labels for key in (*_INSTANCE_LABELS, *_CPU_MAKER_LABELS) if key in limits.only)
+    labels = _labels(requirements, architecture, on_ec2=True)
+    return all(key in labels for key in (*_INSTANCE_LABELS, *_CPU_MAKER_LABELS) if key in requirements.listed)
 
 
-def _labels(limits: _Limits, architecture: str, *, on_ec2: bool) -> dict[str, tuple[str, ...]]:
+def _labels(requirements: _Requirements, architecture: str, *, on_ec2: bool) -> dict[str, tuple[str, ...]]:
+    """Return the labels of the pool's nodes of one architecture."""
+
     def fits(key: str, value: str) -> bool:
         if on_ec2 and key in _INSTANCE_LABELS:
             return instance_architecture(value) == architecture
         return key not in _CPU_MAKER_LABELS or _CPU_MAKERS.get(value, architecture) == architecture
 
     labels = {
-        key: tuple(value for value in limits.allowed(key, ()) if fits(key, value)) for key in limits.only
+        key: tuple(value for value in requirements.allowed(key, ()) if fits(key, value))
+        for key in requirements.listed
     }
-    labels[_CAPACITY_LABEL] = limits.allowed(_CAPACITY_LABEL, _CAPACITY_TYPES)
+    labels[_CAPACITY_LABEL] = requirements.allowed(_CAPACITY_LABEL, _CAPACITY_TYPES)
     return {key: values for key, values in labels.items() if values}

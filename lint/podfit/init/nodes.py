@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from podfit.data import table
+from podfit.data.node_pools import node_pools
 from podfit.init.groups import NodeGroup, NodeGroups, lasting_taints, platform_at, pool_labels
 from podfit.model.errors import InputError
 from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, Platform
@@ -13,12 +13,13 @@ from podfit.syntax.parse import parse_documents
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 
-# `10.0.17763.5329` from containerd, `10.0 17763 (17763.1.amd64fre...)` from Docker.
+# containerd reports `10.0.17763.5329`, and Docker reports `10.0 17763 (17763.1.amd64fre...)`.
 _WINDOWS_KERNEL = re.compile(r"10\.0[. ](\d{5})\b", re.ASCII)
 _RUNTIME = re.compile(r"(containerd|docker|cri-o)://(.*)")
 
 
-def read_nodes(file: TextFile, survey: NodeGroups) -> None:
+def read_nodes(file: TextFile, groups: NodeGroups) -> None:
+    """Add each node of a dump to `groups`. Raise InputError if the file is no dump."""
     nodes = list(_nodes(file))
     if not nodes:
         raise InputError(
@@ -26,7 +27,7 @@ def read_nodes(file: TextFile, survey: NodeGroups) -> None:
             file.span(0, 0),
         )
     for node in nodes:
-        survey.add(f'the node "{node["metadata"]["name"].text}"', partial(_read_node, node))
+        groups.add(f'the node "{node["metadata"]["name"].text}"', partial(_read_node, node))
 
 
 def _nodes(file: TextFile) -> Iterator[Node]:
@@ -36,8 +37,9 @@ def _nodes(file: TextFile) -> Iterator[Node]:
         root = document.root
         for item in root["items"].items or root.items or (root,):
             # The API server's own lists leave out each item's kind.
-            implied = item["status"]["nodeInfo"] or (root["kind"].text == "NodeList" and item["metadata"])
-            if item["kind"].text == "Node" or (implied and not item["kind"]):
+            is_in_node_list = root["kind"].text == "NodeList" and item["metadata"]
+            looks_like_node = item["status"]["nodeInfo"] or is_in_node_list
+            if item["kind"].text == "Node" or (looks_like_node and not item["kind"]):
                 yield item
 
 
@@ -46,7 +48,9 @@ def _read_node(node: Node) -> Iterator[NodeGroup]:
     info = node["status"]["nodeInfo"]
     platform = _platform(node)
     runtime, runtime_version = _runtime(info["containerRuntimeVersion"].text)
-    no_release = platform.os == "windows" and not platform.os_version
+    remarks = []
+    if platform.os == "windows" and not platform.os_version:
+        remarks.append("its nodes do not tell their Windows release: add one, such as :ltsc2022")
     yield NodeGroup(
         name=next((labels[key] for key in pool_labels() if labels.get(key)), ""),
         platform=platform,
@@ -56,7 +60,7 @@ def _read_node(node: Node) -> Iterator[NodeGroup]:
         runtime_version=runtime_version,
         kubernetes=parse_version(info["kubeletVersion"].text),
         provider=_provider(labels, info["kubeletVersion"].text),
-        remarks=("its nodes do not tell their Windows release: add one, such as :ltsc2022",) * no_release,
+        remarks=tuple(remarks),
     )
 
 
@@ -67,9 +71,8 @@ def _platform(node: Node) -> Platform:
     if not (os.text and architecture.text):
         raise InputError("it tells no OS and architecture", node.head.span)
     # Revisions change with every patch, so only the build is kept.
-    build = _WINDOWS_KERNEL.match(labels[BUILD_LABEL].text) or _WINDOWS_KERNEL.match(
-        info["kernelVersion"].text
-    )
+    build_label, kernel = labels[BUILD_LABEL].text, info["kernelVersion"].text
+    build = _WINDOWS_KERNEL.match(build_label) or _WINDOWS_KERNEL.match(kernel)
     release = f"10.0.{build[1]}" if build and os.text.lower() == "windows" else ""
     return platform_at(architecture, os.text, architecture.text, release)
 
@@ -78,14 +81,14 @@ def _runtime(text: str) -> tuple[str, Version | None]:
     match = _RUNTIME.fullmatch(text)
     if not match:
         return "", None
-    # RKE2 has the same build of containerd, with the same socket.
-    return "k3s" if "-k3s" in match[2] else match[1], parse_version(match[2].replace("~", "-"))
+    name, version = match.groups()
+    # RKE2 has the same build of containerd as k3s, with the same socket.
+    return ("k3s" if "-k3s" in version else name), parse_version(version.replace("~", "-"))
 
 
-def _provider(labels: dict[str, str], kubelet: str) -> str:
-    for row in table("node-pools")["providers"]:
-        if ("kubelet" in row and row["kubelet"] in kubelet) or any(
-            map(re.compile(row["labels"]).fullmatch, labels)
-        ):
-            return str(row["name"])
+def _provider(labels: dict[str, str], kubelet_version: str) -> str:
+    for row in node_pools().providers:
+        has_own_kubelet = row.kubelet and row.kubelet in kubelet_version
+        if has_own_kubelet or any(map(re.compile(row.labels).fullmatch, labels)):
+            return row.name
     return ""

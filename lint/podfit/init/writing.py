@@ -1,11 +1,11 @@
-"""The text of a new config."""
+"""Writes the text of a new config."""
 
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
 from podfit.config.pools import platform_text
-from podfit.init.folding import Folded, Folding
+from podfit.init.folding import Folding, ProposedPool
 from podfit.model.pool import Pool
 
 _PLAIN = re.compile(r"[A-Za-z][\w./@-]*", re.ASCII)
@@ -14,16 +14,17 @@ _WIDTH = 100
 
 
 def config_text(folding: Folding, remarks: Sequence[str]) -> str:
-    members = [member for folded in folding.pools for member in folded.members]
+    """Return the config for these pools, with the remarks as comments at its top."""
+    members = [member for proposed in folding.pools for member in proposed.members]
     from_dump = not members[0].origin
     source = "a node dump" if from_dump else "the pool declarations in this project"
     lines = [*_comment(f"Written by `podfit init` from {source}. Edit it as the cluster changes.")]
     for remark in remarks:
         lines += _comment(remark)
     lines.append("pools:")
-    for folded in folding.pools:
-        lines += _pool_lines(folded)
-    why = (
+    for proposed in folding.pools:
+        lines += _pool_lines(proposed)
+    reason = (
         "A pool that is scaled to zero has no nodes, so it is in no dump."
         if from_dump
         else "Pools that are declared elsewhere, or made by other means, are not in these files."
@@ -31,27 +32,30 @@ def config_text(folding: Folding, remarks: Sequence[str]) -> str:
     effect = (
         "While this is false, a pod that fits no pool is only a warning. Set it to true once all are listed."
     )
-    lines += ["", *_comment(f"{why} {effect}"), "complete: false"]
+    lines += ["", *_comment(f"{reason} {effect}"), "complete: false"]
     if versions := {member.kubernetes[:2] for member in members if member.kubernetes}:
-        lines.append(
-            'kubernetes: "{}.{}"'.format(*min(versions)) + "  # the oldest of several" * (len(versions) > 1)
-        )
+        major, minor = min(versions)
+        note = "  # the oldest of several" if len(versions) > 1 else ""
+        lines.append(f'kubernetes: "{major}.{minor}"{note}')
     if folding.provider:
         lines.append(f"provider: {folding.provider}")
     return "\n".join(lines) + "\n"
 
 
-def _pool_lines(folded: Folded) -> Iterator[str]:
-    pool, members = folded.pool, folded.members
+def _pool_lines(proposed: ProposedPool) -> Iterator[str]:
+    pool, members = proposed.pool, proposed.members
     origins = sorted({member.origin for member in members if member.origin})
-    about = ", ".join(origins[:3]) or f"{len(members)} node{'s' * (len(members) > 1)}"
+    node_count = "1 node" if len(members) == 1 else f"{len(members)} nodes"
+    made_from = _printable(", ".join(origins[:3]) or node_count)
     for remark in dict.fromkeys(remark for member in members for remark in member.remarks):
         yield from _comment(f"{pool.name}: {remark}", "  ")
     details = list(_details(pool))
     platform = platform_text(pool.platform)
-    yield f"  {_scalar(pool.name)}:{'' if details else ' ' + platform}  # {_printable(about)}"
     if details:
+        yield f"  {_scalar(pool.name)}:  # {made_from}"
         yield from (f"    {line}" for line in (f"platform: {platform}", *details))
+    else:
+        yield f"  {_scalar(pool.name)}: {platform}  # {made_from}"
 
 
 def _details(pool: Pool) -> Iterator[str]:
@@ -73,7 +77,7 @@ def _list(values: Sequence[str]) -> str:
 
 
 def _scalar(text: str) -> str:
-    """Quoted unless every YAML reader takes it for the same string."""
+    """Return the text in quotes, unless every YAML reader takes it for the same string without them."""
     if _PLAIN.fullmatch(text) and text.lower() not in _KEYWORDS:
         return text
     return '"' + re.sub(r"[^ !#-\[\]-~]", _escape, text) + '"'
@@ -89,5 +93,5 @@ def _comment(text: str, indent: str = "") -> list[str]:
 
 
 def _printable(text: str) -> str:
-    """Stricter than for a terminal: YAML refuses some characters even in a comment."""
+    """Replace every unprintable character, since YAML refuses some of them even in a comment."""
     return "".join(character if character.isprintable() else "?" for character in text)
