@@ -129,10 +129,9 @@ def _follow_assistant(follower: PodVerdicts, assistant: Pod) -> PodVerdicts:
         # An assumed pool leaves open each label that its own pod does not select, except for the OS.
         on_os = (entry for entry in placement.selector if stable_label(entry.key.text) == OS_LABEL)
         placement = Placement(selector=tuple(on_os))
-    scheduler = Scheduler(follower.pools)
     verdicts = []
     for verdict in follower.verdicts:
-        reach = scheduler.reach(placement, verdict.pool)
+        reach = follower.scheduler.reach(placement, verdict.pool)
         if verdict.reached and reach.answer not in ("yes", verdict.reach.answer):
             reasons = (Reason(f"it is tied to {assistant.name}", assistant.anchor), *reach.reasons)
             verdicts.append(replace(verdict, reach=Reach(reach.answer, reasons)))

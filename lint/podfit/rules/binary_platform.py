@@ -19,48 +19,53 @@ from podfit.verdicts.model import ContainerImage, PodContext, Problem
 from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image, listed, refresh_note, subject_of
 
-
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    for use in subject.uses:
-        if use.image.evidence or use.image.release:
-            yield from list(known_defects("binary-platform", use, pool)) or _scanned(use, pool)
+_MAX_NAMED = 3
 
 
-def _scanned(use: ContainerImage, pool: Pool) -> Iterator[Problem]:
-    entry, container = use.on(pool).entry, use.container
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    for image in context.uses:
+        if image.evidence or image.release:
+            known = list(known_defects("binary-platform", image, pool))
+            yield from known or _found_by_scan(image, pool)
+
+
+def _found_by_scan(image: ContainerImage, pool: Pool) -> Iterator[Problem]:
+    entry, container = image.on(pool).entry, image.container
     if entry is None or entry.scan is None or container.role == "image volume":
         return
-    # On a stand-in whose CPU is left open, the entry is just one of several.
-    if not pool.platform.architecture and use.image.evidence and len(use.image.evidence.entries) > 1:
+    # On an assumed pool whose CPU is left open, the entry is just one of several.
+    if not pool.platform.architecture and image.evidence and len(image.evidence.entries) > 1:
         return
     scan = replace(entry.scan, working_dir=container.working_dir or entry.scan.working_dir)
-    run, on_path = foreign_programs(scan, container.command, container.args)
-    if run and container.search_path is not None:
-        # The scan cannot say what a PATH of the pod's own would find first.
-        by_path, _ = foreign_programs(replace(scan, search_path=()), container.command, container.args)
-        on_path = on_path if by_path else (run, *on_path)
-        run = by_path
-    if run:
-        message = f"{subject_of(use)} runs {run.path}, which is built for {run.architecture}"
+    executed, on_path = foreign_programs(scan, container.command, container.args)
+    if executed and container.search_path is not None:
+        # The pod sets its own PATH, so only a program that is named by its full path is sure to run.
+        by_full_path, _ = foreign_programs(replace(scan, search_path=()), container.command, container.args)
+        on_path = on_path if by_full_path else (executed, *on_path)
+        executed = by_full_path
+    if executed:
+        message = f"{subject_of(image)} runs {executed.path}, which is built for {executed.architecture}"
     elif on_path:
-        programs = listed([one.path for one in on_path[:3]] + ["more"] * (len(on_path) > 3))
-        message = f"{subject_of(use)} has {programs} on its PATH, built for {on_path[0].architecture}"
+        paths = [program.path for program in on_path[:_MAX_NAMED]]
+        if len(on_path) > _MAX_NAMED:
+            paths.append("more")
+        message = f"{subject_of(image)} has {listed(paths)} on its PATH, built for {on_path[0].architecture}"
     else:
         return
     problem = Problem(
         message,
         container.image,
-        "error" if run else "warning",
+        "error" if executed else "warning",
         notes=(
             f"a scan of the image's {entry.platform} layers found this, by the snapshot",
-            *refresh_note(use),
+            *refresh_note(image),
         ),
-        symptom=f"exec {run.path}: exec format error" if run else "",
+        symptom=f"exec {executed.path}: exec format error" if executed else "",
         help="rebuild the image with programs for its own architecture",
         needs_comma=True,
         keeps_rule=True,
     )
-    yield about_image(use, problem)
+    yield about_image(image, problem)
 
 
 RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error")

@@ -38,62 +38,71 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
         )
 
 
-def on_pod(subject: PodContext) -> Iterator[Problem]:
-    for use in subject.uses:
-        lookup, evidence = use.container.lookup, use.image.evidence
+def on_pod(context: PodContext) -> Iterator[Problem]:
+    for image in context.uses:
+        lookup, evidence = image.container.lookup, image.evidence
         # A single manifest passes the look-up, whatever its platform.
         if lookup is None or evidence is None or evidence.is_index is False:
             continue
         # Another rule already asks for another image.
-        if subject.reached and all(use.on(pool).outcome.fails for pool in subject.reached):
+        if context.reached and all(image.on(pool).outcome.fails for pool in context.reached):
             continue
-        asked = _asked_for(lookup, subject)
-        if all(
-            use.image.on(Host(platform)).outcome.fails or _is_fallback(use, platform) for platform in asked
-        ):
-            yield about_image(use, _missed(use, lookup, asked))
+        platforms = _requested_platforms(lookup, context)
+        if all(_lacks(image, platform) for platform in platforms):
+            yield about_image(image, _failed_lookup(image, lookup, platforms))
 
 
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    for use in subject.uses:
-        yield from known_defects("controller-limit", use, pool)
-        lookup, evidence = use.container.lookup, use.image.evidence
-        on_both = evidence and {"linux", "windows"} <= {platform.os for platform in evidence.platforms}
-        if lookup and on_both and pool.platform.os == "windows" and not use.on(pool).outcome.fails:
-            message = f"{lookup.controller} would start {use.name} with its Linux entrypoint"
-            problem = Problem(message, use.container.image, "warning", help=_GIVE_A_COMMAND, keeps_rule=True)
-            yield about_image(use, problem)
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    for image in context.uses:
+        yield from known_defects("controller-limit", image, pool)
+        lookup, evidence = image.container.lookup, image.evidence
+        if lookup is None or evidence is None or pool.platform.os != "windows":
+            continue
+        has_both_systems = {"linux", "windows"} <= {platform.os for platform in evidence.platforms}
+        if has_both_systems and not image.on(pool).outcome.fails:
+            message = f"{lookup.controller} would start {image.name} with its Linux entrypoint"
+            problem = Problem(
+                message, image.container.image, "warning", help=_GIVE_A_COMMAND, keeps_rule=True
+            )
+            yield about_image(image, problem)
 
 
-def _asked_for(lookup: Lookup, subject: PodContext) -> list[Platform]:
-    """The controller's own CPU is that of some Linux pool, if all pools are known."""
-    pools = [pool.platform for pool in subject.cluster.pools if pool.platform.os == lookup.platform.os]
-    return (
-        pools
-        if pools and subject.cluster.complete and not lookup.platform.architecture
-        else [lookup.platform]
-    )
+def _requested_platforms(lookup: Lookup, context: PodContext) -> list[Platform]:
+    """Return the platforms for which the controller may ask the registry."""
+    if lookup.platform.architecture or not context.cluster.complete:
+        return [lookup.platform]
+    # It asks for its own CPU, which is that of some Linux pool.
+    platforms = [pool.platform for pool in context.cluster.pools if pool.platform.os == lookup.platform.os]
+    return platforms or [lookup.platform]
 
 
-def _is_fallback(use: ContainerImage, platform: Platform) -> bool:
-    entry = use.image.on(Host(platform)).entry
-    found = entry.platform.normalised().architecture if entry and entry.platform else ""
-    return bool(found and platform.architecture and found != platform.architecture)
+def _lacks(image: ContainerImage, platform: Platform) -> bool:
+    """Return whether the look-up finds no entry. Unlike a pull, it does not fall back to a 32-bit one."""
+    match = image.on_host(Host(platform))
+    if match.outcome.fails:
+        return True
+    if match.entry is None or match.entry.platform is None or not platform.architecture:
+        return False
+    return match.entry.platform.normalised().architecture not in ("", platform.architecture)
 
 
-def _missed(use: ContainerImage, lookup: Lookup, asked: list[Platform]) -> Problem:
-    evidence = use.image.evidence
-    has_been_reported = evidence is not None and evidence.is_index and evidence.only_os != "windows"
-    notes = [f"it asks for {listed(map(str, asked), 'or')}, wherever the pod will run", evidence_note(use)]
+def _failed_lookup(image: ContainerImage, lookup: Lookup, platforms: list[Platform]) -> Problem:
+    evidence = image.evidence
+    # For a Windows-only index the failure is only inferred from the controller's source.
+    is_confirmed = evidence is not None and evidence.is_index and evidence.only_os != "windows"
+    notes = [
+        f"it asks for {listed(map(str, platforms), 'or')}, wherever the pod will run",
+        evidence_note(image),
+    ]
     if lookup.assumed:
         notes.append(
             f"this assumes the newest stock controller; set {lookup.assumed} in podfit.yaml to be sure"
         )
     return Problem(
-        f"{lookup.controller} cannot look up the entrypoint of {use.name}",
-        use.container.image,
-        "error" if has_been_reported and not lookup.assumed else "warning",
-        notes=(*notes, *refresh_note(use)),
+        f"{lookup.controller} cannot look up the entrypoint of {image.name}",
+        image.container.image,
+        "error" if is_confirmed and not lookup.assumed else "warning",
+        notes=(*notes, *refresh_note(image)),
         symptom="failed to look-up entrypoint/cmd for image",
         help=_GIVE_A_COMMAND,
     )

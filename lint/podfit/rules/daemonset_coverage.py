@@ -19,13 +19,13 @@ from podfit.verdicts.wording import about_pod, listed, pool_names
 _PLATFORM_KEY = re.compile(r"(?:^|[-/._])(?:os|arch)$", re.IGNORECASE)
 
 
-def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
-    pod = judged.pod
+def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    pod = pod_verdicts.pod
     if not pod.daemon or pod.is_definition:
         return
     missed = [
         verdict
-        for verdict in judged.verdicts
+        for verdict in pod_verdicts.verdicts
         if not verdict.reached
         and verdict.fit == "ok"
         and verdict.reach.barring_taints
@@ -35,7 +35,7 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
         pools = [verdict.pool for verdict in missed]
         taints = listed(str(taint) for verdict in missed for taint in verdict.reach.barring_taints)
         problem = Problem(
-            f"would run on {pool_names(pools, judged.cluster.name)}, but a taint keeps it off",
+            f"would run on {pool_names(pools, pod_verdicts.cluster.name)}, but a taint keeps it off",
             pod.anchor,
             notes=(f"it does not tolerate {taints}",),
             help="add the toleration, or leave the pool out with a selector",
@@ -45,6 +45,7 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
 
 
 def _guards_platform(taint: Taint) -> bool:
+    # Normalising turns a spelling such as aarch64 into arm64, and lowers the case of an OS too.
     value = Platform("", taint.value).normalised().architecture
     return _PLATFORM_KEY.search(taint.key) is not None or value in (*OPERATING_SYSTEMS, *ARCHITECTURES)
 

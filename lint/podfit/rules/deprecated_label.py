@@ -14,16 +14,18 @@ from podfit.verdicts.model import PodVerdicts, Problem
 from podfit.verdicts.rule import Rule
 
 
-def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
-    placement = judged.pod.placement
+def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    placement = pod_verdicts.pod.placement
     for requirement in (*placement.required, *placement.preferred):
         key = requirement.key
         stable = BETA_LABELS.get(key.text)
         # A label from a default or a library is noted where it is written, not on every pod that gets it.
-        if stable is None or key.span.path not in judged.pod.owner_files:
+        if stable is None or key.span.path not in pod_verdicts.pod.owner_files:
             continue
         fix = Fix(f"Change the key to {stable}", (ReplaceScalar(key.span, key.text, stable),))
-        if requirement in placement.selector and any(one.key.text == stable for one in placement.selector):
+        if requirement in placement.selector and any(
+            entry.key.text == stable for entry in placement.selector
+        ):
             fix = Fix(f"Remove {key.text}", (RemoveEntry(key.span),))
         yield Problem(f"{key.text} is deprecated", key, help=f"write {stable}", fix=fix)
 

@@ -12,119 +12,138 @@ Volumes that no container mounts are not judged, since the kubelet never sets th
 """
 
 from collections.abc import Iterator
-from typing import Any
 
+from podfit.data.runtimes import SocketRow
 from podfit.model.finding import Fix, RemoveEntry, ReplaceScalar
 from podfit.model.pod import HostPath
 from podfit.model.pool import Pool
+from podfit.model.span import Value
+from podfit.model.version import Version
 from podfit.verdicts.model import PodContext, Problem
 from podfit.verdicts.rule import Rule
-from podfit.verdicts.sockets import about_volume, is_pipe, is_present, own_socket, type_of, well_known_socket
+from podfit.verdicts.sockets import (
+    about_volume,
+    is_pipe,
+    may_have_socket,
+    runtime_socket,
+    type_check_symptom,
+    well_known_socket,
+)
 
-_SOCKETS_ON_WINDOWS = (1, 29, 0)
+_SOCKETS_ON_WINDOWS_SINCE = (1, 29, 0)
 _DEVICES = {"CharDevice": "character device", "BlockDevice": "block device"}
 _NOT_SOCKETS = {
     "File": "file",
     "FileOrCreate": "file",
     "Directory": "directory",
     "DirectoryOrCreate": "directory",
+    **_DEVICES,
 }
 
 
-def on_pod(subject: PodContext) -> Iterator[Problem]:
-    for volume in subject.pod.host_paths:
-        path, kind = volume.path.text, volume.type
-        if is_pipe(path) and subject.pod.host_process:
-            yield about_volume(
-                volume,
+def on_pod(context: PodContext) -> Iterator[Problem]:
+    for volume in context.pod.host_paths:
+        path, path_type = volume.path.text, volume.type
+        if is_pipe(path) and context.pod.host_process:
+            problem = Problem(
                 f"a HostProcess pod cannot mount the named pipe {path}",
-                on_type=False,
+                volume.path,
                 symptom="named pipe mounts not supported for job containers",
                 help="remove the volume and its mount: the pod can open the host's pipes as they are",
             )
-        elif kind is None or not kind.known:
+        elif path_type is None or not path_type.known:
             continue
         elif is_pipe(path):
-            yield about_volume(
-                volume,
-                f"the named pipe {path} cannot have the type {kind.text}",
-                on_type=True,
+            problem = Problem(
+                f"the named pipe {path} cannot have the type {path_type.text}",
+                path_type,
                 symptom="hostPath type check failed",
                 help="remove the type: none stands for a pipe",
-                fix=Fix("Remove the type", (RemoveEntry(kind.span),)),
+                fix=Fix("Remove the type", (RemoveEntry(path_type.span),)),
             )
-        elif (expected := (_NOT_SOCKETS | _DEVICES).get(kind.text)) and well_known_socket(path):
-            yield about_volume(
-                volume,
+        elif (expected := _NOT_SOCKETS.get(path_type.text)) and well_known_socket(path):
+            problem = Problem(
                 f"{path} is a socket, not a {expected}",
-                on_type=True,
-                symptom=_type_check(path, expected),
+                path_type,
+                symptom=type_check_symptom(path, expected),
                 help="write type: Socket",
-                fix=Fix("Change the type to Socket", (ReplaceScalar(kind.span, kind.text, "Socket"),)),
+                fix=Fix(
+                    "Change the type to Socket", (ReplaceScalar(path_type.span, path_type.text, "Socket"),)
+                ),
             )
+        else:
+            continue
+        yield about_volume(volume, problem)
 
 
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    for volume in subject.pod.host_paths:
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    for volume in context.pod.host_paths:
         if pool.platform.os == "windows":
-            yield from _on_windows(volume, subject, pool)
+            if problem := _on_windows(volume, context.cluster.kubernetes, pool):
+                yield about_volume(volume, problem)
         elif is_pipe(volume.path.text):
             message = f"the Windows named pipe {volume.path.text} cannot be mounted"
-            yield about_volume(volume, message, on_type=False, help="on Linux, mount the matching socket")
+            yield about_volume(
+                volume, Problem(message, volume.path, help="on Linux, mount the matching socket")
+            )
 
 
-def _on_windows(volume: HostPath, subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    path, kind, version = volume.path.text, type_of(volume), subject.cluster.kubernetes
+def _on_windows(volume: HostPath, kubernetes: Version | None, pool: Pool) -> Problem | None:
+    path, path_type = volume.path.text, volume.type
+    if is_pipe(path):
+        return None
     socket = well_known_socket(path)
-    if kind == "Socket" and not is_pipe(path) and (socket or (version and version < _SOCKETS_ON_WINDOWS)):
-        # Another runtime's pipe speaks another API, so it is named but not offered as a fix.
-        is_foreign = socket and pool.runtime and not is_present(socket, pool.runtime)
-        pipe = (own_socket(pool.runtime) if is_foreign else socket or {}).get("pipe")
-        yield about_volume(
-            volume,
-            f"{path} cannot be mounted as a Socket",
-            on_type=True,
-            notes=(_why_no_socket(socket),),
-            symptom=_type_check(path, "socket file"),
-            help=f"mount the named pipe {pipe}, with no type" if pipe else "use a named pipe, with no type",
-            fix=_mount_pipe(volume, pipe) if pipe and not is_foreign else None,
-        )
-    elif kind in _DEVICES and not (socket or is_pipe(path)):
-        yield about_volume(
-            volume,
-            f"{path} cannot be mounted as a {kind}",
-            on_type=True,
+    has_no_sockets = kubernetes is not None and kubernetes < _SOCKETS_ON_WINDOWS_SINCE
+    if path_type and path_type.text == "Socket" and (socket or has_no_sockets):
+        return _socket_on_windows(volume, path_type, socket, pool)
+    if path_type and path_type.text in _DEVICES and socket is None:
+        return Problem(
+            f"{path} cannot be mounted as a {path_type.text}",
+            path_type,
             notes=("Windows has no device files",),
-            symptom=_type_check(path, _DEVICES[kind]),
+            symptom=type_check_symptom(path, _DEVICES[path_type.text]),
             help="keep the pod on Linux, or remove the volume",
         )
-    elif path.startswith("//./pipe/"):
-        yield about_volume(
-            volume,
+    if path.startswith("//./pipe/"):
+        pipe = path.replace("/", "\\")
+        return Problem(
             f"{path} is taken for a folder on C:, not for a named pipe",
+            volume.path,
+            "warning",
+            help=f"write it with backslashes: {pipe}",
+            fix=_mount_pipe(volume, pipe),
             needs_comma=True,
-            on_type=False,
-            severity="warning",
-            help="write it with backslashes: " + path.replace("/", "\\"),
-            fix=_mount_pipe(volume, path.replace("/", "\\")),
         )
+    return None
 
 
-def _mount_pipe(volume: HostPath, pipe: str) -> Fix:
-    untyped = (RemoveEntry(volume.type.span),) if volume.type else ()
-    return Fix(
-        f"Mount the named pipe {pipe}", (ReplaceScalar(volume.path.span, volume.path.text, pipe), *untyped)
+def _socket_on_windows(volume: HostPath, path_type: Value, socket: SocketRow | None, pool: Pool) -> Problem:
+    path, pipe, fix = volume.path.text, "", None
+    if socket is None:
+        note = "before Kubernetes 1.29 no path passes that check on Windows"
+    else:
+        note = f"this is {socket.title} on Linux; Windows has a named pipe in its place"
+        if pool.runtime and not may_have_socket(pool.runtime, socket):
+            # Another runtime's pipe speaks another API, so it is named but not offered as a fix.
+            pipe = runtime_socket(pool.runtime).pipe
+        elif pipe := socket.pipe:
+            fix = _mount_pipe(volume, pipe)
+    return Problem(
+        f"{path} cannot be mounted as a Socket",
+        path_type,
+        notes=(note,),
+        symptom=type_check_symptom(path, "socket file"),
+        help=f"mount the named pipe {pipe}, with no type" if pipe else "use a named pipe, with no type",
+        fix=fix,
     )
 
 
-def _why_no_socket(socket: Any) -> str:
-    if socket is None:
-        return "before Kubernetes 1.29 no path passes that check on Windows"
-    return f"this is {socket['title']} on Linux; Windows has a named pipe in its place"
-
-
-def _type_check(path: str, expected: str) -> str:
-    return f"hostPath type check failed: {path} is not a {expected}"
+def _mount_pipe(volume: HostPath, pipe: str) -> Fix:
+    remove_type = (RemoveEntry(volume.type.span),) if volume.type else ()
+    return Fix(
+        f"Mount the named pipe {pipe}",
+        (ReplaceScalar(volume.path.span, volume.path.text, pipe), *remove_type),
+    )
 
 
 RULE = Rule(severity="error", on_pod=on_pod, on_pool=on_pool, breaks_pod_at="error")

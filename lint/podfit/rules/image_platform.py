@@ -33,63 +33,70 @@ from podfit.verdicts.wording import (
 _NO_ENTRY = (Outcome.NO_OS, Outcome.NO_ARCHITECTURE)
 
 
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    mixed = _mixed(subject)
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    mixed = _mixed_systems(context)
     if mixed:
         yield mixed
-    for use in subject.uses:
-        outcome = use.on(pool).outcome
-        if (outcome is Outcome.NO_OS and mixed) or parent_fits(use, pool):
+    for image in context.uses:
+        outcome = image.on(pool).outcome
+        if (outcome is Outcome.NO_OS and mixed) or parent_fits(image, pool):
             continue
         if outcome in _NO_ENTRY:
-            yield about_image(use, _lacking(use, subject, pool, outcome))
+            yield about_image(image, _no_entry(image, context, pool, outcome))
         elif outcome is Outcome.FALLBACK:
-            yield about_image(use, _fallback(use, subject, pool))
+            yield about_image(image, _only_32_bit(image, context, pool))
 
 
-def _lacking(use: ContainerImage, subject: PodContext, pool: Pool, outcome: Outcome) -> Problem:
-    is_index = use.image.evidence.is_index if use.image.evidence else None
+def _no_entry(image: ContainerImage, context: PodContext, pool: Pool, outcome: Outcome) -> Problem:
+    is_index = image.evidence.is_index if image.evidence else None
     if is_index is False:
         symptom = "exec format error" if outcome is Outcome.NO_ARCHITECTURE else ""
     else:
         symptom = NO_MATCH
-    injection = use.container.injection
-    own_cure = injection.advice if injection else _other_image(use, subject, pool)
+    injection = image.container.injection
+    own_advice = injection.advice if injection else _advise_other_image(image, context, pool)
     return Problem(
-        f"{subject_of(use)} cannot {'run' if is_index is False else 'be pulled'}",
-        use.container.image,
-        notes=(evidence_note(use), *refresh_note(use)),
+        f"{subject_of(image)} cannot {'run' if is_index is False else 'be pulled'}",
+        image.container.image,
+        notes=(evidence_note(image), *refresh_note(image)),
         symptom=symptom,
-        help=either(own_cure, release_cure(use, subject, pool)) or "select a platform that it is built for",
+        help=either(own_advice, release_cure(image, context, pool))
+        or "select a platform that it is built for",
     )
 
 
-def _other_image(use: ContainerImage, subject: PodContext, pool: Pool) -> str:
-    outcome = use.on(pool).outcome
+def _advise_other_image(image: ContainerImage, context: PodContext, pool: Pool) -> str:
+    outcome = image.on(pool).outcome
     outcomes = _NO_ENTRY if outcome in _NO_ENTRY else (outcome,)
-    platforms = subject.platforms_like(pool, use, *outcomes)
+    platforms = context.platforms_like(pool, image, *outcomes)
     return f"use an image built for {listed(map(platform_name, platforms))}"
 
 
-def _fallback(use: ContainerImage, subject: PodContext, pool: Pool) -> Problem:
+def _only_32_bit(image: ContainerImage, context: PodContext, pool: Pool) -> Problem:
     return Problem(
-        f"{subject_of(use)} has only a 32-bit build to run",
-        use.container.image,
+        f"{subject_of(image)} has only a 32-bit build to run",
+        image.container.image,
         "warning",
-        notes=(evidence_note(use), "newer CPUs do not run 32-bit code, and containerd 2.1 does not pull it"),
+        notes=(
+            evidence_note(image),
+            "newer CPUs do not run 32-bit code, and containerd 2.1 does not pull it",
+        ),
         symptom="exec format error, or ErrImagePull",
-        help=_other_image(use, subject, pool),
+        help=_advise_other_image(image, context, pool),
     )
 
 
-def _mixed(subject: PodContext) -> Problem | None:
-    """Where a selector names the OS, the images for the other one are at fault; without one, the mix is."""
-    if not {"linux", "windows"} <= subject.reached_systems:
+def _mixed_systems(context: PodContext) -> Problem | None:
+    """Return a problem if the pod has images for only Linux and for only Windows, and can land on both.
+
+    If it can land on only one system, the images for the other are reported instead.
+    """
+    if not {"linux", "windows"} <= context.reached_systems:
         return None
     by_os: dict[str, ContainerImage] = {}
-    for use in subject.uses:
-        if use.image.evidence and use.container.role != "image volume":
-            by_os.setdefault(use.image.evidence.only_os, use)
+    for image in context.uses:
+        if image.evidence and image.container.role != "image volume":
+            by_os.setdefault(image.evidence.only_os, image)
     if not ("linux" in by_os and "windows" in by_os):
         return None
     blamed, other = by_os["windows"], by_os["linux"]

@@ -15,30 +15,30 @@ from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image, listed, refresh_note
 
 
-def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
-    for use in judged.uses:
-        evidence = use.image.evidence
-        if evidence is None or not use.image.in_snapshot or len(evidence.platforms) == len(evidence.entries):
+def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    for image in pod_verdicts.uses:
+        evidence = image.evidence
+        if evidence is None or not image.in_snapshot or len(evidence.platforms) == len(evidence.entries):
             continue
         counts = Counter(
-            (one.platform.normalised(), one.os_features) for one in evidence.entries if one.platform
+            (entry.platform.normalised(), entry.os_features) for entry in evidence.entries if entry.platform
         )
-        twins = [platform for (platform, _), count in counts.items() if count > 1]
-        if not twins:
+        repeated = [platform for (platform, _), count in counts.items() if count > 1]
+        if not repeated:
             continue
-        unversioned = any(platform.os == "windows" and not platform.os_version for platform in twins)
+        unversioned = any(platform.os == "windows" and not platform.os_version for platform in repeated)
         defect = (
             "several Windows entries with no os.version"
             if unversioned
-            else f"{listed(map(str, twins))} twice"
+            else f"{listed(map(str, repeated))} twice"
         )
         problem = Problem(
-            f"the index of {use.name} has {defect}",
-            use.container.image,
-            notes=("containerd takes the first match and never tries another", *refresh_note(use)),
+            f"the index of {image.name} has {defect}",
+            image.container.image,
+            notes=("containerd takes the first match and never tries another", *refresh_note(image)),
             help="rebuild the index with a distinct platform on each entry",
         )
-        yield about_image(use, problem)
+        yield about_image(image, problem)
 
 
 RULE = Rule(severity="warning", on_verdicts=on_verdicts)

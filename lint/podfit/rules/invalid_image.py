@@ -13,14 +13,12 @@ from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image
 
 
-def on_pod(subject: PodContext) -> Iterator[Problem]:
-    for use in subject.uses:
-        if use.image.invalid:
-            message = f'"{use.name}" is not an image reference'
-            problem = Problem(
-                message, use.container.image, symptom="InvalidImageName", help=use.image.invalid
-            )
-            yield about_image(use, problem)
+def on_pod(context: PodContext) -> Iterator[Problem]:
+    for image in context.uses:
+        if image.invalid:
+            message = f'"{image.name}" is not an image reference'
+            problem = Problem(message, image.container.image, symptom="InvalidImageName", help=image.invalid)
+            yield about_image(image, problem)
 
 
 RULE = Rule(severity="error", on_pod=on_pod, breaks_pod_at="error")

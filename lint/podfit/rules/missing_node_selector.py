@@ -20,66 +20,77 @@ from podfit.verdicts.selectors import constrains, offer_required, offer_selector
 from podfit.verdicts.wording import about_image, about_pod, listed, pool_names
 
 
-def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
-    """What needs no failing pool. The engine folds the causes of those that do into this rule."""
-    if not judged.pod.is_definition:
-        yield from list(_required(judged)) or _unknown_on_both_systems(judged)
+def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    """Report a missing selector that requireSelector or an unknown image calls for.
+
+    The engine itself folds the causes on failing pools into this rule.
+    """
+    if not pod_verdicts.pod.is_definition:
+        required = list(_required_by_config(pod_verdicts))
+        yield from required or _unknown_on_both_systems(pod_verdicts)
 
 
-def _required(judged: PodVerdicts) -> Iterator[Problem]:
-    placement = judged.pod.placement
-    missing = [key for key in judged.cluster.require_selector if not constrains(placement, key)]
+def _required_by_config(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    placement = pod_verdicts.pod.placement
+    missing = [key for key in pod_verdicts.cluster.require_selector if not constrains(placement, key)]
     if missing:
-        advice, fix = offer_required(judged, missing)
+        advice, fix = offer_required(pod_verdicts, missing)
         problem = Problem(
             f"does not select on {listed(missing)}",
-            judged.pod.anchor,
+            pod_verdicts.pod.anchor,
             "warning" if _may_select_more(placement) else "error",
             notes=("requireSelector in the config asks this of every pod",),
             help=advice,
             fix=fix,
         )
-        yield about_pod(judged.pod, problem)
+        yield about_pod(pod_verdicts.pod, problem)
 
 
 def _may_select_more(placement: Placement) -> bool:
-    return placement.may_select_more or any(not one.key.known for one in placement.required)
+    return placement.may_select_more or any(not requirement.key.known for requirement in placement.required)
 
 
-def _unknown_on_both_systems(judged: PodVerdicts) -> Iterator[Problem]:
-    placement = judged.pod.placement
+def _unknown_on_both_systems(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    """Warn of a pod that has unknown images and can land on both Linux and Windows."""
+    pod = pod_verdicts.pod
     reached = [
-        one for one in judged.verdicts if one.reached and one.pool.declared and not one.reach.barring_taints
+        verdict
+        for verdict in pod_verdicts.verdicts
+        if verdict.reached and verdict.pool.declared and not verdict.reach.barring_taints
     ]
-    windows = [one.pool for one in reached if one.pool.platform.os == "windows"]
-    others = [one.pool for one in reached if one.pool.platform.os != "windows"]
-    if not (windows and others) or any(one.fit == "fails" for one in reached):
+    windows = [verdict.pool for verdict in reached if verdict.pool.platform.os == "windows"]
+    others = [verdict.pool for verdict in reached if verdict.pool.platform.os != "windows"]
+    if not (windows and others) or any(verdict.fit == "fails" for verdict in reached):
         return
     # The affinity assistant is only a helper image, and current ones run on both.
-    if judged.pod.is_affinity_assistant or placement.node_name or OS_LABEL in open_keys(placement):
+    if pod.is_affinity_assistant or pod.placement.node_name or OS_LABEL in open_keys(pod.placement):
         return
     unknown = [
-        use for use in judged.uses if any(use.on(one.pool).outcome is Outcome.UNKNOWN for one in reached)
+        image
+        for image in pod_verdicts.uses
+        if any(image.on(verdict.pool).outcome is Outcome.UNKNOWN for verdict in reached)
     ]
-    # Images that are known to run on both were meant for both, whatever the controller's helpers are.
-    own = [use for use in judged.uses if not use.container.injection]
-    if not unknown or (own and not any(use in unknown for use in own)):
+    # If the user's own images run on both, the pod was meant for both, whatever the injected ones are.
+    has_own_images = any(not image.container.injection for image in pod_verdicts.uses)
+    suspects = [image for image in unknown if not image.container.injection] if has_own_images else unknown
+    if not suspects:
         return
-    use = next((one for one in unknown if not one.container.injection), unknown[0])
-    advice, fix = offer_selector(judged.pod, others, windows)
+    advice, fix = offer_selector(pod, others, windows)
+    if suspects[0].ref:
+        advice += "; `podfit snapshot update` finds out"
     problem = Problem(
         "can land on both Linux and Windows, and few images run on both",
-        use.container.image,
+        suspects[0].container.image,
         "warning",
         notes=(
-            f"nothing keeps it off {pool_names(windows, judged.cluster.name)}",
-            f"the platforms of {listed(one.name for one in unknown)} are not known",
+            f"nothing keeps it off {pool_names(windows, pod_verdicts.cluster.name)}",
+            f"the platforms of {listed(image.name for image in unknown)} are not known",
         ),
-        help=f"if it is for Linux, {advice}" + "; `podfit snapshot update` finds out" * bool(use.image.ref),
+        help=f"if it is for Linux, {advice}",
         fix=fix,
         pools=tuple(windows),
     )
-    yield about_image(use, about_pod(judged.pod, problem))
+    yield about_image(suspects[0], about_pod(pod, problem))
 
 
 RULE = Rule(severity="error", on_verdicts=on_verdicts, collects_causes=True, once_per_pod=True)

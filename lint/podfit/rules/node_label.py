@@ -25,27 +25,27 @@ from podfit.verdicts.rule import Rule
 _EXAMPLES = dict(zip(PLATFORM_LABELS, ("linux or windows", "amd64 or arm64", "10.0.20348"), strict=True))
 
 
-def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
-    placement = judged.pod.placement
-    for required, requirements in ((True, placement.required), (False, placement.preferred)):
+def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    placement = pod_verdicts.pod.placement
+    for is_required, requirements in ((True, placement.required), (False, placement.preferred)):
         for requirement in requirements:
             if not requirement.on_field and requirement.key.known:
-                yield from _key(requirement, judged, required)
-                yield from _values(requirement, judged, required)
+                yield from _key_problems(requirement, pod_verdicts, is_required)
+                yield from _value_problems(requirement, pod_verdicts, is_required)
 
 
-def _key(requirement: Requirement, judged: PodVerdicts, required: bool) -> Iterator[Problem]:
-    key = requirement.key
+def _key_problems(
+    requirement: Requirement, pod_verdicts: PodVerdicts, is_required: bool
+) -> Iterator[Problem]:
+    key, placement = requirement.key, pod_verdicts.pod.placement
     meant = meant_key(key.text)
-    if meant and not any(key.text in pool.labels for pool in judged.cluster.pools):
-        needed = required and requirement.operator in ("In", "Exists")
-        has_way_out = (
-            requirement not in judged.pod.placement.selector and len(judged.pod.placement.terms or ()) > 1
-        )
+    if meant and not any(key.text in pool.labels for pool in pod_verdicts.cluster.pools):
+        needs_label = is_required and requirement.operator in ("In", "Exists")
+        has_other_term = requirement not in placement.selector and len(placement.terms or ()) > 1
         yield Problem(
             f"no node has the label {key.text}",
             key,
-            "error" if needed and not has_way_out else "warning",
+            "error" if needs_label and not has_other_term else "warning",
             help=f"write {meant}",
             fix=Fix(f"Change the key to {meant}", (ReplaceScalar(key.span, key.text, meant),)),
         )
@@ -53,49 +53,54 @@ def _key(requirement: Requirement, judged: PodVerdicts, required: bool) -> Itera
         yield Problem(
             f"{requirement.operator} never matches {key.text}, whose values are not integers",
             key,
-            "warning" if judged.reached else "error",
+            "warning" if pod_verdicts.reached else "error",
             help="list the builds with In",
         )
 
 
-def _values(requirement: Requirement, judged: PodVerdicts, required: bool) -> Iterator[Problem]:
+def _value_problems(
+    requirement: Requirement, pod_verdicts: PodVerdicts, is_required: bool
+) -> Iterator[Problem]:
     key = stable_label(requirement.key.text)
+    selects_platform = key in PLATFORM_LABELS and requirement.operator in ("In", "NotIn")
     for value in requirement.values:
-        on_platform = key in PLATFORM_LABELS and requirement.operator in ("In", "NotIn")
         if value.kind not in ("string", "null"):
-            meant = meant_value(key, value.text) if on_platform else value.text
-            message = f"the value of {requirement.key.text} must be a string, not a {value.kind}"
-            advice = f'write "{meant}"' if meant else "write one label and one string for each entry"
+            meant = meant_value(key, value.text) if selects_platform else value.text
             yield Problem(
-                message, value, symptom="the API server refuses it", help=advice, fix=_fix(value, meant)
+                f"the value of {requirement.key.text} must be a string, not a {value.kind}",
+                value,
+                symptom="the API server refuses it",
+                help=f'write "{meant}"' if meant else "write one label and one string for each entry",
+                fix=_change_value(value, meant),
             )
-        elif on_platform and value.known and not is_platform_value(key, value.text):
+        elif selects_platform and value.known and not is_platform_value(key, value.text):
             meant = meant_value(key, value.text)
-            is_spare = is_label_value(value.text) and (not required or _has_a_pool(judged, key, meant))
+            is_harmless = not is_required or (
+                is_label_value(value.text) and _costs_no_pool(pod_verdicts, key, meant)
+            )
+            is_listed_too = any(other.text == meant for other in requirement.values)
             yield Problem(
                 f'{requirement.key.text} is never "{value.text}"',
                 value,
-                "warning" if is_spare or not required else "error",
-                symptom="" if is_spare or not required else "Pending, or refused by the API server",
+                "warning" if is_harmless else "error",
+                symptom="" if is_harmless else "Pending, or refused by the API server",
                 help=f"write {meant}" if meant else f"write a value such as {_EXAMPLES[key]}",
-                fix=None if meant in (one.text for one in requirement.values) else _fix(value, meant),
+                fix=None if is_listed_too else _change_value(value, meant),
             )
 
 
-def _has_a_pool(judged: PodVerdicts, key: str, meant: str) -> bool:
-    """Also true where the pod has none for another reason than this value."""
-    if judged.reached:
+def _costs_no_pool(pod_verdicts: PodVerdicts, key: str, meant: str) -> bool:
+    """Return whether the pod has a pool despite the wrong value, or has none for another reason."""
+    if pod_verdicts.reached:
         return True
-    would_help = any(meant in (label_values(pool, key) or ()) for pool in judged.pools)
-    return not would_help and can_land_somewhere(judged.pod.placement)
+    would_help = any(meant in (label_values(pool, key) or ()) for pool in pod_verdicts.pools)
+    return not would_help and can_land_somewhere(pod_verdicts.pod.placement)
 
 
-def _fix(value: Value, meant: str) -> Fix | None:
-    return (
-        Fix(f'Change the value to "{meant}"', (ReplaceScalar(value.span, value.text, meant),))
-        if meant
-        else None
-    )
+def _change_value(value: Value, meant: str) -> Fix | None:
+    if not meant:
+        return None
+    return Fix(f'Change the value to "{meant}"', (ReplaceScalar(value.span, value.text, meant),))
 
 
 RULE = Rule(

@@ -12,13 +12,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from podfit.data import table
+from podfit.data.os_fields import FieldHolder, OsFieldRow, os_field_table
 from podfit.model.finding import Fix, ReplaceScalar
 from podfit.model.platform import OPERATING_SYSTEMS
 from podfit.model.pod import Injection, Pod
 from podfit.model.pool import Pool
 from podfit.model.span import Label, Value
-from podfit.model.version import Version, in_range
+from podfit.model.version import Version
 from podfit.verdicts.model import PodContext, Problem
 from podfit.verdicts.rule import Rule
 
@@ -27,12 +27,14 @@ _USER_NAME = "securityContext.windowsOptions.runAsUserName"
 _WINDOWS_SIGNALS = ("SIGKILL", "SIGTERM")
 
 
-def on_pod(subject: PodContext) -> Iterator[Problem]:
-    pod, kubernetes = subject.pod, subject.cluster.kubernetes
+def on_pod(context: PodContext) -> Iterator[Problem]:
+    pod, kubernetes = context.pod, context.cluster.kubernetes
     if pod.os and pod.os.text in OPERATING_SYSTEMS:
-        yield from _forbidden(pod.os, "pod", pod.fields, None, kubernetes)
+        yield from _forbidden_fields(pod.os, "pod", pod.fields, None, kubernetes)
         for container in pod.containers:
-            yield from _forbidden(pod.os, "container", container.fields, container.injection, kubernetes)
+            yield from _forbidden_fields(
+                pod.os, "container", container.fields, container.injection, kubernetes
+            )
     elif pod.os and pod.os.known:
         meant = pod.os.text.lower()
         fix = Fix(f"Change it to {meant}", (ReplaceScalar(pod.os.span, pod.os.text, meant),))
@@ -40,11 +42,11 @@ def on_pod(subject: PodContext) -> Iterator[Problem]:
         yield Problem(
             message, pod.os, symptom="Unsupported value", fix=fix if meant in OPERATING_SYSTEMS else None
         )
-    yield from _host_process(pod)
+    yield from _host_process_problems(pod)
 
 
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    pod = subject.pod
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    pod = context.pod
     for value, name, symptom in (
         (pod.os if pod.os and pod.os.text in OPERATING_SYSTEMS else None, "spec.os", "PodOSNotSupported"),
         (pod.os_label, "its own label", "PodOSSelectorNodeLabelDoesNotMatch"),
@@ -58,19 +60,23 @@ def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
                 help=f"select {value.text} nodes, or correct {name}",
             )
     if pool.platform.os == "windows":
-        yield from _users_on_windows(pod)
+        yield from _user_problems_on_windows(pod)
 
 
-def _forbidden(
-    os: Value, on: str, fields: Mapping[str, Value], injection: Injection | None, kubernetes: Version | None
+def _forbidden_fields(
+    os: Value,
+    holder: FieldHolder,
+    fields: Mapping[str, Value],
+    injection: Injection | None,
+    kubernetes: Version | None,
 ) -> Iterator[Problem]:
-    # By field: whether it is refused with the default feature gates.
+    # This says for each field whether it is refused with the default feature gates.
     refused = {
-        name: kubernetes is None or in_range(kubernetes, row)
-        for row in table("os-fields")
-        if (row["os"], row["on"]) == (os.text, on)
-        for name in row["fields"]
-        if name in fields and _meets(fields[name], row["when"])
+        name: kubernetes is None or row.contains(kubernetes)
+        for row in os_field_table()
+        if (row.os, row.on) == (os.text, holder)
+        for name in row.fields
+        if name in fields and _is_refused(fields[name], row)
     }
     signal = fields.get("lifecycle.stopSignal")
     if os.text == "windows" and signal and signal.known and signal.text not in _WINDOWS_SIGNALS:
@@ -89,25 +95,28 @@ def _forbidden(
         )
 
 
-def _meets(value: Value, when: str) -> bool:
-    return value.known and {"set": True, "true": value.text == "true", "not empty": bool(value.text)}[when]
+def _is_refused(value: Value, row: OsFieldRow) -> bool:
+    conditions = {"set": True, "true": value.text == "true", "not empty": bool(value.text)}
+    return value.known and conditions[row.when]
 
 
-def _host_process(pod: Pod) -> Iterator[Problem]:
+def _host_process_problems(pod: Pod) -> Iterator[Problem]:
     containers = [container for container in pod.containers if container.role != "image volume"]
-    of_pod, network = pod.fields.get(_HOST_PROCESS), pod.fields.get("hostNetwork")
-    settings = [container.fields.get(_HOST_PROCESS, of_pod) for container in containers]
-    if any(value and not value.known for value in (*settings, of_pod, network)):
+    pod_setting, host_network = pod.fields.get(_HOST_PROCESS), pod.fields.get("hostNetwork")
+    settings = [container.fields.get(_HOST_PROCESS, pod_setting) for container in containers]
+    if any(value and not value.known for value in (*settings, pod_setting, host_network)):
         return
     enabled = [value for value in settings if value and value.text == "true"]
-    differing = [value for value in settings if value and of_pod and value.text != of_pod.text]
-    if differing and of_pod:
-        related = (Label(of_pod.span, "the pod's value"),)
+    differing = [value for value in settings if value and pod_setting and value.text != pod_setting.text]
+    if differing and pod_setting:
+        related = (Label(pod_setting.span, "the pod's value"),)
         yield Problem(
             "a container's hostProcess must equal the pod's", differing[0], related=related, help="remove one"
         )
     elif enabled and len(enabled) < len(settings):
-        other = next(one for one, value in zip(containers, settings, strict=True) if value not in enabled)
+        other = next(
+            container for container, value in zip(containers, settings, strict=True) if value not in enabled
+        )
         yield Problem(
             "a pod's containers must all be HostProcess containers, or none",
             enabled[0],
@@ -115,15 +124,17 @@ def _host_process(pod: Pod) -> Iterator[Problem]:
             related=(Label(other.span, other.injection.why if other.injection else "this one is not"),),
             help="set hostProcess in the pod's securityContext",
         )
-    if enabled and not (network and network.text == "true"):
+    if enabled and not (host_network and host_network.text == "true"):
         yield Problem(
             "a HostProcess pod needs hostNetwork: true", enabled[0], help="add it to the pod's spec"
         )
 
 
-def _users_on_windows(pod: Pod) -> Iterator[Problem]:
+def _user_problems_on_windows(pod: Pod) -> Iterator[Problem]:
     for container in pod.containers:
-        fields = {**pod.fields, **container.fields} if not container.injection else {}
+        if container.injection:
+            continue
+        fields = {**pod.fields, **container.fields}
         user, non_root = fields.get(_USER_NAME), fields.get("securityContext.runAsNonRoot")
         if user and non_root and non_root.text == "true" and user.text.lower() == "containeradministrator":
             yield Problem(

@@ -10,37 +10,50 @@ warning. Only pools that declare a `runtime` are judged.
 
 from collections.abc import Iterator
 
-from podfit.data import table
+from podfit.data.runtimes import SocketRow, runtime_table
 from podfit.model.pool import Pool
 from podfit.verdicts.model import PodContext, Problem
 from podfit.verdicts.rule import Rule
-from podfit.verdicts.sockets import about_volume, is_present, own_socket, type_of, well_known_socket
+from podfit.verdicts.sockets import (
+    about_volume,
+    may_have_socket,
+    runtime_socket,
+    type_check_symptom,
+    well_known_socket,
+)
 
+# With these types the path must exist. The values are the kubelet's words for them.
 _MUST_EXIST = {"Socket": "socket file", "File": "file", "Directory": "directory"}
 
 
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    if not (pool.runtime and subject.pod.host_paths):
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    if not (pool.runtime and context.pod.host_paths):
         return
-    windows, own = pool.platform.os == "windows", own_socket(pool.runtime)
-    own_path = own.get("pipe") if windows else own["paths"][0]
-    for volume in subject.pod.host_paths:
-        path, typed = volume.path.text, type_of(volume) in _MUST_EXIST and not windows
-        pipes = [row for row in table("runtimes")["sockets"] if row.get("pipe") == path]
-        sockets = pipes if windows else list(filter(None, [well_known_socket(path)]))
-        if not sockets or any(is_present(row, pool.runtime) for row in sockets):
+    is_windows, own_socket = pool.platform.os == "windows", runtime_socket(pool.runtime)
+    own_path = own_socket.pipe if is_windows else own_socket.paths[0]
+    for volume in context.pod.host_paths:
+        path = volume.path.text
+        sockets = _sockets_at(path, is_windows)
+        if not sockets or any(may_have_socket(pool.runtime, socket) for socket in sockets):
             continue
-        yield about_volume(
-            volume,
+        expected = _MUST_EXIST.get(volume.type.text) if volume.type and not is_windows else None
+        problem = Problem(
             f"{path} does not exist",
-            on_type=False,
-            severity="error" if typed else "warning",
-            notes=(f'it is {sockets[0]["title"]}, and pool "{pool.name}" runs {pool.runtime}',),
-            symptom=f"hostPath type check failed: {path} is not a {_MUST_EXIST[type_of(volume)]}"
-            if typed
-            else "",
+            volume.path,
+            "error" if expected else "warning",
+            notes=(f'it is {sockets[0].title}, and pool "{pool.name}" runs {pool.runtime}',),
+            symptom=type_check_symptom(path, expected) if expected else "",
             help=f"the runtime there listens on {own_path}" if own_path else "",
         )
+        yield about_volume(volume, problem)
+
+
+def _sockets_at(path: str, is_windows: bool) -> list[SocketRow]:
+    """Return the well-known sockets at this path. On Windows, several programs may use one pipe."""
+    if is_windows:
+        return [socket for socket in runtime_table().sockets if socket.pipe and socket.pipe == path]
+    socket = well_known_socket(path)
+    return [socket] if socket else []
 
 
 RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", needs_pool_runtime=True)

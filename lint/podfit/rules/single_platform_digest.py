@@ -18,28 +18,28 @@ from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image, evidence_note
 
 
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    for use in subject.uses:
-        if use.image.parent is None or not parent_fits(use, pool):
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    for image in context.uses:
+        if image.parent is None or not parent_fits(image, pool):
             continue
-        (index_ref, index), image, outcome = use.image.parent, use.container.image, use.on(pool).outcome
-        digest = index.digest or index_ref.digest
-        pinned = f"{image.text.partition('@')[0]}@{digest}"
+        index_ref, index = image.parent
+        written, outcome = image.container.image, image.on(pool).outcome
+        advice, fix = f"pin the index's digest: crane digest {index_ref}", None
+        if digest := index.digest or index_ref.digest:
+            pinned = f"{written.text.partition('@')[0]}@{digest}"
+            advice = f"pin the index: {pinned}"
+            fix = Fix("Pin the index digest", (ReplaceScalar(written.span, written.text, pinned),))
         problem = Problem(
             f"this digest is one platform's manifest of {index_ref}, and cannot run",
-            image,
+            written,
             "warning" if outcome is Outcome.FALLBACK else "error",
-            notes=(evidence_note(use),),
+            notes=(evidence_note(image),),
             symptom="exec format error" if outcome is Outcome.NO_ARCHITECTURE else "",
-            help=f"pin the index: {pinned}"
-            if digest
-            else f"pin the index's digest: crane digest {index_ref}",
-            fix=Fix("Pin the index digest", (ReplaceScalar(image.span, image.text, pinned),))
-            if digest
-            else None,
+            help=advice,
+            fix=fix,
             keeps_rule=True,
         )
-        yield about_image(use, problem)
+        yield about_image(image, problem)
 
 
 RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error")

@@ -17,14 +17,18 @@ from podfit.verdicts.wording import about_image
 _UPDATE = "run podfit snapshot update"
 
 
-def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
-    options = judged.options
-    for use in judged.uses if options.locked or options.show_unknown else ():
-        image, at = use.image, use.container.image
+def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    options = pod_verdicts.options
+    for image in pod_verdicts.uses:
+        written = image.container.image
         if options.locked and image.ref and not image.in_snapshot:
-            yield about_image(use, Problem(f"{use.name} is not in the snapshot", at, "error", help=_UPDATE))
+            yield about_image(
+                image, Problem(f"{image.name} is not in the snapshot", written, "error", help=_UPDATE)
+            )
         elif options.show_unknown and image.evidence is None and not image.invalid:
-            yield about_image(use, Problem(f"nothing is known about {use.name}", at, help=_next_step(use)))
+            yield about_image(
+                image, Problem(f"nothing is known about {image.name}", written, help=_advice(image))
+            )
 
 
 def on_observation(observation: Observation, options: Options) -> Iterator[Problem]:
@@ -33,10 +37,10 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
         yield Problem(message, Span(observation.path), "error", notes=(observation.reason,))
 
 
-def _next_step(use: ContainerImage) -> str:
-    if use.image.ref:
+def _advice(image: ContainerImage) -> str:
+    if image.ref:
         return _UPDATE
-    if use.container.injection:
+    if image.container.injection:
         return "its release is not known; for Argo and Tekton, set the version in podfit.yaml"
     return "it is only known at run time"
 

@@ -12,24 +12,24 @@ from collections.abc import Iterator
 
 from podfit.model.span import Label
 from podfit.scheduling.assumed_pools import can_land_somewhere
-from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.model import PodVerdicts, Problem, Verdict
 from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_pod
 
 _CONTRADICTION = "no node can satisfy the selector and affinity"
 
 
-def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
-    pod, cluster = judged.pod, judged.cluster
-    if pod.daemon or pod.is_definition or judged.reached:
+def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
+    pod, cluster = pod_verdicts.pod, pod_verdicts.cluster
+    if pod.daemon or pod.is_definition or pod_verdicts.reached:
         return
     if refusal := pod.placement.refusal:
         yield about_pod(pod, Problem("is refused for its placement", refusal.span, notes=(refusal.message,)))
         return
-    # The nearest miss is the one to show: a pool that only a taint closes.
-    verdicts = sorted(judged.verdicts, key=lambda verdict: not verdict.reach.barring_taints)
-    spans = list(dict.fromkeys(why.span for one in verdicts for why in one.reach.reasons if why.span))
-    at, others = (spans[0], spans[1:]) if spans else (pod.anchor, [])
+    # A pool that only a taint closes is the nearest miss, so it is shown first.
+    verdicts = sorted(pod_verdicts.verdicts, key=lambda verdict: not verdict.reach.barring_taints)
+    spans = (reason.span for verdict in verdicts for reason in verdict.reach.reasons if reason.span)
+    at, *others = dict.fromkeys(spans) or [pod.anchor]
     related = tuple(Label(span, "it also needs this") for span in others)
     if not can_land_somewhere(pod.placement):
         yield Problem(
@@ -40,23 +40,31 @@ def on_verdicts(judged: PodVerdicts) -> Iterator[Problem]:
             generic_message=f"{_CONTRADICTION} of the pod",
         )
         return
-    taints = verdicts[0].reach.barring_taints
-    notes = [
-        f'pool "{one.pool.name}": {"; ".join(why.message for why in one.reach.reasons)}' for one in verdicts
-    ]
+    notes = [_why_not(verdict) for verdict in verdicts]
+    if not cluster.complete:
+        notes.append("the list of pools may not be complete")
+    nearest = verdicts[0]
+    if taints := nearest.reach.barring_taints:
+        symptom = "Pending, node(s) had untolerated taint"
+        advice = f'tolerate {taints[0]} to use pool "{nearest.pool.name}"'
+    else:
+        symptom = "Pending, node(s) didn't match Pod's node affinity/selector"
+        advice = "correct the selector, or add the missing pool to podfit.yaml"
     problem = Problem(
         "can land on no pool" + (f' of cluster "{cluster.name}"' if cluster.name else ""),
         at,
         "error" if cluster.complete else "warning",
         related=related,
-        notes=(*notes, *["the list of pools may not be complete"] * (not cluster.complete)),
-        symptom="Pending, node(s) "
-        + ("had untolerated taint" if taints else "didn't match Pod's node affinity/selector"),
-        help=f'tolerate {taints[0]} to use pool "{verdicts[0].pool.name}"'
-        if taints
-        else "correct the selector, or add the missing pool to podfit.yaml",
+        notes=tuple(notes),
+        symptom=symptom,
+        help=advice,
     )
     yield about_pod(pod, problem)
+
+
+def _why_not(verdict: Verdict) -> str:
+    reasons = "; ".join(reason.message for reason in verdict.reach.reasons)
+    return f'pool "{verdict.pool.name}": {reasons}'
 
 
 RULE = Rule(

@@ -35,80 +35,97 @@ from podfit.verdicts.wording import (
 _WRONG_HOST = "The container operating system does not match the host operating system."
 
 
-def on_pool(subject: PodContext, pool: Pool) -> Iterator[Problem]:
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
     if pool.platform.os != "windows":
         return
     if not pool.platform.os_version:
-        yield from _without_a_common_build(subject, pool)
-    for use in subject.uses:
-        outcome = use.on(pool).outcome
-        if outcome in (Outcome.NO_BUILD, Outcome.REVISION_CLASH) and not parent_fits(use, pool):
-            yield about_image(use, _problem(use, subject, pool, outcome is Outcome.REVISION_CLASH))
+        yield from _without_a_common_build(context, pool)
+    for image in context.uses:
+        outcome = image.on(pool).outcome
+        if outcome in (Outcome.NO_BUILD, Outcome.REVISION_CLASH) and not parent_fits(image, pool):
+            yield about_image(image, _wrong_build(image, context, pool, outcome is Outcome.REVISION_CLASH))
 
 
-def _without_a_common_build(subject: PodContext, pool: Pool) -> Iterator[Problem]:
-    """Where the pool's release is open, images that each fit some release may still fit none together."""
-    bound = {use.name: use for use in subject.uses if use.image.evidence and not use.on(pool).outcome.fails}
-    if len(bound) < 2 or subject.pod.hyper_v:
-        return
-    hosts = [replace(pool, platform=replace(pool.platform, os_version=build)) for build in listed_builds()]
-    fitting = {
-        name: {host for host in hosts if not use.on(host).outcome.fails} for name, use in bound.items()
+def _without_a_common_build(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    """Report two images that each fit some release but none together, on a pool whose release is open."""
+    by_name = {
+        image.name: image for image in context.uses if image.evidence and not image.on(pool).outcome.fails
     }
-    for one, other in combinations(
-        sorted(bound.values(), key=lambda use: use.container.injection is None), 2
-    ):
-        if fitting[one.name] and fitting[other.name] and fitting[one.name].isdisjoint(fitting[other.name]):
+    if len(by_name) < 2 or context.pod.hyper_v:
+        return
+    releases = [replace(pool, platform=replace(pool.platform, os_version=build)) for build in listed_builds()]
+    fitting = {
+        name: {release for release in releases if not image.on(release).outcome.fails}
+        for name, image in by_name.items()
+    }
+    injected_first = sorted(by_name.values(), key=lambda image: image.container.injection is None)
+    for first, second in combinations(injected_first, 2):
+        if (
+            fitting[first.name]
+            and fitting[second.name]
+            and fitting[first.name].isdisjoint(fitting[second.name])
+        ):
             problem = Problem(
-                f"{subject_of(one)} and {subject_of(other)} share no Windows release, so one cannot run",
-                one.container.image,
-                related=(Label(other.container.image.span, "this image is for another release"),),
-                notes=(evidence_note(one), evidence_note(other)),
+                f"{subject_of(first)} and {subject_of(second)} share no Windows release, so one cannot run",
+                first.container.image,
+                related=(Label(second.container.image.span, "this image is for another release"),),
+                notes=(evidence_note(first), evidence_note(second)),
                 symptom=NO_MATCH,
                 help="use images that are built for one release: all containers of a pod share one node",
             )
-            yield about_image(one, problem)
+            yield about_image(first, problem)
             return
 
 
-def _problem(use: ContainerImage, subject: PodContext, pool: Pool, by_revision: bool) -> Problem:
-    evidence, hyper_v = use.image.evidence, subject.pod.hyper_v
+def _wrong_build(image: ContainerImage, context: PodContext, pool: Pool, by_revision: bool) -> Problem:
+    evidence, hyper_v = image.evidence, context.pod.hyper_v
     assert evidence is not None
-    windows = [platform for platform in evidence.platforms if platform.os == "windows"]
+    windows = [
+        platform for platform in evidence.platforms if platform.os == "windows" and platform.os_version
+    ]
     builds = list(
-        dict.fromkeys(one.os_version if by_revision else one.build for one in windows if one.os_version)
+        dict.fromkeys(platform.os_version if by_revision else platform.build for platform in windows)
     )
-    pulled = by_revision or evidence.is_index is False
-    has = f"Windows builds are {listed(map(describe_build, builds))}"
-    if len(builds) < 2:
-        has = f"only Windows build is {describe_build(builds[0]) if builds else 'not stated'}"
-    notes = [f"{use.name}: its {has}, by {evidence.source}", *refresh_note(use)]
+    notes = [f"{image.name}: {_describe_builds(builds)}, by {evidence.source}", *refresh_note(image)]
     if by_revision:
         notes.append(f"Windows refuses that revision on a host at {pool.platform.os_version}")
     if pool.containerd:
         notes.append("this is what containerd {}.{}.{} does".format(*pool.containerd))
+    related = (Label(hyper_v.span, "Hyper-V isolation may run it, if it can be pulled"),) if hyper_v else ()
+    is_pulled = by_revision or evidence.is_index is False
     return Problem(
-        f"{subject_of(use)} cannot {'start' if pulled else 'be pulled'}",
-        use.container.image,
+        f"{subject_of(image)} cannot {'start' if is_pulled else 'be pulled'}",
+        image.container.image,
         "warning" if hyper_v else "error",
-        related=(Label(hyper_v.span, "Hyper-V isolation may run it, if it can be pulled"),)
-        if hyper_v
-        else (),
+        related=related,
         notes=tuple(notes),
-        symptom=_WRONG_HOST if pulled else NO_MATCH,
-        help=_cure(use, subject, pool, builds),
+        symptom=_WRONG_HOST if is_pulled else NO_MATCH,
+        help=_advice(image, context, pool, builds),
     )
 
 
-def _cure(use: ContainerImage, subject: PodContext, pool: Pool, builds: list[str]) -> str:
-    injection, newest = use.container.injection, release_name(max(builds, default=""))
-    platforms = subject.platforms_like(pool, use, use.on(pool).outcome)
-    tags = listed(release_tag(platform.build) for platform in platforms)
-    own_cure = injection.advice if injection else f"use an image built for {tags}"
-    if pool.runtime_version and not use.image.on(replace(use.host(pool), containerd=None)).outcome.fails:
-        return either("upgrade the pool's containerd", own_cure)
-    move = f"move the pool to {newest}" if newest and max(builds) > pool.platform.build else ""
-    return either(move, release_cure(use, subject, pool) or own_cure)
+def _describe_builds(builds: list[str]) -> str:
+    if len(builds) > 1:
+        return f"its Windows builds are {listed(map(describe_build, builds))}"
+    return f"its only Windows build is {describe_build(builds[0]) if builds else 'not stated'}"
+
+
+def _advice(image: ContainerImage, context: PodContext, pool: Pool, builds: list[str]) -> str:
+    if injection := image.container.injection:
+        other_image = injection.advice
+    else:
+        platforms = context.platforms_like(pool, image, image.on(pool).outcome)
+        other_image = (
+            f"use an image built for {listed(release_tag(platform.build) for platform in platforms)}"
+        )
+    with_current_containerd = replace(image.host(pool), containerd=None)
+    if pool.runtime_version and not image.on_host(with_current_containerd).outcome.fails:
+        return either("upgrade the pool's containerd", other_image)
+    newest_release = release_name(max(builds, default=""))
+    move = (
+        f"move the pool to {newest_release}" if newest_release and max(builds) > pool.platform.build else ""
+    )
+    return either(move, release_cure(image, context, pool) or other_image)
 
 
 RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", cured_by_other_tag=True)

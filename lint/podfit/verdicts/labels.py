@@ -1,4 +1,4 @@
-"""What a mistyped platform label was meant to be."""
+"""Guesses what a mistyped platform label was meant to be."""
 
 import re
 from difflib import SequenceMatcher, get_close_matches
@@ -15,7 +15,7 @@ from podfit.model.platform import (
 )
 from podfit.scheduling.assumed_pools import is_platform_value
 
-_OTHER_NAMES = {
+_VALUE_ALIASES = {
     OS_LABEL: {
         "win": "windows",
         "win32": "windows",
@@ -30,11 +30,14 @@ _OTHER_NAMES = {
         "i686": "386",
         "armv8": "arm64",
         "arm64v8": "arm64",
-    }
-    | {"armv7": "arm", "armv7l": "arm", "arm32": "arm", "ppc64el": "ppc64le"},
+        "armv7": "arm",
+        "armv7l": "arm",
+        "arm32": "arm",
+        "ppc64el": "ppc64le",
+    },
 }
 _USUAL_VALUES = {OS_LABEL: OPERATING_SYSTEMS, ARCH_LABEL: ("amd64", "arm64", "ppc64le", "s390x")}
-_KEY_NAMES = {
+_KEY_ALIASES = {
     **dict.fromkeys(("os", "operating-system", "operatingsystem", "ostype", "os-type"), OS_LABEL),
     **dict.fromkeys(("arch", "architecture", "archs", "ach", "acrh", "arhc"), ARCH_LABEL),
     **dict.fromkeys(("windows-build", "windowsbuild", "windows_build", "windows-version"), BUILD_LABEL),
@@ -43,13 +46,13 @@ _KEY_PREFIX = re.compile(r"(?:(?:node|beta|alpha|node\.beta|beta\.node)\.)?(.*)"
 
 
 def meant_value(key: str, text: str) -> str:
-    """The valid value that `text` most likely stands for; empty if there is no telling."""
+    """Return the valid value that `text` most likely stands for, or "" if there is no telling."""
     lowered = text.strip().lower()
     if key == BUILD_LABEL:
         return Platform("windows", os_version=os_version_of(lowered)).build
     words = (word for word in (lowered, *lowered.split("/")) if word)
     for word in words:
-        meant = _OTHER_NAMES[key].get(word) or Platform("", word).normalised().architecture
+        meant = _VALUE_ALIASES[key].get(word) or Platform("", word).normalised().architecture
         if is_platform_value(key, meant):
             return meant
     close = get_close_matches(lowered, _USUAL_VALUES[key], n=2, cutoff=0.75)
@@ -57,15 +60,16 @@ def meant_value(key: str, text: str) -> str:
 
 
 def meant_key(key: str) -> str:
-    """The platform label that `key` narrowly misses; empty for any other key."""
+    """Return the platform label that `key` narrowly misses, or "" for any other key."""
     if key in PLATFORM_LABELS or key in BETA_LABELS:
         return ""
+    # The name follows the last / or dot. The added / makes sure that there is one.
     prefix, name = re.split(r"[/.](?=[^/.]*$)", f"/{key.strip().lower()}", maxsplit=1)
     match = _KEY_PREFIX.fullmatch(prefix[1:])
-    if name not in _KEY_NAMES or match is None:
+    if name not in _KEY_ALIASES or match is None:
         return ""
     domain = match[1]
     is_near = (
         domain in ("k8s.io", "kubernetes") or SequenceMatcher(None, domain, "kubernetes.io").ratio() > 0.88
     )
-    return _KEY_NAMES[name] if is_near else ""
+    return _KEY_ALIASES[name] if is_near else ""

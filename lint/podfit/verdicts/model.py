@@ -7,13 +7,16 @@ from podfit.config.cluster import Cluster
 from podfit.images.catalog import Image
 from podfit.images.evidence import Evidence
 from podfit.images.matching import Host, Match, Outcome
+from podfit.images.releases import Release
 from podfit.model.finding import CauseKey, Fix, Severity
+from podfit.model.image import ImageRecord
 from podfit.model.platform import Platform
 from podfit.model.pod import Container, Injection, Pod
 from podfit.model.pool import Pool
 from podfit.model.record import Record
+from podfit.model.reference import ImageRef
 from podfit.model.span import Label, Span, Value
-from podfit.scheduling.reach import Reach
+from podfit.scheduling.reach import Reach, Scheduler
 
 Fit = Literal["ok", "fails", "unknown"]
 
@@ -73,7 +76,7 @@ class Cause(Record):
 
 
 class ContainerImage(Record):
-    """The image of one container, with what is known about it."""
+    """The image of one container, with what is known about it. `Image` describes the properties."""
 
     container: Container
     image: Image
@@ -83,6 +86,26 @@ class ContainerImage(Record):
     @property
     def evidence(self) -> Evidence | None:
         return self.image.evidence
+
+    @property
+    def ref(self) -> ImageRef | None:
+        return self.image.ref
+
+    @property
+    def release(self) -> Release | None:
+        return self.image.release
+
+    @property
+    def invalid(self) -> str:
+        return self.image.invalid
+
+    @property
+    def in_snapshot(self) -> bool:
+        return self.image.in_snapshot
+
+    @property
+    def parent(self) -> tuple[ImageRef, ImageRecord] | None:
+        return self.image.parent
 
     @property
     def name(self) -> str:
@@ -104,6 +127,10 @@ class ContainerImage(Record):
             # Nothing in it is run, so only an index can stand in the way.
             return Match(Outcome.FITS if self.image.in_snapshot else Outcome.UNKNOWN)
         return self.image.on(self.host(pool))
+
+    def on_host(self, host: Host) -> Match:
+        """Return how the image matches a host that is no pool of the cluster."""
+        return self.image.on(host)
 
 
 class PodContext(Record, dict=True):
@@ -132,6 +159,11 @@ class PodContext(Record, dict=True):
     def reached_systems(self) -> frozenset[str]:
         """The operating systems of the reached pools."""
         return frozenset(pool.platform.os for pool in self.reached)
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        """A scheduler that can try another placement on the same pools."""
+        return Scheduler(self.pools)
 
     def reached_hosts(self, image: ContainerImage) -> tuple[Host, ...]:
         """Return the distinct hosts that the declared, reached pools are for this image."""
@@ -210,5 +242,5 @@ def unsettled(pod_verdicts: PodVerdicts, verdict: Verdict) -> list[ContainerImag
     return [
         image
         for image in pod_verdicts.uses
-        if not image.image.invalid and image.on(verdict.pool).outcome in undecided
+        if not image.invalid and image.on(verdict.pool).outcome in undecided
     ]

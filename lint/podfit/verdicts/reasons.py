@@ -1,4 +1,4 @@
-"""A verdict in words: what decides whether the pod lands, and what decides whether it starts."""
+"""Puts a verdict into words: why the pod can or cannot land on a pool, and why it would or would not run."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from podfit.model.pod import Requirement
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.model.span import Span, has_placeholder
-from podfit.scheduling.reach import Scheduler, describe
+from podfit.scheduling.reach import describe
 from podfit.verdicts.model import Cause, ContainerImage, PodVerdicts, Verdict, unsettled
 from podfit.verdicts.wording import evidence_note, listed
 
@@ -15,7 +15,7 @@ from podfit.verdicts.wording import evidence_note, listed
 class VerdictReason(Record):
     message: str
     span: Span | None = None
-    # Set for what a rule found.
+    # These two are set only for a reason that a rule found.
     rule: str = ""
     severity: str = ""
     containers: tuple[str, ...] = ()
@@ -23,11 +23,14 @@ class VerdictReason(Record):
     help: str = ""
 
 
-def reach_reasons(judged: PodVerdicts, verdict: Verdict) -> list[VerdictReason]:
+def reach_reasons(pod_verdicts: PodVerdicts, verdict: Verdict) -> list[VerdictReason]:
+    """Say why the pod can, may or cannot land on the verdict's pool."""
     if verdict.reach.answer != "yes":
-        return [VerdictReason(one.message, one.span) for one in verdict.reach.reasons]
-    met = (*judged.pod.placement.selector, *_term_met(judged, verdict.pool))
-    reasons = [VerdictReason(f"the pool meets the pod's {describe(one)}", one.key.span) for one in met]
+        return [VerdictReason(reason.message, reason.span) for reason in verdict.reach.reasons]
+    reasons = [
+        VerdictReason(f"the pool meets the pod's {describe(requirement)}", requirement.key.span)
+        for requirement in (*pod_verdicts.pod.placement.selector, *_matching_term(pod_verdicts, verdict.pool))
+    ]
     reasons += (
         VerdictReason(f"the pod tolerates the taint {taint}")
         for taint in verdict.pool.taints
@@ -36,81 +39,89 @@ def reach_reasons(judged: PodVerdicts, verdict: Verdict) -> list[VerdictReason]:
     return reasons or [VerdictReason("no selector or taint keeps the pod off")]
 
 
-def fit_reasons(judged: PodVerdicts, verdict: Verdict) -> list[VerdictReason]:
+def fit_reasons(pod_verdicts: PodVerdicts, verdict: Verdict) -> list[VerdictReason]:
+    """Say why the pod would run on the verdict's pool, why it would fail, or why that is not known."""
     if verdict.fit == "ok":
         return [VerdictReason("every image is built for it")]
-    reasons = list(
-        _found(judged, [one for one in (*judged.faults, *verdict.causes) if one.severity != "note"])
-    )
+    causes = [cause for cause in (*pod_verdicts.faults, *verdict.causes) if cause.severity != "note"]
+    reasons = list(_cause_reasons(pod_verdicts, causes))
     if verdict.fit == "unknown":
-        reasons += _gaps(unsettled(judged, verdict), verdict.pool)
-        reasons += (VerdictReason(doubt.message, doubt.span) for doubt in judged.pod.runtime_unknowns)
+        reasons += _evidence_gaps(unsettled(pod_verdicts, verdict), verdict.pool)
+        reasons += (
+            VerdictReason(unknown.message, unknown.span) for unknown in pod_verdicts.pod.runtime_unknowns
+        )
     return reasons
 
 
-def _gaps(uses: list[ContainerImage], pool: Pool) -> Iterator[VerdictReason]:
-    """What is not known about these containers' images."""
-    by_image: dict[str, list[ContainerImage]] = {}
-    for use in uses:
-        by_image.setdefault(use.name, []).append(use)
-    for name, (use, *_) in by_image.items():
-        message = f"{_containers(by_image[name])}: {gap(use, pool)}"
-        yield VerdictReason(message, use.container.image.span, containers=_names(by_image[name]), image=name)
-
-
-def gap(use: ContainerImage, pool: Pool) -> str:
-    evidence = use.image.evidence
+def gap(image: ContainerImage, pool: Pool) -> str:
+    """Say what is missing from the evidence to decide whether the image runs on the pool."""
+    evidence = image.evidence
     if evidence is None:
-        return evidence_of(use)
-    if use.on(pool).outcome is Outcome.UNKNOWN:
-        return f"whether {use.name} runs on {pool.platform.os.capitalize()} is not known"
+        return evidence_of(image)
+    if image.on(pool).outcome is Outcome.UNKNOWN:
+        return f"whether {image.name} runs on {pool.platform.os.capitalize()} is not known"
     if evidence.of_upstream:
-        return f"{use.name} is a mirror's copy, which may lack platforms of the original"
+        return f"{image.name} is a mirror's copy, which may lack platforms of the original"
     part = "builds" if pool.platform.os == "windows" else "architectures"
-    return f"{use.name} is for {pool.platform.os.capitalize()}, but its {part} are not known"
+    return f"{image.name} is for {pool.platform.os.capitalize()}, but its {part} are not known"
 
 
-def evidence_of(use: ContainerImage) -> str:
-    if use.image.invalid:
-        return f"{use.name} is not a valid reference: {use.image.invalid}"
-    if use.image.evidence is None and has_placeholder(use.container.image.text):
-        return f"{use.name} is only known at run time"
-    return evidence_note(use)
+def evidence_of(image: ContainerImage) -> str:
+    """Say what is known about the image, or why nothing is."""
+    if image.invalid:
+        return f"{image.name} is not a valid reference: {image.invalid}"
+    if image.evidence is None and has_placeholder(image.container.image.text):
+        return f"{image.name} is only known at run time"
+    return evidence_note(image)
 
 
-def culprits(judged: PodVerdicts, cause: Cause) -> list[ContainerImage]:
-    """The containers that a cause is about; none for a volume or a field of the pod."""
-    image, injection = cause.problem.image, cause.problem.injection
-    return [use for use in judged.uses if use.name == image and use.container.injection == injection]
+def culprits(pod_verdicts: PodVerdicts, cause: Cause) -> list[ContainerImage]:
+    """Return the images that a cause is about. A cause about a volume or a field of the pod has none."""
+    name, injection = cause.problem.image, cause.problem.injection
+    return [
+        image for image in pod_verdicts.uses if image.name == name and image.container.injection == injection
+    ]
 
 
-def _found(judged: PodVerdicts, causes: list[Cause]) -> Iterator[VerdictReason]:
-    distinct = {(one.rule, one.problem.message, one.problem.image): one for one in reversed(causes)}
+def _cause_reasons(pod_verdicts: PodVerdicts, causes: list[Cause]) -> Iterator[VerdictReason]:
+    """Yield one reason for each distinct cause, which names all the containers that have it."""
+    distinct = {cause.key: cause for cause in reversed(causes)}
     for cause in reversed(distinct.values()):
-        problem, uses = cause.problem, culprits(judged, cause)
-        clause = problem.message
+        problem, images = cause.problem, culprits(pod_verdicts, cause)
         yield VerdictReason(
-            f"{_containers(uses)}: {clause}" if uses else clause,
-            problem.span,
-            cause.rule,
-            cause.severity,
-            _names(uses),
-            problem.image,
-            problem.help,
+            message=f"{_describe_containers(images)}: {problem.message}" if images else problem.message,
+            span=problem.span,
+            rule=cause.rule,
+            severity=cause.severity,
+            containers=_container_names(images),
+            image=problem.image,
+            help=problem.help,
         )
 
 
-def _term_met(judged: PodVerdicts, pool: Pool) -> tuple[Requirement, ...]:
-    placement = judged.pod.placement
+def _evidence_gaps(images: list[ContainerImage], pool: Pool) -> Iterator[VerdictReason]:
+    by_name: dict[str, list[ContainerImage]] = {}
+    for image in images:
+        by_name.setdefault(image.name, []).append(image)
+    for name, group in by_name.items():
+        message = f"{_describe_containers(group)}: {gap(group[0], pool)}"
+        yield VerdictReason(
+            message, group[0].container.image.span, containers=_container_names(group), image=name
+        )
+
+
+def _matching_term(pod_verdicts: PodVerdicts, pool: Pool) -> tuple[Requirement, ...]:
+    """Return the first term of the node affinity that the pool meets."""
+    placement = pod_verdicts.pod.placement
     for term in placement.terms or ():
-        if Scheduler(judged.pools).reach(replace(placement, terms=(term,)), pool).answer == "yes":
+        if pod_verdicts.scheduler.reach(replace(placement, terms=(term,)), pool).answer == "yes":
             return term
     return ()
 
 
-def _names(uses: list[ContainerImage]) -> tuple[str, ...]:
-    return tuple(use.container.name for use in uses)
+def _container_names(images: list[ContainerImage]) -> tuple[str, ...]:
+    return tuple(image.container.name for image in images)
 
 
-def _containers(uses: list[ContainerImage]) -> str:
-    return listed(f'{use.container.role} "{use.container.name}"' for use in uses)
+def _describe_containers(images: list[ContainerImage]) -> str:
+    return listed(f'{image.container.role} "{image.container.name}"' for image in images)

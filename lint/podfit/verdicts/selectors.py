@@ -1,4 +1,4 @@
-"""The selector that keeps a pod to some pools and off others."""
+"""Finds the node selector that keeps a pod to some pools and off others."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,14 +12,17 @@ from podfit.scheduling.reach import label_values
 from podfit.verdicts.model import PodVerdicts
 from podfit.verdicts.wording import listed, pool_names
 
+# Each label key comes with the values that it may have.
 Labels = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 def constrains(placement: Placement, key: str) -> bool:
+    """Return whether the selector, or every term of the affinity, limits the values of this label."""
+
     def narrows(requirements: Sequence[Requirement]) -> bool:
         return any(
-            stable_label(one.key.text) == stable_label(key) and one.operator != "Exists"
-            for one in requirements
+            stable_label(requirement.key.text) == stable_label(key) and requirement.operator != "Exists"
+            for requirement in requirements
         )
 
     terms = [term for term in placement.terms or () if term]
@@ -27,81 +30,109 @@ def constrains(placement: Placement, key: str) -> bool:
 
 
 def open_keys(placement: Placement) -> set[str]:
-    """The platform labels on which the pod does select, with a value that is only known at run time."""
-    unknown = [one.key for one in placement.required if not one.known]
-    if any(not key.known for key in unknown):
+    """Return the labels on which the pod selects with a value that is only known at run time."""
+    keys = [requirement.key for requirement in placement.required if not requirement.known]
+    if any(not key.known for key in keys):
         return set(PLATFORM_LABELS)
-    return {stable_label(key.text) for key in unknown}
+    return {stable_label(key.text) for key in keys}
 
 
-def separating_labels(keep: Sequence[Pool], drop: Sequence[Pool]) -> Labels:
-    """As few labels as will do, plain values before lists, platform labels before the pools' own."""
-    return _separating_labels(tuple(keep), tuple(drop))
+def separating_labels(keep: Sequence[Pool], avoid: Sequence[Pool]) -> Labels:
+    """Return labels that allow all pools of `keep` and none of `avoid`, or () if there are none.
+
+    Platform labels are preferred to the pools' own, then single values to lists, then fewer labels to more.
+    """
+    return _separating_labels(tuple(keep), tuple(avoid))
 
 
-@lru_cache(maxsize=256)
-def _separating_labels(keep: tuple[Pool, ...], drop: tuple[Pool, ...]) -> Labels:
-    candidates = [labels for labels in _candidates(keep) if not any(_allows(labels, pool) for pool in drop)]
-    on_platform = [labels for labels in candidates if labels[0][0] in PLATFORM_LABELS]
-    best = min(
-        on_platform or candidates, key=lambda labels: any(len(values) > 1 for _, values in labels), default=()
-    )
-    keys = [key for key, _ in best]
-    if BUILD_LABEL in keys and OS_LABEL not in keys and any(pool.platform.os != "windows" for pool in drop):
-        return ((OS_LABEL, ("windows",)), *best)
-    return best
-
-
-def offer_selector(pod: Pod, keep: Sequence[Pool], drop: Sequence[Pool]) -> tuple[str, Fix | None]:
-    labels = separating_labels(keep, drop)
+def offer_selector(pod: Pod, keep: Sequence[Pool], avoid: Sequence[Pool]) -> tuple[str, Fix | None]:
+    """Return the advice and the fix that keep a pod on the pools of `keep` and off those of `avoid`."""
+    labels = separating_labels(keep, avoid)
     if not labels:
         return f"keep it to {pool_names(keep)} by node affinity, with a term for each platform", None
     return _offer(pod, labels)
 
 
-def offer_required(judged: PodVerdicts, keys: Sequence[str]) -> tuple[str, Fix | None]:
-    """For requireSelector: those keys, with the values of the pools where the pod is not known to fail."""
+def offer_required(pod_verdicts: PodVerdicts, keys: Sequence[str]) -> tuple[str, Fix | None]:
+    """Return the advice and the fix for the keys that requireSelector asks for.
+
+    The values are those of the pools where the pod is not known to fail.
+    """
     without_values = f"add {listed(keys)} to its nodeSelector, or require it by node affinity", None
-    reached = [one for one in judged.verdicts if one.reached]
-    drop = [one.pool for one in reached if any(cause.severity == "error" for cause in one.causes)]
-    keep = [one.pool for one in reached if one.pool not in drop]
-    if not keep or not all(_stated(pool, key) for pool in keep for key in keys):
+    reached = [verdict for verdict in pod_verdicts.verdicts if verdict.reached]
+    keep = [verdict.pool for verdict in reached if not verdict.has_error]
+    avoid = [verdict.pool for verdict in reached if verdict.has_error]
+    labels = {key: _values_of(keep, key) for key in keys}
+    if not all(labels.values()):
         return without_values
-    labels = {key: tuple(dict.fromkeys(one for pool in keep for one in _stated(pool, key))) for key in keys}
     # To allow both systems for an image that may have only one would just silence the rule.
-    if len(labels.get(OS_LABEL, ())) > 1 and any(one.fit == "unknown" for one in reached):
+    if len(labels.get(OS_LABEL, ())) > 1 and any(verdict.fit == "unknown" for verdict in reached):
         return without_values
-    separating = dict(separating_labels(keep, drop) if drop else ())
-    return _offer(judged.pod, tuple((separating | labels).items()))
+    if avoid:
+        labels = dict(separating_labels(keep, avoid)) | labels
+    return _offer(pod_verdicts.pod, tuple(labels.items()))
 
 
-def _offer(pod: Pod, labels: Labels) -> tuple[str, Fix | None]:
-    if all(len(values) == 1 for _, values in labels):
-        pairs = (
-            f'{key}: "{values[0]}"' if values[0][:1].isdigit() else f"{key}: {values[0]}"
-            for key, values in labels
-        )
-        # Some helper pods read no selector that their author could write.
-        advice = f"{'add nodeSelector' if pod.site else 'keep it to nodes with'} {{{', '.join(pairs)}}}"
-    else:
-        expressions = (f"{key} In [{', '.join(values)}]" for key, values in labels)
-        advice = f"require {listed(expressions)} by node affinity"
-    return advice, Fix(advice[0].upper() + advice[1:], (AddSelector(pod.site, labels),)) if pod.site else None
+@lru_cache(maxsize=256)
+def _separating_labels(keep: tuple[Pool, ...], avoid: tuple[Pool, ...]) -> Labels:
+    candidates = [labels for labels in _candidates(keep) if _excludes_all(labels, avoid)]
+    on_platform = [labels for labels in candidates if labels[0][0] in PLATFORM_LABELS]
+    best = min(on_platform or candidates, key=_needs_affinity, default=())
+    keys = [key for key, _ in best]
+    if BUILD_LABEL in keys and OS_LABEL not in keys and any(pool.platform.os != "windows" for pool in avoid):
+        # The build alone would do, but controllers read only the OS label.
+        return ((OS_LABEL, ("windows",)), *best)
+    return best
 
 
 def _candidates(keep: Sequence[Pool]) -> Iterator[Labels]:
-    key_sets = [keys for size in (1, 2, 3) for keys in combinations(PLATFORM_LABELS, size)]
-    for keys in (*key_sets, *((key,) for key in keep[0].labels)):
-        values = [[_stated(pool, key) for pool in keep] for key in keys]
-        if all(all(of_key) for of_key in values):
-            merged = (tuple(dict.fromkeys(value for one in of_key for value in one)) for of_key in values)
-            yield tuple(zip(keys, merged, strict=True))
+    """Yield the sets of labels that allow all these pools: platform labels first, and the smallest first."""
+    platform_keys = [keys for size in (1, 2, 3) for keys in combinations(PLATFORM_LABELS, size)]
+    own_keys = [(key,) for key in keep[0].labels]
+    for keys in (*platform_keys, *own_keys):
+        labels = tuple((key, _values_of(keep, key)) for key in keys)
+        if all(values for _, values in labels):
+            yield labels
 
 
-def _stated(pool: Pool, key: str) -> tuple[str, ...]:
-    return tuple(value for value in label_values(pool, key) or () if value.isprintable())
+def _values_of(pools: Sequence[Pool], key: str) -> tuple[str, ...]:
+    """Return the distinct values that the pools have for a label, or () if any pool has no known value."""
+    values: list[str] = []
+    for pool in pools:
+        # An assumed pool has an unprintable value for a label that it leaves open.
+        stated = [value for value in label_values(pool, key) or () if value.isprintable()]
+        if not stated:
+            return ()
+        values += stated
+    return tuple(dict.fromkeys(values))
 
 
-def _allows(labels: Labels, pool: Pool) -> bool:
-    found = ((label_values(pool, key), wanted) for key, wanted in labels)
-    return all(values is None or not set(values).isdisjoint(wanted) for values, wanted in found)
+def _excludes_all(labels: Labels, pools: Sequence[Pool]) -> bool:
+    allowed = {key: set(values) for key, values in labels}
+
+    def excludes(pool: Pool, key: str) -> bool:
+        values = label_values(pool, key)
+        return values is not None and allowed[key].isdisjoint(values)
+
+    return all(any(excludes(pool, key) for key in allowed) for pool in pools)
+
+
+def _needs_affinity(labels: Labels) -> bool:
+    """Return whether a label has several values, which a nodeSelector cannot express."""
+    return any(len(values) > 1 for _, values in labels)
+
+
+def _offer(pod: Pod, labels: Labels) -> tuple[str, Fix | None]:
+    if _needs_affinity(labels):
+        expressions = (f"{key} In [{', '.join(values)}]" for key, values in labels)
+        advice = f"require {listed(expressions)} by node affinity"
+    else:
+        entries = ", ".join(
+            f'{key}: "{value}"' if value[:1].isdigit() else f"{key}: {value}" for key, (value,) in labels
+        )
+        # Some helper pods read no selector that their author could write.
+        verb = "add nodeSelector" if pod.site else "keep it to nodes with"
+        advice = f"{verb} {{{entries}}}"
+    if pod.site is None:
+        return advice, None
+    return advice, Fix(advice[0].upper() + advice[1:], (AddSelector(pod.site, labels),))

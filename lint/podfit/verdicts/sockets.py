@@ -1,10 +1,10 @@
-"""Well-known sockets and pipes on the host."""
+"""Well-known sockets and named pipes on the host, for the rules about hostPath volumes."""
 
 import posixpath
-from typing import Any
 
-from podfit.data import table
+from podfit.data.runtimes import SocketRow, runtime_table
 from podfit.model.pod import HostPath
+from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.verdicts.model import Problem
 
@@ -12,38 +12,41 @@ _PIPE_PREFIX = "\\\\.\\pipe\\"
 
 
 def is_pipe(path: str) -> bool:
+    """Return whether the path is that of a Windows named pipe."""
     return path.startswith(_PIPE_PREFIX)
 
 
-def well_known_socket(path: str) -> Any:
-    """Its row in runtimes.json, or None."""
+def well_known_socket(path: str) -> SocketRow | None:
+    """Return the socket that Linux nodes have at this path, if the table knows one."""
     # /var/run is a link to /run.
     normal = posixpath.normpath(path).replace("/var/run/", "/run/", 1)
-    return next((row for row in table("runtimes")["sockets"] if normal in row["paths"]), None)
+    return next((socket for socket in runtime_table().sockets if normal in socket.paths), None)
 
 
-def is_present(socket: Any, runtime: str) -> bool:
-    """Whether nodes with this runtime have this socket, or may."""
-    return bool(socket.get("anyRuntime")) or socket["of"] in _run_by(runtime)
+def may_have_socket(runtime: str, socket: SocketRow) -> bool:
+    """Return whether nodes with this runtime have this socket, or may have it."""
+    return socket.any_runtime or socket.program in _programs_of(runtime)
 
 
-def own_socket(runtime: str) -> Any:
-    return next(row for row in table("runtimes")["sockets"] if row["of"] == _run_by(runtime)[0])
+def runtime_socket(runtime: str) -> SocketRow:
+    """Return the socket on which the runtime itself listens."""
+    program = _programs_of(runtime)[0]
+    return next(socket for socket in runtime_table().sockets if socket.program == program)
 
 
-def _run_by(runtime: str) -> Any:
-    return next(row["has"] for row in table("runtimes")["runtimes"] if row["name"] == runtime)
+def type_check_symptom(path: str, expected: str) -> str:
+    """Return what the kubelet prints when a path is not of the volume's type."""
+    return f"hostPath type check failed: {path} is not a {expected}"
 
 
-def type_of(volume: HostPath) -> str:
-    return volume.type.text if volume.type else ""
+def about_volume(volume: HostPath, problem: Problem) -> Problem:
+    """Return the problem with a label that names the volume. An injected volume cannot be edited."""
+    if injection := volume.injection:
+        advice = injection.advice or problem.help
+        return replace(problem, label=injection.why, help=advice, fix=None, injection=injection)
+    related = () if problem.at is volume.path else (Label(volume.path.span, "its path"),)
+    return replace(problem, label=f'volume "{volume.name}"', related=related)
 
 
-def about_volume(volume: HostPath, message: str, *, on_type: bool, **details: Any) -> Problem:
-    at = volume.type if on_type and volume.type else volume.path
-    injection = volume.injection
-    label = injection.why if injection else f'volume "{volume.name}"'
-    related = (Label(volume.path.span, "its path"),) if at is not volume.path and not injection else ()
-    if injection:
-        details.update(help=injection.advice or details.get("help", ""), fix=None)
-    return Problem(message, at, label=label, related=related, injection=injection, **details)
+def _programs_of(runtime: str) -> tuple[str, ...]:
+    return next(row.programs for row in runtime_table().runtimes if row.name == runtime)

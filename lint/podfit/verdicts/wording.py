@@ -1,4 +1,4 @@
-"""Phrases that several rules share."""
+"""Builds the phrases that several rules share."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -18,21 +18,23 @@ _release_advice = lru_cache(maxsize=256)(release_advice)
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    """Join the distinct words as "a, b and c"."""
     *most, last = list(dict.fromkeys(words)) or [""]
     return f"{', '.join(most)} {conjunction} {last}" if most else last
 
 
 @lru_cache(maxsize=256)
 def platform_name(platform: Platform) -> str:
+    """Return a name such as "Windows Server 2022", "linux/arm64" or "Linux"."""
     if platform.os == "windows" and (release := release_name(platform.build)):
-        return f"Windows {release}" + (
-            "" if platform.architecture in ("", "amd64") else f", {platform.architecture}"
-        )
+        if platform.architecture in ("", "amd64"):
+            return f"Windows {release}"
+        return f"Windows {release}, {platform.architecture}"
     return str(platform) if platform.architecture or platform.os_version else platform.os.capitalize()
 
 
 def pool_names(pools: Sequence[Pool], cluster: str = "") -> str:
-    """`pool "win" (Windows Server 2019)`, or `Windows nodes` for a stand-in."""
+    """Return `pool "win" (Windows Server 2019)`, or `Windows nodes` for a pool that is only assumed."""
     if not pools[0].declared:
         return f"{listed(platform_name(pool.platform) for pool in pools)} nodes"
     names = (
@@ -41,33 +43,38 @@ def pool_names(pools: Sequence[Pool], cluster: str = "") -> str:
         else f'"{pool.name}" ({platform_name(pool.platform)})'
         for pool in pools
     )
-    return f"pool{'s' * (len(pools) > 1)} {listed(names)}" + (f' of cluster "{cluster}"' if cluster else "")
+    phrase = f"{'pools' if len(pools) > 1 else 'pool'} {listed(names)}"
+    return f'{phrase} of cluster "{cluster}"' if cluster else phrase
 
 
-def evidence_note(use: ContainerImage) -> str:
-    evidence = use.image.evidence
+def evidence_note(image: ContainerImage) -> str:
+    """Say which platforms the image is built for, and how podfit knows that."""
+    evidence = image.evidence
     if evidence is None:
-        return f"nothing is known about {use.name}"
+        return f"nothing is known about {image.name}"
     if evidence.basis == "snapshot" or any(platform.architecture for platform in evidence.platforms):
         platforms = listed(str(platform) for platform in evidence.platforms) or "no platform"
         form = "is a single manifest for" if evidence.is_index is False else "is built for"
-        return f"{use.name} {form} {platforms}, by {evidence.source}"
+        return f"{image.name} {form} {platforms}, by {evidence.source}"
     only = evidence.platforms[0] if evidence.platforms else Platform(evidence.only_os)
-    return f"{use.name} is built only for {platform_name(only)}, by {evidence.source}"
+    return f"{image.name} is built only for {platform_name(only)}, by {evidence.source}"
 
 
-def refresh_note(use: ContainerImage) -> tuple[str, ...]:
-    ref, evidence = use.image.ref, use.image.evidence
+def refresh_note(image: ContainerImage) -> tuple[str, ...]:
+    """Return a note on how to refresh a tag that the snapshot records, and none for any other image."""
+    ref, evidence = image.ref, image.evidence
     if ref is None or ref.digest or evidence is None or evidence.basis != "snapshot":
         return ()
-    return (f"if the tag has changed since, run: podfit snapshot update --image {use.container.image.text}",)
+    return (
+        f"if the tag has changed since, run: podfit snapshot update --image {image.container.image.text}",
+    )
 
 
-def about_image(use: ContainerImage, problem: Problem) -> Problem:
-    """`problem`, told as one about this container."""
-    container = use.container
+def about_image(image: ContainerImage, problem: Problem) -> Problem:
+    """Return the problem with the image's name, and with a label that names its container."""
+    container = image.container
     label = container.injection.why if container.injection else f'{container.role} "{container.name}"'
-    return replace(problem, label=problem.label or label, image=use.name, injection=container.injection)
+    return replace(problem, label=problem.label or label, image=image.name, injection=container.injection)
 
 
 def about_pod(pod: Pod, problem: Problem) -> Problem:
@@ -77,18 +84,22 @@ def about_pod(pod: Pod, problem: Problem) -> Problem:
     )
 
 
-def subject_of(use: ContainerImage) -> str:
-    return use.container.injection.title if use.container.injection else use.name
+def subject_of(image: ContainerImage) -> str:
+    """Return the words for an image at the start of a message: what was injected, or else its name."""
+    return image.container.injection.title if image.container.injection else image.name
 
 
-def release_cure(use: ContainerImage, subject: PodContext, pool: Pool) -> str:
-    """A release that runs on every pool that the pod reaches, else on this one."""
-    release = use.image.release
+def release_cure(image: ContainerImage, context: PodContext, pool: Pool) -> str:
+    """Advise an Argo or Tekton release that runs on every pool that the pod reaches, or else on this one."""
+    release = image.release
     if release is None:
         return ""
-    host = use.host(pool)
-    return _release_advice(release, (host, *subject.reached_hosts(use))) or _release_advice(release, (host,))
+    host = image.host(pool)
+    return _release_advice(release, (host, *context.reached_hosts(image))) or _release_advice(
+        release, (host,)
+    )
 
 
 def either(*cures: str) -> str:
+    """Join the pieces of advice that are not empty as alternatives."""
     return ", or ".join(cure for cure in cures if cure)
