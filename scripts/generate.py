@@ -39,15 +39,20 @@ written by `scripts/generate.py` from the rules' docstrings.
 
 
 def findings_text(folder: Path, path: str, style: Style) -> str:
-    selector = ProjectFinder(folder)
-    selector.add_paths([path])
-    parts = [(one.files, check_selection(one, Cache(None), Options())) for one in selector.selections]
+    """Return the findings on one file as `podfit check` prints them, without the summary."""
+    finder = ProjectFinder(folder)
+    finder.add_paths([path])
+    parts = [
+        (selection.files, check_selection(selection, Cache(None), Options()))
+        for selection in finder.selections
+    ]
     outcome = combine(parts, folder)
-    blocks = ("\n".join(finding_lines([one], outcome.read, style)) for one in outcome.report.findings)
+    blocks = ("\n".join(finding_lines([finding], outcome.read, style)) for finding in outcome.report.findings)
     return "\n\n".join(blocks) + "\n"
 
 
 def picture() -> str:
+    """Return the README's picture of a check, as SVG."""
     name = "1-executor-build.yaml"
     console = Console(record=True, width=128, file=io.StringIO(), force_terminal=True)
     console.print(Text(f"$ podfit check {name}"))
@@ -60,6 +65,7 @@ def picture() -> str:
 
 
 def generated() -> Iterator[tuple[str, str]]:
+    """Yield the path and the text of each generated file."""
     rules = all_rules().values()
     page = [RULES_INTRODUCTION, "| Rule | Usual severity | Reports |", "|---|---|---|"]
     page += (f"| [`{rule.id}`](#{rule.id}) | {rule.severity} | {rule.summary} |" for rule in rules)

@@ -24,7 +24,7 @@ def test_rule(rule, fixtures):
     failing = fixtures.check(f"{rule.id}/fails.yaml")
     silent = fixtures.check(f"{rule.id}/silent.yaml")
 
-    assert [(one.rule, one.severity) for one in failing.findings] == [(rule.id, rule.severity)]
+    assert [(finding.rule, finding.severity) for finding in failing.findings] == [(rule.id, rule.severity)]
     assert silent.findings == ()
     assert (silent.summary.files, silent.summary.skipped, silent.summary.unknown_images) == (1, 0, 0)
     assert rule.summary.endswith(".")

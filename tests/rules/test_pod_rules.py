@@ -52,7 +52,8 @@ def windows_pool(platform, **more):
 def check(project, config, images, spec, mount="host", **container):
     project.images({f"registry.example/{name}": platforms for name, platforms in INDEXES.items()})
     singles = {
-        f"registry.example/{name}": ImageRecord((Entry(one),), False) for name, one in MANIFESTS.items()
+        f"registry.example/{name}": ImageRecord((Entry(platform),), False)
+        for name, platform in MANIFESTS.items()
     }
     update_snapshot(project.root, {parse_reference(name): record for name, record in singles.items()})
     containers = [
@@ -133,7 +134,9 @@ ROWS = {
 
 @pytest.mark.parametrize(("config", "images", "spec", "expected"), ROWS.values(), ids=ROWS)
 def test_findings(project, config, images, spec, expected):
-    assert [f"{one.severity} {one.rule}" for one in check(project, config, images, spec)] == expected
+    assert [
+        f"{finding.severity} {finding.rule}" for finding in check(project, config, images, spec)
+    ] == expected
 
 
 def test_a_volume_that_nothing_mounts_is_not_judged(project):
@@ -180,5 +183,5 @@ def test_a_scanned_program_keeps_its_own_rule(project, container, severity):
     entries = (Entry(Platform("linux", "amd64")), Entry(Platform("linux", "arm64"), scan=scan))
     update_snapshot(project.root, {parse_reference("registry.example/scanned"): ImageRecord(entries)})
     findings = check(project, MIXED, "scanned", LINUX, **container)
-    assert [(one.severity, one.rule) for one in findings] == [(severity, "binary-platform")]
+    assert [(finding.severity, finding.rule) for finding in findings] == [(severity, "binary-platform")]
     assert findings[0].pools == ("arm",)

@@ -1,1 +1,1 @@
-"""Frozen data that every other package shares. Imports nothing of ours."""
+"""Immutable values that every other package shares. This package imports none of the others."""

@@ -1,10 +1,10 @@
-"""The one error that is the user's to fix."""
+"""The error for input that the user must fix."""
 
 from podfit.model.span import Span
 
 
 class InputError(Exception):
-    """Bad usage, config or stored file. The command line prints it and exits with status 2."""
+    """The usage, the config or a stored file is wrong. The command line prints this and exits with 2."""
 
     def __init__(self, message: str, span: Span | None = None) -> None:
         super().__init__(message, span)

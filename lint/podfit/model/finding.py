@@ -12,8 +12,10 @@ SEVERITY_RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
 
 
 class AddSelector(Record, tag=True):
+    """Add these labels to the node selector at `site`."""
+
     site: SelectorSite
-    # Each key with the values to allow. A key with several needs node affinity.
+    # Each key comes with the values to allow. A key with several values needs node affinity.
     labels: tuple[tuple[str, tuple[str, ...]], ...]
 
 
@@ -32,7 +34,7 @@ class RemoveEntry(Record, tag=True):
 
 
 class Fix(Record):
-    """What to change. Whether that can be written, and is safe, is found out by trying it."""
+    """The changes that would cure a finding. Only trying them shows whether they are possible and safe."""
 
     title: str
     changes: tuple[AddSelector | ReplaceScalar | RemoveEntry, ...]
@@ -48,24 +50,28 @@ class CauseKey(Record):
 
 
 class Finding(Record):
+    """One problem as the user sees it, on the line to change."""
+
     rule: str
     severity: Severity
     message: str
     span: Span
-    # What the primary span has to do with it.
+    # This is shown under the text at `span`.
     label: str = ""
     related: tuple[Label, ...] = ()
+    # These are the names of the declared pools that it concerns.
     pools: tuple[str, ...] = ()
-    # The evidence, and the causes that were folded into it.
+    # The notes give the evidence, and the causes that were folded into it.
     notes: tuple[str, ...] = ()
-    # What the cluster would print.
+    # This is what the cluster would print.
     symptom: str = ""
     help: str = ""
+    # This is the pod's display name. It is empty for a finding that is about no pod.
     pod: str = ""
     cluster: str = ""
-    # The image at fault, as written.
+    # This is the image at fault, as it is written.
     image: str = ""
-    # The ids of the rules that were folded into it. A suppression may name any of them.
+    # Causes of these rules were folded into it. A suppression may name any of them.
     folded_rules: tuple[str, ...] = ()
     fix: Fix | None = None
     # It was folded from these causes on its `pools`. `podfit.verdicts.causes.causes_of` looks them up.
@@ -75,15 +81,17 @@ class Finding(Record):
 
 
 class Summary(Record):
+    """The counts that follow the findings."""
+
     files: int = 0
     pods: int = 0
-    # Distinct images with no evidence.
+    # There is no evidence about these distinct images.
     unknown_images: int = 0
-    # Distinct images whose evidence does not settle a pool that they reach.
+    # The evidence about these distinct images does not settle some pool that they reach.
     partly_known_images: int = 0
-    # Pods whose reach is "maybe" on some pool.
+    # It is not known whether these pods can land on some pool, or they may change at run time.
     uncertain_pods: int = 0
-    # Pods with no OS selector, on a cluster with no declared pools.
+    # These pods have no OS selector, on a cluster with no declared pools.
     unpinned_pods: int = 0
     not_checked: tuple[Skipped | Unresolved, ...] = ()
     suppressed: int = 0
@@ -95,7 +103,7 @@ class Summary(Record):
 
     @property
     def skipped_renders(self) -> int:
-        return sum(isinstance(one, Skipped) and one.render for one in self.not_checked)
+        return sum(isinstance(entry, Skipped) and entry.render for entry in self.not_checked)
 
 
 class Report(Record):
@@ -106,4 +114,5 @@ class Report(Record):
         return sum(finding.severity == severity for finding in self.findings)
 
     def fails(self, threshold: Severity = "error") -> bool:
-        return any(SEVERITY_RANK[found.severity] >= SEVERITY_RANK[threshold] for found in self.findings)
+        """Return whether any finding is at least as severe as `threshold`."""
+        return any(SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[threshold] for finding in self.findings)

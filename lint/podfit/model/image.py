@@ -1,4 +1,4 @@
-"""What the snapshot records about one image."""
+"""The snapshot's record of one image."""
 
 from podfit.model.platform import Platform
 from podfit.model.record import Record
@@ -9,26 +9,27 @@ class Executable(Record):
 
     path: str
     architecture: str
-    # Other absolute paths that lead to it through symbolic or hard links.
+    # These other absolute paths lead to it through symbolic or hard links.
     links: tuple[str, ...] = ()
 
 
 class Scan(Record):
-    """What a layer scan found in one entry, with the parts of its config that decide what runs."""
+    """The result of scanning one entry's layers, with the parts of its config that decide what runs."""
 
+    # These programs are built for another CPU.
     foreign: tuple[Executable, ...] = ()
     entrypoint: tuple[str, ...] = ()
     cmd: tuple[str, ...] = ()
     search_path: tuple[str, ...] = ()
     working_dir: str = ""
-    # Other programs on PATH that have the name of a foreign one, and may be found before it.
+    # These other programs on PATH have the name of a foreign one, and may be found before it.
     shadows: tuple[str, ...] = ()
     # The paths of a Windows image are kept in lower case, with / and no drive.
     windows: bool = False
 
 
 class Entry(Record):
-    """One manifest. `platform` is None where an index does not state it."""
+    """One manifest of an image. `platform` is None if an index does not state it."""
 
     platform: Platform | None
     digest: str = ""
@@ -41,14 +42,14 @@ class ImageRecord(Record):
 
     entries: tuple[Entry, ...]
     is_index: bool = True
-    # Empty where the imported text was not the registry's own bytes.
+    # It is empty if the imported text was not the registry's own bytes.
     digest: str = ""
 
     @property
     def platforms(self) -> tuple[Platform, ...]:
-        """The stated platforms, each once."""
+        """The distinct platforms that the entries state."""
         return tuple(dict.fromkeys(entry.platform for entry in self.entries if entry.platform))
 
     def holds(self, digest: str) -> bool:
-        """Whether this is an index and the digest names one of its entries."""
+        """Return whether this is an index and the digest names one of its entries."""
         return self.is_index and bool(digest) and any(entry.digest == digest for entry in self.entries)

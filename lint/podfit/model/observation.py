@@ -1,4 +1,4 @@
-"""What reading and expanding objects turns up besides pods. Rules decide what to make of it."""
+"""The things besides pods that reading and expanding objects finds. Rules decide which are findings."""
 
 from podfit.model.record import Record
 from podfit.model.span import Label, Span
@@ -16,7 +16,7 @@ class Skipped(Record, tag=True):
 
     path: str
     reason: str
-    # A chart or kustomization that should have been rendered, as opposed to a file with no manifest in it.
+    # It is a chart or kustomization that should have been rendered, not just a file with no manifest in it.
     render: bool = False
 
 
@@ -28,10 +28,10 @@ class Unresolved(Record, tag=True):
 
 
 class Misplaced(Record, tag=True):
-    """Placement, or a setting for it, written where nothing reads it."""
+    """A placement field, or a setting for one, that is written where nothing reads it."""
 
     span: Span
-    # "nodeSelector has no effect inside a container"
+    # This is a sentence such as "nodeSelector has no effect inside a container".
     problem: str
     advice: str
     # Strict field validation refuses the object.
@@ -45,9 +45,9 @@ class ControllerLimit(Record, tag=True):
     span: Span
     problem: str
     advice: str
-    # What the cluster would print, where that is known.
+    # This is what the cluster would print, if that is known.
     symptom: str = ""
-    # False where it is only inferred from the controller's source, or rests on an assumed setting.
+    # It is False if the limit is only inferred from the controller's source, or rests on an assumed setting.
     certain: bool = True
     related: tuple[Label, ...] = ()
 

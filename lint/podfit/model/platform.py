@@ -9,14 +9,15 @@ BETA_LABELS = {"beta.kubernetes.io/os": OS_LABEL, "beta.kubernetes.io/arch": ARC
 PLATFORM_LABELS = (OS_LABEL, ARCH_LABEL, BUILD_LABEL)
 
 OPERATING_SYSTEMS = ("linux", "windows")
-# Virtual kubelets and ports bring two more to the OS label.
+# Virtual kubelets and ports of the kubelet add two more values of the OS label.
 NODE_SYSTEMS = (*OPERATING_SYSTEMS, "darwin", "freebsd")
-# Go's GOARCH values, which the kubelet copies into the label.
+# The kubelet copies Go's GOARCH into the label.
 ARCHITECTURES = (
     *("amd64", "arm64", "arm", "386", "ppc64le", "s390x", "riscv64"),
     *("loong64", "ppc64", "mips", "mipsle", "mips64", "mips64le", "wasm"),
 )
 
+# Each alias gives an architecture and a variant. None keeps the variant that is written.
 _ALIASES = {
     "x86_64": ("amd64", None),
     "x86-64": ("amd64", None),
@@ -33,7 +34,7 @@ _VARIANTS = {
 
 
 class Platform(Record):
-    """An empty field is absent from an image entry, or left open on a node."""
+    """An OS and a CPU. An empty field is absent from an image entry, or is left open on a node."""
 
     os: str
     architecture: str = ""
@@ -42,11 +43,11 @@ class Platform(Record):
 
     @property
     def build(self) -> str:
-        """`10.0.20348` of `10.0.20348.2322`: what the node's build label holds."""
+        """The Windows build as the node's label holds it: `10.0.20348` for `10.0.20348.2322`."""
         return ".".join(self.os_version.split(".")[:3])
 
     def normalised(self) -> "Platform":
-        """The spelling that containerd compares."""
+        """Return the platform in the spelling that containerd compares."""
         os, written = self.os.lower(), self.architecture.lower()
         architecture, implied = _ALIASES.get(written, (written, None))
         variant = self.variant.lower() if implied is None else implied
@@ -59,4 +60,5 @@ class Platform(Record):
 
 
 def stable_label(key: str) -> str:
+    """Return the stable key for a deprecated beta key, and any other key as it is."""
     return BETA_LABELS.get(key, key)

@@ -11,21 +11,21 @@ Role = Literal["container", "init container", "sidecar", "ephemeral container", 
 
 
 class Injection(Record):
-    """Why a pod has a container or volume that its author never wrote."""
+    """The reason why a pod has a container or volume that its author never wrote."""
 
-    # The subject of a sentence: "Argo's executor".
+    # This can be the subject of a sentence, such as "Argo's executor".
     title: str
-    # Shown on the line that gets it: "Argo v3.5.5 adds quay.io/argoproj/argoexec:v3.5.5 to this pod".
+    # This is shown on the line that gets it: "Argo v3.5.5 adds quay.io/argoproj/argoexec:v3.5.5 to this pod".
     why: str
-    # How to be rid of it, or to get one that fits.
+    # This says how to be rid of it, or how to get one that fits.
     advice: str = ""
-    # The only OS that any release of it was built for, where that is certain without an image name.
+    # Every release of it was built for this OS alone. That is known even if the image is not.
     only_os: str = ""
-    # The config key that would settle it, if its presence rests on an assumed setting.
+    # If its presence rests on an assumed setting, this config key would settle it.
     assumed: str = ""
-    # Where its image or its switch was set, if that is written anywhere.
+    # Its image was chosen, or it was switched on, in these places.
     sources: tuple[Label, ...] = ()
-    # "argo" or "tekton", if it is one of that controller's helper images.
+    # This is "argo" or "tekton" for a helper image of that controller.
     controller: str = ""
 
 
@@ -33,16 +33,19 @@ class Lookup(Record):
     """A controller reads this image's entrypoint from the registry before any pod exists."""
 
     controller: str
-    # What it asks the registry for. An empty architecture stands for the controller's own.
+    # It asks the registry for this platform. An empty architecture stands for the controller's own.
     platform: Platform
+    # If the controller's release is only assumed, this config key would settle it.
     assumed: str = ""
 
 
 class Container(Record):
+    """A container, or an image volume, with the fields that bear on the platform."""
+
     name: str
-    # Empty text: the image is not written anywhere that podfit can see.
+    # The text is empty if the image is not written anywhere that podfit can see.
     image: Value
-    # Its name; for an injected one, the line that brings it in.
+    # This is the place of its name, or of the line that makes a controller inject it.
     span: Span
     role: Role = "container"
     command: tuple[str, ...] = ()
@@ -50,10 +53,10 @@ class Container(Record):
     # These replace the image's own, and so decide which file a command names.
     search_path: str | None = None
     working_dir: str = ""
-    # Fields that bear on the OS, by dotted path: "securityContext.runAsUser". Spans are on the keys.
+    # These fields bear on the OS. A key is a path such as "securityContext.runAsUser", and has the span.
     fields: Mapping[str, Value] = field(default_factory=dict)
     injection: Injection | None = None
-    # Programs that the controller has it run, by the names in the table of known defects: "kubectl".
+    # The controller makes it run these programs, named as in the table of known defects, such as "kubectl".
     runs: frozenset[str] = frozenset()
     lookup: Lookup | None = None
 
@@ -73,7 +76,7 @@ class Requirement(Record):
     key: Value
     operator: str
     values: tuple[Value, ...] = ()
-    # From matchFields: it tests the node's name, not a label.
+    # It comes from matchFields, so it tests the node's name and not a label.
     on_field: bool = False
 
     @property
@@ -85,6 +88,7 @@ class Requirement(Record):
 
     @property
     def known(self) -> bool:
+        """Whether no part of it is filled in at run time."""
         operator_known = not has_placeholder(self.operator)
         return operator_known and self.key.known and all(value.known for value in self.values)
 
@@ -97,79 +101,85 @@ class Toleration(Record):
 
 
 class Placement(Record):
+    """The parts of a pod that decide on which nodes it can land."""
+
     selector: tuple[Requirement, ...] = ()
-    # Required node affinity: one term must hold. None if there is no such affinity.
+    # One of these terms of the required node affinity must hold. It is None if there is no such affinity.
     terms: tuple[tuple[Requirement, ...], ...] | None = None
     preferred: tuple[Requirement, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
     node_name: Value | None = None
-    # What may narrow the choice of nodes in ways that cannot be known here: a GPU, an absent RuntimeClass.
+    # These may narrow the choice of nodes in unknown ways, as a GPU or an absent RuntimeClass does.
     unknowns: tuple[Label, ...] = ()
     # Whole requirements may be added that cannot be known here.
     may_select_more: bool = False
     # Tolerations may be added or filled in that cannot be known here.
     may_tolerate_more: bool = False
-    # Why the API server or admission refuses the pod's placement, if it does.
+    # If the API server or admission refuses the placement, this says why.
     refusal: Label | None = None
 
     @property
     def required(self) -> tuple[Requirement, ...]:
+        """The entries of the selector, and the expressions of all terms."""
         return (*self.selector, *(requirement for term in self.terms or () for requirement in term))
 
 
 class SelectorSite(Record):
-    """Where this pod's controller reads a node selector that applies to it."""
+    """The place where this pod's controller reads a node selector that applies to it."""
 
-    # An existing mapping.
+    # This mapping exists.
     mapping: Span
-    # From there to the selector; what is missing can be created. A pair picks a list item by key and value:
-    # ("taskRunSpecs", ("pipelineTaskName", "build"), "podTemplate", "nodeSelector").
+    # These keys lead from there to the selector, and may be missing. A pair picks a list item by key and
+    # value: ("taskRunSpecs", ("pipelineTaskName", "build"), "podTemplate", "nodeSelector").
     keys: tuple[str | tuple[str, str], ...]
-    # Entries of a higher-level selector that one written here would displace, and so must repeat.
+    # A selector written here replaces an inherited one, so it must repeat these entries.
     displaced: tuple[tuple[str, str], ...] = ()
 
 
 class Colocation(Record):
-    """Pods of one object that hold an equal Tie must share a node."""
+    """Pods of one object that hold an equal Colocation must share a node."""
 
-    # The line that causes it: 'workspace "data" is a volume claim, so Tekton ties its tasks to one node'.
+    # This line causes it: 'workspace "data" is a volume claim, so Tekton ties its tasks to one node'.
     cause: Label
     advice: str
+    # If it rests on an assumed setting, this config key would settle it.
     assumed: str = ""
 
 
 class Pod(Record):
-    # "Deployment/shop", "Workflow/ci/compile".
+    """A pod after its controller and admission have built it."""
+
+    # This is a display name such as "Workflow/ci/compile". Baselines and fingerprints hold it.
     name: str
     # These are the kind and the name of the object that starts the pod.
     owner_kind: str
     owner_name: str
-    # The name of the object, template or task that becomes this pod.
+    # This is the place of the name of the object, template or task that becomes the pod.
     anchor: Span
-    # The files that may hold a finding's primary span: those of the object that starts the pod.
+    # The object that starts the pod is written in these files. A finding's primary span is in one of them.
     owner_files: frozenset[str]
     containers: tuple[Container, ...]
     placement: Placement = Placement()
     host_paths: tuple[HostPath, ...] = ()
     namespace: str = ""
     os: Value | None = None
-    # The pod's own kubernetes.io/os label, which the kubelet also checks.
+    # The kubelet also checks the pod's own kubernetes.io/os label.
     os_label: Value | None = None
     fields: Mapping[str, Value] = field(default_factory=dict)
-    # The RuntimeClass, if its handler isolates with Hyper-V.
+    # This is the RuntimeClass, if its handler isolates with Hyper-V.
     hyper_v: Value | None = None
-    # The references followed from the object that starts the pod to `anchor`, outermost first.
+    # These references lead from the object that starts the pod to `anchor`, outermost first.
     trail: tuple[Label, ...] = ()
     site: SelectorSite | None = None
     daemon: bool = False
-    # A Task or template seen alone, with its parameter defaults: no such pod exists until something runs it.
+    # It is a Task or template alone, with its parameter defaults. No such pod exists until something runs it.
     is_definition: bool = False
-    # Its tekton.dev/platforms annotation.
+    # This is its tekton.dev/platforms annotation.
     declared_platforms: Value | None = None
     colocations: tuple[Colocation, ...] = ()
-    # It is the affinity assistant of its ties, and is placed first.
+    # It is the affinity assistant of its colocations, and is placed first.
     is_affinity_assistant: bool = False
-    # What may change any part of the pod at run time, such as a patch from an earlier step's output.
+    # These may change any part of the pod at run time, as a patch from an earlier step's output does.
     runtime_unknowns: tuple[Label, ...] = ()
 
     @property

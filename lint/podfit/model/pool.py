@@ -17,6 +17,8 @@ class Taint(Record):
 
 
 class Pool(Record):
+    """A group of nodes that have the same platform and taints."""
+
     name: str
     platform: Platform
     # A key has several values where the pool's nodes differ. The platform labels follow from `platform`.
@@ -24,13 +26,13 @@ class Pool(Record):
     taints: tuple[Taint, ...] = ()
     runtime: str = ""
     runtime_version: Version | None = None
-    # False for the stand-ins on which a pod is judged when no pools are declared.
+    # It is False for the assumed pools on which a pod is judged when none are declared.
     declared: bool = True
-    # False where `taints` is the whole list, so that the provider's defaults are not added.
+    # It is False if `taints` is the whole list, so that the provider's defaults are not added.
     provider_taints: bool = True
-    # Stays listed when `impact` removes a cluster's last pools, since an empty list means unknown pools.
+    # When `impact` removes a cluster's last pools they stay listed, since an empty list means unknown pools.
     removed: bool = False
-    # Keys and values that its nodes certainly lack, though what they have for that key is not known.
+    # Its nodes certainly lack these keys and values, though what they have for such a key is not known.
     ruled_out: frozenset[tuple[str, str]] = frozenset()
 
     def __hash__(self) -> int:
@@ -39,5 +41,5 @@ class Pool(Record):
 
     @property
     def containerd(self) -> Version | None:
-        """Its containerd's release, if declared. Another runtime's version, such as k3s's, is not that."""
+        """The declared release of containerd. The version of another runtime, such as k3s, does not count."""
         return self.runtime_version if self.runtime == "containerd" else None

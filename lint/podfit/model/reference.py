@@ -35,7 +35,7 @@ class ImageRef(Record):
         return f"{self.repository}{tag}@{self.digest}" if self.digest else f"{self.repository}{tag}"
 
     def upstream(self, mirrors: Mapping[str, str]) -> "ImageRef":
-        """The image that this one mirrors, by the longest matching prefix; itself if there is none."""
+        """Return the image that this one mirrors, by the longest matching prefix, or else this image."""
         for prefix in sorted(mirrors, key=len, reverse=True):
             if self.repository.startswith(f"{prefix}/"):
                 host, path = _split_host(mirrors[prefix] + self.repository.removeprefix(prefix))
@@ -49,7 +49,7 @@ def is_digest(text: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def parse_reference(text: str) -> ImageRef:
-    """Raise ValueError, saying what is wrong, for a reference that the kubelet refuses."""
+    """Parse an image reference. If the kubelet would refuse it, raise a ValueError that says why."""
     if _BARE_ID.fullmatch(text):
         raise ValueError("64 hexadecimal digits are an image ID, not a name")
     if "://" in text:

@@ -1,4 +1,4 @@
-"""Places in files, and values that remember theirs."""
+"""Places in files, and values that know where they were written."""
 
 import re
 from typing import Literal
@@ -21,7 +21,7 @@ class Span(Record, tag=True):
 
 
 class Label(Record):
-    """A place, and what it has to do with the matter."""
+    """A place in a file, with a message to show there."""
 
     span: Span
     message: str
@@ -42,5 +42,5 @@ class Value(Record, tag=True):
 
 
 def has_placeholder(text: str) -> bool:
-    """Whether something else fills this text in later: a parameter, envsubst, ko or a person."""
+    """Return whether a parameter, envsubst, ko or a person fills in a part of this text later."""
     return _PLACEHOLDER.search(text) is not None

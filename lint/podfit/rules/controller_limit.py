@@ -88,8 +88,8 @@ def _lacks(image: ContainerImage, platform: Platform) -> bool:
 
 def _failed_lookup(image: ContainerImage, lookup: Lookup, platforms: list[Platform]) -> Problem:
     evidence = image.evidence
-    # For a Windows-only index the failure is only inferred from the controller's source.
-    is_confirmed = evidence is not None and evidence.is_index and evidence.only_os != "windows"
+    # The failure has been reported only for an index that has some Linux entry.
+    has_been_reported = evidence is not None and evidence.is_index and evidence.only_os != "windows"
     notes = [
         f"it asks for {listed(map(str, platforms), 'or')}, wherever the pod will run",
         evidence_note(image),
@@ -101,7 +101,7 @@ def _failed_lookup(image: ContainerImage, lookup: Lookup, platforms: list[Platfo
     return Problem(
         f"{lookup.controller} cannot look up the entrypoint of {image.name}",
         image.container.image,
-        "error" if is_confirmed and not lookup.assumed else "warning",
+        "error" if has_been_reported and not lookup.assumed else "warning",
         notes=(*notes, *refresh_note(image)),
         symptom="failed to look-up entrypoint/cmd for image",
         help=_GIVE_A_COMMAND,

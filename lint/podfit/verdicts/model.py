@@ -31,7 +31,7 @@ class Options(Record):
 
 
 class Problem(Record):
-    """What a rule's hook yields. The engine turns it into a `Finding`, whose fields it shares."""
+    """A rule's hook yields this. The engine turns it into a `Finding`, whose fields it shares."""
 
     # From `on_pool` this is a clause that "on POOL" can follow, such as "nginx:1.27 cannot be pulled".
     message: str

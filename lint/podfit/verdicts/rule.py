@@ -1,4 +1,4 @@
-"""What a rule declares: its severity, its hooks, and the traits that the rest of podfit asks about."""
+"""A rule declares its severity, its hooks, and the traits that the rest of podfit asks about."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal

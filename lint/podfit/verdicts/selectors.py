@@ -80,7 +80,7 @@ def _separating_labels(keep: tuple[Pool, ...], avoid: tuple[Pool, ...]) -> Label
     best = min(on_platform or candidates, key=_needs_affinity, default=())
     keys = [key for key, _ in best]
     if BUILD_LABEL in keys and OS_LABEL not in keys and any(pool.platform.os != "windows" for pool in avoid):
-        # The build alone would do, but controllers read only the OS label.
+        # The build alone would do, but controllers tell a Windows pod by its OS label.
         return ((OS_LABEL, ("windows",)), *best)
     return best
 
