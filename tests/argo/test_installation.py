@@ -103,7 +103,7 @@ def test_the_executor_is_chosen_by_label(argo):
 )
 def test_an_upgrade_moves_stock_images(argo, image, moved):
     def upgraded(cluster):
-        return replace(cluster, argo=replace(cluster.argo, upgrade=build("v3.7.1", cluster.argo.settings)))
+        return replace(cluster, argo=replace(cluster.argo, upgrade=build("v3.7.1", cluster.argo.anchor)))
 
     argo.run(WORKFLOW, version="v3.6.9", executorImage=image)
     assert argo.expand("app.yaml", upgraded).containers["wait"].image.text == moved

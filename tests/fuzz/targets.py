@@ -57,11 +57,11 @@ def argo(data):
     scope = tags.TagScope({"workflow.parameters.g": first}, {"inputs.parameters.a": second, "item": _PLACE})
     assert len(scope.fill(text).text) <= MAX_VALUE_CHARACTERS
     assert tags.TagScope({}).fill(text).text == text.text
-    scope.documents(text)
+    scope.fill_and_parse(text)
     sequence = {"withSequence": {"start": first, "count": "2", "format": second}}
     for step in ({"withParam": text}, sequence):
         list(loops.iterations(build(step, _PLACE), scope))
-    condition = scope.condition(text)
+    condition = scope.fill_condition(text)
     with suppress(ValueError):
         assert conditions.evaluate(condition) in (True, False, None)
 

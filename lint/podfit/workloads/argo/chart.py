@@ -1,17 +1,15 @@
-"""The controller that the community's argo-workflows chart makes of its values."""
+"""Works out the controller that the community's argo-workflows Helm chart installs, without the chart."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from podfit.data import table
+from podfit.data.argo_chart import ArgoChartVersions, argo_chart_versions
 from podfit.model.record import Record
-from podfit.model.version import in_range, parse_version
+from podfit.model.version import parse_version
 from podfit.syntax.transform import build, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.remote_installs import RemoteChart, remote_charts
 
-_CONTROLLER_SETTINGS = (
+# The chart copies these from its `controller` values into the ConfigMap.
+_COPIED_SETTINGS = (
     "workflowDefaults",
     "workflowRestrictions",
     "containerRuntimeExecutor",
@@ -20,54 +18,61 @@ _CONTROLLER_SETTINGS = (
 
 
 class ChartInstall(Record):
-    # The controller's image tag. Null if it is not known.
+    """The parts of the chart's Deployment and ConfigMap that affect workflow pods."""
+
+    # This is the tag of the controller's image, or null if that is not known.
     tag: Node
-    # As far as it bears on workflow pods.
+    # This has only the `args` and `env` of the controller's container.
     container: Node
     node_selector: Node
-    # Null if the chart makes no ConfigMap.
+    # These are the keys of the ConfigMap, or null if the chart makes none.
     settings: Node
 
 
 def chart_installs(context: Context) -> list[ChartInstall]:
-    return list(map(_install, remote_charts(context, "argo-workflows")))
+    """Return each release of the chart that the project installs from a remote repository."""
+    return [_install(chart) for chart in remote_charts(context, "argo-workflows")]
 
 
 def _install(chart: RemoteChart) -> ChartInstall:
-    values, release = chart.values, _release(chart)
+    values, defaults = chart.values, _chart_defaults(chart)
     controller = values["controller"]
-    default_tag = _first(values["images"]["tag"], build(release.get("argo"), chart.version))
-    arguments = [*_executor_flag(values["executor"]["image"], default_tag), *controller["extraArgs"].items]
-    settings = {key: controller[key] for key in _CONTROLLER_SETTINGS}
-    settings["containerRuntimeExecutor"] = _first(
-        controller["containerRuntimeExecutor"], build(release.get("executor"), chart.version)
+    default_tag = _first_set(values["images"]["tag"], build(defaults and defaults.argo, chart.version))
+    args = [*_executor_image_args(values["executor"]["image"], default_tag), *controller["extraArgs"].items]
+    settings = {key: controller[key] for key in _COPIED_SETTINGS}
+    settings["containerRuntimeExecutor"] = _first_set(
+        controller["containerRuntimeExecutor"], build(defaults and defaults.executor, chart.version)
     )
     settings |= {"images": values["emissary"]["images"], "artifactRepository": values["artifactRepository"]}
     has_config_map = controller["configMap"]["create"].text != "false"
     return ChartInstall(
-        _first(controller["image"]["tag"], default_tag),
-        build({"args": arguments, "env": controller["extraEnv"]}, values),
-        controller["nodeSelector"],
-        updated(build({}, values), settings) if has_config_map else build(None, values),
+        tag=_first_set(controller["image"]["tag"], default_tag),
+        container=build({"args": args, "env": controller["extraEnv"]}, values),
+        node_selector=controller["nodeSelector"],
+        settings=updated(build({}, values), settings) if has_config_map else build(None, values),
     )
 
 
-def _release(chart: RemoteChart) -> dict[str, Any]:
-    """A version with no patch number is a range to Helm, and unread values may set any tag."""
-    written = chart.version.text
-    version = parse_version(written) if written.count(".") == 2 and chart.complete else None
-    return next((row for row in table("argo-chart")["releases"] if version and in_range(version, row)), {})
+def _chart_defaults(chart: RemoteChart) -> ArgoChartVersions | None:
+    """Return the table's row for this version of the chart, if its defaults are sure to apply."""
+    version = parse_version(chart.version.text)
+    # Helm takes a version with no patch number as a range, and values that cannot be read may set any tag.
+    if version is None or chart.version.text.count(".") != 2 or not chart.complete:
+        return None
+    return next((row for row in argo_chart_versions() if row.contains(version)), None)
 
 
-def _executor_flag(image: Node, default_tag: Node) -> Iterator[Node]:
-    """The chart always passes it, so the ConfigMap's executor image has no effect."""
-    tag = _first(image["tag"], default_tag)
-    at = _first(image["repository"], image["registry"], tag)
-    if at:
-        registry = image["registry"].text if "registry" in image else "quay.io"
-        repository = "/".join(filter(None, (registry, image["repository"].text or "argoproj/argoexec")))
-        yield build(f"--executor-image={repository}:{tag.text or '<the version of the chart>'}", at)
+def _executor_image_args(image: Node, default_tag: Node) -> list[Node]:
+    """Return the chart's --executor-image flag. The chart always passes it, so it beats the ConfigMap."""
+    tag = _first_set(image["tag"], default_tag)
+    written_at = _first_set(image["repository"], image["registry"], tag)
+    if not written_at:
+        return []
+    registry = image["registry"].text if "registry" in image else "quay.io"
+    repository = "/".join(filter(None, (registry, image["repository"].text or "argoproj/argoexec")))
+    return [build(f"--executor-image={repository}:{tag.text or '<the version of the chart>'}", written_at)]
 
 
-def _first(*nodes: Node) -> Node:
-    return next((node for node in nodes if node.text), build(None, nodes[-1]))
+def _first_set(*values: Node) -> Node:
+    """Return the first value that is not empty, as Helm's `default` does, or else a null node."""
+    return next((value for value in values if value.text), build(None, values[-1]))

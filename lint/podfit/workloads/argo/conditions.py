@@ -1,4 +1,4 @@
-"""`when`: the part of the govaluate language that compares words and numbers."""
+"""Evaluates a step's `when`, as far as it compares words and numbers. Argo uses govaluate for this."""
 
 import operator
 import re
@@ -7,79 +7,87 @@ from typing import Any
 
 from podfit.syntax.limits import MAX_DEPTH
 
-# None is a value that is only known at run time.
-_Value = str | float | bool | tuple[Any, ...] | None
+# None stands for a value that is only known at run time.
+_Value = str | float | bool | tuple["_Value", ...] | None
 
 _TOKEN = re.compile(
     r"""\s*+('[^'\\]*+'|"[^"\\]*+"|(?:\{\{[^{}]*+\}\}|[\w.]|(?!))++|&&|\|\||[=!<>]=|[=!]~|[<>!(),])"""
 )
 _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
 _WORD = re.compile(r"[^\W\d_]\w*")
-# Patterns that mean the same to Go and Python, and that cannot backtrack for long.
-_PLAIN_PATTERN = re.compile(r"[\w .^$|/:-]*(?:\.[*+][\w .^$|/:-]*+)?")
-_LONGEST_CONDITION = 4096
-_ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+# This matches the regular expressions that mean the same in Go and Python, and cannot backtrack for long.
+_PORTABLE_PATTERN = re.compile(r"[\w .^$|/:-]*(?:\.[*+][\w .^$|/:-]*+)?")
+_MAX_CHARACTERS = 4096
+_ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
 }
-_COMPARISONS = ("==", "!=", "=~", "!~", "in", "IN", *_ORDERS)
+_COMPARISONS = ("==", "!=", "=~", "!~", "in", "IN", *_ORDERINGS)
 
 
 def evaluate(condition: str) -> bool | None:
-    """None if it hangs on a run-time value. Raises ValueError for what is beyond this reader."""
-    tokens = _TOKEN.findall(condition) if len(condition) <= _LONGEST_CONDITION else []
+    """Return the condition's value, or None if it depends on an unfilled tag.
+
+    Raise ValueError if it is malformed, or uses a part of the language that is not supported here.
+    """
+    tokens = _TOKEN.findall(condition) if len(condition) <= _MAX_CHARACTERS else []
     if not tokens or len(tokens) > MAX_DEPTH or _TOKEN.sub("", condition).strip():
         raise ValueError(condition)
-    parser = _Parser(tokens)
-    value = parser.either()
-    if parser.pending:
+    parser = _ConditionParser(tokens)
+    value = parser.or_expression()
+    if parser.remaining:
         raise ValueError(condition)
-    return _truth(value)
+    return _as_boolean(value)
 
 
-class _Parser:
+class _ConditionParser:
+    """Evaluates tokens by recursive descent, with one method for each level of precedence."""
+
     def __init__(self, tokens: list[str]) -> None:
-        self.pending = tokens[::-1]
+        # The next token is the last item.
+        self.remaining = tokens[::-1]
 
-    def either(self) -> _Value:
-        return self._chain("||", self._both, decisive=True)
+    def or_expression(self) -> _Value:
+        return self._logical("||", self._and_expression, short_circuit=True)
 
-    def _both(self) -> _Value:
-        return self._chain("&&", self._comparison, decisive=False)
+    def _and_expression(self) -> _Value:
+        return self._logical("&&", self._comparison, short_circuit=False)
 
-    def _chain(self, sign: str, operand: Callable[[], _Value], decisive: bool) -> _Value:
-        values = [operand()]
-        while self._take(sign):
-            values.append(operand())
-        if len(values) == 1:
-            return values[0]
-        truths = [_truth(value) for value in values]
-        if decisive in truths:
-            return decisive
-        return None if None in truths else not decisive
+    def _logical(self, symbol: str, read_operand: Callable[[], _Value], short_circuit: bool) -> _Value:
+        """Read operands joined by `symbol`. One that equals `short_circuit` outweighs any unknown ones."""
+        operands = [read_operand()]
+        while self._take(symbol):
+            operands.append(read_operand())
+        if len(operands) == 1:
+            return operands[0]
+        booleans = [_as_boolean(operand) for operand in operands]
+        if short_circuit in booleans:
+            return short_circuit
+        return None if None in booleans else not short_circuit
 
     def _comparison(self) -> _Value:
         left = self._operand()
-        sign = self._take(*_COMPARISONS)
-        return _compare(left, sign, self._operand()) if sign else left
+        symbol = self._take(*_COMPARISONS)
+        return _compare(left, symbol, self._operand()) if symbol else left
 
     def _operand(self) -> _Value:
         if self._take("!"):
-            truth = _truth(self._operand())
-            return None if truth is None else not truth
+            negated = _as_boolean(self._operand())
+            return None if negated is None else not negated
         if not self._take("("):
-            return _literal(self.pending.pop() if self.pending else "")
-        values = [self.either()]
+            return _literal(self.remaining.pop() if self.remaining else "")
+        values = [self.or_expression()]
         while self._take(","):
-            values.append(self.either())
+            values.append(self.or_expression())
         if not self._take(")"):
             raise ValueError("a bracket is not closed")
         return values[0] if len(values) == 1 else tuple(values)
 
-    def _take(self, *signs: str) -> str:
-        return self.pending.pop() if self.pending and self.pending[-1] in signs else ""
+    def _take(self, *symbols: str) -> str:
+        """Consume and return the next token if it is one of these. Otherwise return ""."""
+        return self.remaining.pop() if self.remaining and self.remaining[-1] in symbols else ""
 
 
 def _literal(token: str) -> _Value:
@@ -96,23 +104,27 @@ def _literal(token: str) -> _Value:
     raise ValueError(token)
 
 
-def _truth(value: _Value) -> bool | None:
+def _as_boolean(value: _Value) -> bool | None:
     if value is None or isinstance(value, bool):
         return value
     raise ValueError(value)
 
 
-def _compare(left: _Value, sign: str, right: _Value) -> bool | None:
+def _compare(left: _Value, symbol: str, right: _Value) -> bool | None:
     if left is None or right is None:
         return None
     same_type = type(left) is type(right)
-    if sign in ("==", "!="):
-        return (same_type and left == right) == (sign == "==")
-    if sign in _ORDERS and same_type and isinstance(left, str | float):
-        return _ORDERS[sign](left, right)
-    if sign.lower() == "in" and isinstance(right, tuple):
-        found = any(_compare(left, "==", one) for one in right)
-        return None if not found and None in right else found
-    if "~" in sign and isinstance(left, str) and isinstance(right, str) and _PLAIN_PATTERN.fullmatch(right):
-        return (re.search(right, left) is not None) == (sign == "=~")
-    raise ValueError(sign)
+    if symbol in ("==", "!="):
+        is_equal = same_type and left == right
+        return is_equal if symbol == "==" else not is_equal
+    if symbol in _ORDERINGS and same_type and isinstance(left, str | float):
+        return _ORDERINGS[symbol](left, right)
+    if symbol in ("in", "IN") and isinstance(right, tuple):
+        if any(_compare(left, "==", member) for member in right):
+            return True
+        return None if None in right else False
+    is_regex = symbol in ("=~", "!~")
+    if is_regex and isinstance(left, str) and isinstance(right, str) and _PORTABLE_PATTERN.fullmatch(right):
+        matches = re.search(right, left) is not None
+        return matches if symbol == "=~" else not matches
+    raise ValueError(symbol)

@@ -1,41 +1,49 @@
-"""How Argo lays a workflow over its template and its defaults, and a template over `templateDefaults`."""
+"""Merges specs and templates as Argo does.
+
+Argo merges a workflow over its workflowTemplateRef and over workflowDefaults, and a template over
+templateDefaults.
+"""
 
 from podfit.syntax.transform import merge, updated
 from podfit.syntax.tree import Map, Node
 
+# These lists are merged item by item, on the given key. Any other list is replaced whole.
 _MERGE_KEYS = {
     **dict.fromkeys(("templates", "tasks", "parameters", "artifacts"), "name"),
     **dict.fromkeys(("sidecars", "initContainers", "volumes"), "name"),
     "tolerations": "key",
     "volumeMounts": "mountPath",
 }
-# In these an empty string is a value. In Argo's structs it is an absent field.
+# In these maps an empty string is a value. In Argo's structs it is an absent field.
 _STRING_MAPS = ("nodeSelector", "labels", "annotations")
 
 
-def overlaid(lower: Node, higher: Node) -> Node:
-    if not lower.entries:
-        return higher
-    return merge(lower, _without_empty_fields(higher), _MERGE_KEYS) if higher.entries else lower
+def merge_fields(base: Node, override: Node) -> Node:
+    """Merge two mappings key by key. Where both set a field, `override` wins."""
+    if not base.entries:
+        return override
+    if not override.entries:
+        return base
+    return merge(base, _without_empty_fields(override), _MERGE_KEYS)
 
 
-def overlaid_spec(lower: Node, higher: Node) -> Node:
-    """As `overlaid`, but a parameter or a hook comes whole from one side."""
-    if not (lower.entries and higher.entries):
-        return overlaid(lower, higher)
+def merge_specs(base: Node, override: Node) -> Node:
+    """Merge two WorkflowSpecs. Each parameter and each hook comes whole from one of them."""
+    if not (base.entries and override.entries):
+        return merge_fields(base, override)
     parameters: dict[str, Node] = {}
-    for parameter in (*lower["arguments"]["parameters"].items, *higher["arguments"]["parameters"].items):
+    for parameter in (*base["arguments"]["parameters"].items, *override["arguments"]["parameters"].items):
         if parameter["value"] or parameter["valueFrom"] or parameter["name"].text not in parameters:
             parameters[parameter["name"].text] = parameter
-    whole = {
+    taken_whole = {
         "arguments": {"parameters": list(parameters.values())},
-        "hooks": {**lower["hooks"].entries, **higher["hooks"].entries},
+        "hooks": {**base["hooks"].entries, **override["hooks"].entries},
     }
-    return updated(overlaid(lower, higher), whole)
+    return updated(merge_fields(base, override), taken_whole)
 
 
 def _without_empty_fields(node: Node) -> Node:
-    """Argo merges parsed structs, so a null or an empty field removes nothing."""
+    """Drop null and empty fields. Argo merges parsed structs, so such a field overrides nothing."""
     if not isinstance(node, Map):
         return node
     entries = {

@@ -1,14 +1,17 @@
-"""Which of a template, its boundary and its workflow places a pod, and where a selector for it belongs."""
+"""Decides whether a pod's placement comes from its template, its boundary or its workflow.
+
+It also finds where a fix should write a nodeSelector for the pod.
+"""
 
 from podfit.model.pod import SelectorSite
 from podfit.syntax.embedded import EmbeddedSource
 from podfit.syntax.tree import Map, Node
-from podfit.workloads.argo.run import Call, Run
-from podfit.workloads.argo.templates import SCHEDULING_FIELDS, written_spec
+from podfit.workloads.argo.run import TemplateCall, WorkflowRun
+from podfit.workloads.argo.templates import SCHEDULING_FIELDS, workflow_spec
 
 
-def placement(run: Run, call: Call) -> Node:
-    """The pod's scheduling fields and security context. Each comes whole from the first level that has it."""
+def pod_level_fields(run: WorkflowRun, call: TemplateCall) -> Node:
+    """Return the pod's placement, securityContext and hostNetwork, each from the first level that has it."""
     entries: dict[str, Node] = {}
     keys: dict[str, Node] = {}
     levels = (
@@ -23,20 +26,25 @@ def placement(run: Run, call: Call) -> Node:
     return Map(call.anchor.source, call.anchor.start, call.anchor.end, entries, keys)
 
 
-def template_site(run: Run, call: Call) -> SelectorSite | None:
-    own = call.template["nodeSelector"].entries
-    inherited = call.boundary["nodeSelector"].entries
-    if not _is_editable(run, call.written):
-        return None if own or inherited else workflow_site(run)
-    displaced = {} if own else inherited or run.spec["nodeSelector"].entries
+def template_selector_site(run: WorkflowRun, call: TemplateCall) -> SelectorSite | None:
+    """Return where to write a nodeSelector for the call's pod: in its template, if that can be edited."""
+    own_selector = call.template["nodeSelector"].entries
+    boundary_selector = call.boundary["nodeSelector"].entries
+    if not _is_editable(run, call.written_template):
+        return None if own_selector or boundary_selector else workflow_selector_site(run)
+    # A new selector in the template replaces the inherited one whole, so it must repeat its entries.
+    displaced = {} if own_selector else boundary_selector or run.spec["nodeSelector"].entries
     pairs = tuple((key, value.text) for key, value in displaced.items())
-    return SelectorSite(call.written.span, ("nodeSelector",), pairs)
+    return SelectorSite(call.written_template.span, ("nodeSelector",), pairs)
 
 
-def workflow_site(run: Run) -> SelectorSite | None:
-    """A selector there merges with those of a workflowTemplateRef and the defaults, and displaces none."""
-    spec = written_spec(run.owner)
-    # The spec of a workflow that an event submits is not written anywhere.
+def workflow_selector_site(run: WorkflowRun) -> SelectorSite | None:
+    """Return the workflow's spec as the place for a nodeSelector, if it can take one.
+
+    A selector there displaces nothing: Argo merges it with those of the workflowTemplateRef and the defaults.
+    """
+    spec = workflow_spec(run.owner)
+    # The spec of a workflow that an event submits is built by podfit, and has no text of its own.
     is_written = spec.start != spec.head.start or spec.end != spec.head.end
     is_refused = spec["workflowTemplateRef"] and run.argo.refuses_override("nodeSelector")
     if run.is_definition or is_refused or not (is_written and _is_editable(run, spec)):
@@ -45,10 +53,11 @@ def workflow_site(run: Run) -> SelectorSite | None:
 
 
 def _is_set(name: str, value: Node) -> bool:
+    """Return whether the field hides the next level's. An empty affinity does; an empty selector does not."""
     if name in ("nodeSelector", "tolerations"):
         return bool(value.entries or value.items or value.text)
     return bool(value)
 
 
-def _is_editable(run: Run, mapping: Node) -> bool:
+def _is_editable(run: WorkflowRun, mapping: Node) -> bool:
     return not isinstance(mapping.source, EmbeddedSource) and mapping.span.path in run.owner.owner_files

@@ -1,4 +1,4 @@
-"""One run of a workflow: its effective spec, and the calls in it that make pods."""
+"""Works out what holds for a whole run of a workflow: its merged spec, its variables and its executor."""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,171 +8,174 @@ from podfit.model.span import Label, Span
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
-from podfit.workloads.argo.installation import ArgoInstallation, installation
-from podfit.workloads.argo.merging import overlaid, overlaid_spec
-from podfit.workloads.argo.parameters import Parameters
+from podfit.workloads.argo.installation import ArgoInstallation, find_installation
+from podfit.workloads.argo.merging import merge_fields, merge_specs
+from podfit.workloads.argo.parameters import ParameterReader
 from podfit.workloads.argo.tags import TagScope
 from podfit.workloads.argo.templates import (
     GROUP,
-    LIBRARY_KINDS,
     SCHEDULING_FIELDS,
-    by_name,
-    library_kind,
-    written_spec,
+    WORKFLOW_TEMPLATE_KINDS,
+    patch_sets_placement,
+    referenced_kind,
+    sets_placement,
+    templates_by_name,
+    workflow_spec,
 )
 from podfit.workloads.context import Context
-from podfit.workloads.misplaced import PLACEMENT_FIELDS
 
-# What a template's pods keep of their WorkflowTemplate when they are seen with no caller.
-_KEPT_ALONE = ("arguments", "templates", "podSpecPatch", "podMetadata")
+# A template that is judged with no caller keeps only these fields of its WorkflowTemplate.
+_KEPT_WITHOUT_CALLER = ("arguments", "templates", "podSpecPatch", "podMetadata")
 
 
-class Library(Record, eq=False, order=False):
-    """The templates among which a plain `template:` name is looked up."""
+class TemplateHolder(Record, eq=False, order=False):
+    """The workflow or WorkflowTemplate in which a step's `template` name is looked up."""
 
     title: str
     templates: Mapping[str, Node]
+    # A templateRef brings its WorkflowTemplate's podMetadata along. This is null for the workflow itself.
     pod_metadata: Node
 
 
-class Run(Record):
+class WorkflowRun(Record):
+    """A workflow as the controller sees it after submission."""
+
+    # This is the object that is being checked.
     owner: Resource
     context: Context
     argo: ArgoInstallation
-    # After workflowTemplateRef and workflowDefaults.
+    # The workflowTemplateRef and workflowDefaults are already merged in.
     spec: Node
-    library: Library
+    holder: TemplateHolder
+    # This holds only the workflow.* variables.
     scope: TagScope
+    # This is "emissary", "docker" and so on.
     executor: str
-    # The workflow-level podSpecPatch that this release applies to template pods.
-    patch: Node
+    # This is the workflow-level patch that the installed release applies to the pods of templates.
+    pod_spec_patch: Node
     trail: tuple[Label, ...]
     runtime_unknowns: tuple[Label, ...]
+    # If true, nothing is known to run the templates, and each is judged with no caller.
     is_definition: bool
 
-    def span_at_home(self, node: Node, trail: tuple[Label, ...]) -> Span:
-        """Where the node is, or else the last reference on the way to it that is in the owner's file."""
+    def span_in_owner(self, node: Node, trail: tuple[Label, ...]) -> Span:
+        """Return the node's span if it is in the owner's files, or else the last step of `trail` that is."""
         spans = (node.head.span, *(label.span for label in reversed(trail)))
         return next(
             (span for span in spans if span.path in self.owner.owner_files), self.owner.name_node.span
         )
 
 
-class Call(Record):
+class TemplateCall(Record):
     """A template, as one step, task or hook runs it."""
 
-    written: Node
-    # After templateDefaults.
+    written_template: Node
+    # The templateDefaults are already merged in.
     template: Node
     type: str
-    # Its name or, if it is inline, its step's.
+    # This is the template's name, or for an inline template its step's name. Findings point at it.
     anchor: Node
-    library: Library
-    # For the template's own text. An inline template also sees its parent's inputs and its step's item.
+    holder: TemplateHolder
+    # This fills the template's own text. An inline template also sees its parent's inputs and loop item.
     scope: TagScope
-    # For what comes from the boundary and the workflow, which is filled from the template's own inputs.
+    # This fills what the pod inherits from its boundary and workflow. It has only the template's own inputs.
     pod_scope: TagScope
-    # The steps or dag template that calls it; null at the top.
+    # This is the steps or dag template that makes the call. It is null if the pod inherits from none.
     boundary: Node
     trail: tuple[Label, ...]
     runtime_unknowns: tuple[Label, ...]
 
 
-def submitted(owner: Resource, context: Context) -> Iterator[Run | Observation]:
-    """The run that submitting `owner` starts, unless its workflowTemplateRef leads nowhere."""
-    argo, own = context.once(installation), written_spec(owner)
-    reference = own["workflowTemplateRef"]
+def submit(owner: Resource, context: Context) -> Iterator[WorkflowRun | Observation]:
+    """Yield any problems with the object's workflowTemplateRef, and then its run if it can start."""
+    argo, own_spec = context.once(find_installation), workflow_spec(owner)
+    reference = own_spec["workflowTemplateRef"]
     if not reference:
-        yield _run(owner, context, own, owner.trail)
+        yield _make_run(owner, context, own_spec, owner.trail)
         return
-    target = context.resolve(GROUP, (library_kind(reference),), reference["name"], owner)
+    target = context.resolve(GROUP, (referenced_kind(reference),), reference["name"], owner)
     if isinstance(target, Unresolved):
         yield target
         return
-    yield from _refused_overrides(own, argo)
-    inherited = written_spec(target)
-    if not (argo.has("patches-in-turn") or own["podSpecPatch"].text) and places(inherited["podSpecPatch"]):
+    yield from _refused_overrides(own_spec, argo)
+    target_spec = workflow_spec(target)
+    if not (argo.has("patches-in-turn") or own_spec["podSpecPatch"].text) and patch_sets_placement(
+        target_spec
+    ):
         yield Misplaced(
             reference["name"].span,
             f"{argo.title} does not apply the podSpecPatch of {target.title} to a workflow that refers to it",
             "repeat the patch here, or move it to the templates",
             refused=False,
-            related=(inherited.key("podSpecPatch").label("the patch"),),
+            related=(target_spec.key("podSpecPatch").label("the patch"),),
         )
     trail = (*owner.trail, reference["name"].label(f"runs {target.title}"))
-    yield _run(owner, context, overlaid_spec(inherited, own), trail)
+    yield _make_run(owner, context, merge_specs(target_spec, own_spec), trail)
 
 
-def alone(owner: Resource, context: Context) -> Run:
-    """The setting of templates that nothing is known to run."""
-    spec = written_spec(owner)
-    if owner.kind in LIBRARY_KINDS:
-        # A templateRef leaves the rest behind.
+def run_without_caller(owner: Resource, context: Context) -> WorkflowRun:
+    """Return a run in which to judge the templates that nothing is known to call."""
+    spec = workflow_spec(owner)
+    if owner.kind in WORKFLOW_TEMPLATE_KINDS:
+        # A caller's templateRef would leave the other fields behind.
         defaults = picked(spec["templateDefaults"], ("container", "script"))
-        spec = updated(picked(spec, _KEPT_ALONE), {"templateDefaults": defaults})
-    return _run(owner, context, spec, owner.trail, is_definition=True)
+        spec = updated(picked(spec, _KEPT_WITHOUT_CALLER), {"templateDefaults": defaults})
+    return _make_run(owner, context, spec, owner.trail, is_definition=True)
 
 
-def places(patch: Node) -> bool:
-    """Whether the text of a podSpecPatch bears on placement."""
-    return any(name in patch.text for name in PLACEMENT_FIELDS)
-
-
-def _run(
+def _make_run(
     owner: Resource, context: Context, spec: Node, trail: tuple[Label, ...], is_definition: bool = False
-) -> Run:
-    argo, own = context.once(installation), written_spec(owner)
+) -> WorkflowRun:
+    argo, own_spec = context.once(find_installation), workflow_spec(owner)
     defaults = argo.config["workflowDefaults"]
-    spec = overlaid_spec(_spec_of_defaults(defaults), spec)
+    spec = merge_specs(_spec_of_defaults(defaults), spec)
     if not argo.has("template-defaults"):
         spec = updated(spec, {"templateDefaults": None})
-    metadata = overlaid(defaults["metadata"], overlaid(_metadata(owner), spec["workflowMetadata"]))
-    patch = (own if own["workflowTemplateRef"] and not argo.has("patches-in-turn") else spec)["podSpecPatch"]
-    return Run(
+    own_metadata = merge_fields(_workflow_metadata(owner), spec["workflowMetadata"])
+    metadata = merge_fields(defaults["metadata"], own_metadata)
+    inherits_patch = argo.has("patches-in-turn") or not own_spec["workflowTemplateRef"]
+    return WorkflowRun(
         owner=owner,
         context=context,
         argo=argo,
         spec=spec,
-        library=Library(owner.title, by_name(spec), build(None, spec)),
-        scope=Parameters(owner, context).globals(spec, metadata),
-        executor=argo.executor(metadata["labels"]),
-        patch=patch,
+        holder=TemplateHolder(owner.title, templates_by_name(spec), build(None, spec)),
+        scope=ParameterReader(owner, context).global_scope(spec, metadata),
+        executor=argo.executor_for(metadata["labels"]),
+        pod_spec_patch=spec["podSpecPatch"] if inherits_patch else own_spec["podSpecPatch"],
         trail=trail,
-        runtime_unknowns=_disputed_defaults(argo),
+        runtime_unknowns=_conflicting_defaults(argo),
         is_definition=is_definition,
     )
 
 
 def _spec_of_defaults(defaults: Node) -> Node:
+    """Return the spec in workflowDefaults, which may be a Workflow or a bare spec."""
     return defaults["spec"] if "spec" in defaults or "metadata" in defaults else defaults
 
 
-def _metadata(owner: Resource) -> Node:
-    """That of the Workflow which the object becomes."""
+def _workflow_metadata(owner: Resource) -> Node:
+    """Return the metadata of the Workflow that the object becomes."""
     if owner.kind == "CronWorkflow":
         return owner.node["spec"]["workflowMetadata"]
     return owner.node["metadata"] if owner.kind == "Workflow" else build(None, owner.node)
 
 
-def _disputed_defaults(argo: ArgoInstallation) -> tuple[Label, ...]:
+def _conflicting_defaults(argo: ArgoInstallation) -> tuple[Label, ...]:
+    """Point at workflowDefaults that set placement, if the project's ConfigMaps disagree on them."""
     message = "the project's ConfigMaps disagree on these defaults; set argo.workflowDefaults"
-    specs = map(_spec_of_defaults, argo.disputed.get("workflowDefaults", ()))
-    return tuple(
-        spec.label(message)
-        for spec in specs
-        if any(
-            places(level["podSpecPatch"]) or any(level[name] for name in SCHEDULING_FIELDS)
-            for level in (spec, spec["templateDefaults"])
-        )
-    )[:1]
+    for spec in map(_spec_of_defaults, argo.conflicts.get("workflowDefaults", ())):
+        if sets_placement(spec) or sets_placement(spec["templateDefaults"]):
+            return (spec.label(message),)
+    return ()
 
 
-def _refused_overrides(own: Node, argo: ArgoInstallation) -> Iterator[ControllerLimit]:
+def _refused_overrides(own_spec: Node, argo: ArgoInstallation) -> Iterator[ControllerLimit]:
     mode = argo.config["workflowRestrictions"]["templateReferencing"]
     for name in (*SCHEDULING_FIELDS, "podSpecPatch", "templateDefaults"):
-        if own[name] and argo.refuses_override(name):
+        if own_spec[name] and argo.refuses_override(name):
             yield ControllerLimit(
-                own.key(name).span,
+                own_spec.key(name).span,
                 f"{argo.title} refuses a workflow that sets {name} over its workflowTemplateRef",
                 f"move {name} to the template that it refers to",
                 symptom="not permitted when using workflowTemplateRef with templateReferencing restriction",

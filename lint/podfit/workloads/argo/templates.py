@@ -1,58 +1,92 @@
-"""The shape of templates: their types, and the calls that they make."""
+"""Reads the structure of a workflow's spec: its templates, their types, and the calls that they make."""
 
 from collections.abc import Iterator
 
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
+from podfit.workloads.misplaced import PLACEMENT_FIELDS
 
 GROUP = "argoproj.io"
-LIBRARY_KINDS = ("WorkflowTemplate", "ClusterWorkflowTemplate")
+WORKFLOW_TEMPLATE_KINDS = ("WorkflowTemplate", "ClusterWorkflowTemplate")
 EVENT_KINDS = ("WorkflowEventBinding", "Sensor", "EventSource")
-KINDS = ("Workflow", "CronWorkflow", *LIBRARY_KINDS, *EVENT_KINDS)
+KINDS = ("Workflow", "CronWorkflow", *WORKFLOW_TEMPLATE_KINDS, *EVENT_KINDS)
 
+# A template of one of these types gets a pod of its own.
 POD_TYPES = ("container", "containerSet", "script", "resource", "data")
+# The workflow's one agent pod runs all templates of these types.
 AGENT_TYPES = ("http", "plugin")
+# These call other templates. Argo names the calling template the "boundary" of those that it calls.
 BOUNDARY_TYPES = ("steps", "dag")
-# What a pod takes whole from the first of its template, its boundary and its workflow that has it.
-SCHEDULING_FIELDS = ("nodeSelector", "affinity", "tolerations")
-# In the order in which Argo tests them.
+# Argo tests for the types in this order.
 _TYPES = ("container", "containerSet", "steps", "dag", "script", "resource", "data", "suspend", *AGENT_TYPES)
 
+# A pod takes each of these whole from its template, or else its boundary, or else its workflow.
+SCHEDULING_FIELDS = ("nodeSelector", "affinity", "tolerations")
 
-def type_of(template: Node) -> str:
+
+def template_type(template: Node) -> str:
+    """Return "container", "steps" and so on, or "" if the template has no known type."""
     return next((name for name in _TYPES if template.entries.get(name)), "")
 
 
-def written_spec(resource: Resource) -> Node:
+def workflow_spec(resource: Resource) -> Node:
+    """Return the object's WorkflowSpec as written, before anything is merged into it."""
     spec = resource.node["spec"]
     return spec["workflowSpec"] if resource.kind == "CronWorkflow" else spec
 
 
-def by_name(spec: Node) -> dict[str, Node]:
+def templates_by_name(spec: Node) -> dict[str, Node]:
+    """Index the spec's templates. If two share a name, the first wins."""
     return {template["name"].text: template for template in reversed(spec["templates"].items)}
 
 
-def library_kind(reference: Node) -> str:
-    return LIBRARY_KINDS[reference["clusterScope"].is_true]
+def referenced_kind(reference: Node) -> str:
+    """Return the kind that a templateRef or workflowTemplateRef points at."""
+    return "ClusterWorkflowTemplate" if reference["clusterScope"].is_true else "WorkflowTemplate"
 
 
 def steps_of(template: Node) -> Iterator[Node]:
-    """Its steps or its DAG's tasks."""
+    """Yield the steps of a steps template, or the tasks of a dag template. This package calls both steps."""
     for group in template["steps"].items:
         yield from group.items or (group,)
     yield from template["dag"]["tasks"].items
 
 
-def calls_of(template: Node) -> Iterator[Node]:
-    """Everything in it that has a `template`, `templateRef` or `inline`."""
+def steps_and_hooks(template: Node) -> Iterator[Node]:
+    """Yield each part of the template that can call another template."""
     for step in steps_of(template):
         yield step
         yield from step["hooks"].entries.values()
 
 
 def called_names(template: Node) -> Iterator[str]:
-    """The templates of the same object that it names, whether or not those calls ever run."""
-    for call in calls_of(template):
-        yield from (call[key].text for key in ("template", "onExit") if call[key].text)
-        if call["inline"]:
-            yield from called_names(call["inline"])
+    """Yield the names of the templates in the same spec that this one calls, whatever `when` says."""
+    for step in steps_and_hooks(template):
+        yield from (step[key].text for key in ("template", "onExit") if step[key].text)
+        if step["inline"]:
+            yield from called_names(step["inline"])
+
+
+def reachable_names(spec: Node) -> set[str]:
+    """Return the templates that the entrypoint, exit handler and hooks lead to, whatever `when` says."""
+    templates = templates_by_name(spec)
+    hooks = (hook["template"] for hook in spec["hooks"].entries.values())
+    pending = [name.text for name in (spec["entrypoint"], spec["onExit"], *hooks)]
+    reachable = set()
+    while pending:
+        name = pending.pop()
+        if name in templates and name not in reachable:
+            reachable.add(name)
+            pending += called_names(templates[name])
+    return reachable
+
+
+def patch_sets_placement(holder: Node) -> bool:
+    """Return whether the text of the mapping's podSpecPatch mentions a placement field."""
+    patch = holder["podSpecPatch"].text
+    return any(name in patch for name in PLACEMENT_FIELDS)
+
+
+def sets_placement(holder: Node) -> bool:
+    """Return whether a spec or a template sets placement, directly or in its podSpecPatch."""
+    return patch_sets_placement(holder) or any(holder[name] for name in SCHEDULING_FIELDS)

@@ -10,9 +10,9 @@ from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.argo import conditions
 from podfit.workloads.argo.loops import iterations
-from podfit.workloads.argo.merging import overlaid
-from podfit.workloads.argo.parameters import Parameters
-from podfit.workloads.argo.run import Call, Library, Run
+from podfit.workloads.argo.merging import merge_fields
+from podfit.workloads.argo.parameters import ParameterReader
+from podfit.workloads.argo.run import TemplateCall, TemplateHolder, WorkflowRun
 from podfit.workloads.argo.tags import TagScope, has_tag
 from podfit.workloads.argo.templates import (
     AGENT_TYPES,
@@ -20,212 +20,232 @@ from podfit.workloads.argo.templates import (
     GROUP,
     POD_TYPES,
     SCHEDULING_FIELDS,
-    by_name,
-    called_names,
-    library_kind,
+    referenced_kind,
     steps_of,
-    type_of,
-    written_spec,
+    template_type,
+    templates_by_name,
+    workflow_spec,
 )
 
-# Argo's own limit on nested templates.
+# Argo itself has this limit on nested templates.
 _MAX_NESTING = 100
-# After so many rounds of a recursion, the inputs that still change count as unknown.
+# After this many rounds of a recursion, the inputs that still change count as unknown.
 _MAX_ROUNDS = 8
-# Calls, loop items included. One with long parameters counts as several.
+# Each item of a loop counts as a call, and a call with long inputs counts as several.
 _MAX_CALLS = 5 * MAX_PODS
 _CHARACTERS_PER_CALL = 4096
-_STATIC_NAMES = ("item", "inputs.", "workflow.parameters")
+# A condition on these variables is usually settled when the workflow is submitted.
+_STATIC_VARIABLES = ("item", "inputs.", "workflow.parameters")
 
 
 class _Caller(Record):
-    """The place from which a call is made."""
+    """What a call takes from the template, or the workflow's spec, that makes it."""
 
-    library: Library
+    holder: TemplateHolder
     scope: TagScope
     boundary: Node
     trail: tuple[Label, ...]
     runtime_unknowns: tuple[Label, ...]
-    stack: tuple[Call, ...] = ()
+    # These are the calls of the enclosing steps and dag templates, outermost first.
+    stack: tuple[TemplateCall, ...] = ()
 
 
-class Walk:
-    """Yields each call of a pod or agent template. A steps or dag template is entered once for each input."""
+class _Callee(Record):
+    """The template that a step calls."""
 
-    def __init__(self, run: Run) -> None:
+    template: Node
+    holder: TemplateHolder
+    # This is where the step names the template.
+    reference: Node
+
+
+class TemplateWalker:
+    """Yields each call of a pod or agent template, and an `Unresolved` for a call that it cannot follow."""
+
+    def __init__(self, run: WorkflowRun) -> None:
         self._run = run
-        self._parameters = Parameters(run.owner, run.context)
-        self._top = _Caller(run.library, run.scope, build(None, run.spec), run.trail, run.runtime_unknowns)
-        self._libraries: dict[tuple[str, str], Library | Unresolved] = {}
-        self._defaulted: dict[Node, Node] = {}
+        self._parameters = ParameterReader(run.owner, run.context)
+        self._no_boundary = build(None, run.spec)
+        self._workflow = _Caller(
+            holder=run.holder,
+            scope=run.scope,
+            boundary=self._no_boundary,
+            trail=run.trail,
+            runtime_unknowns=run.runtime_unknowns,
+        )
+        self._holders: dict[tuple[str, str], TemplateHolder | Unresolved] = {}
+        self._merged_templates: dict[Node, Node] = {}
         self._entered: set[Hashable] = set()
-        self._budget = _MAX_CALLS
-        # The names of the templates that were called, by where they are written.
+        self._calls_left = _MAX_CALLS
+        # This holds the span of the name of each template that has been called so far.
         self.reached: set[Span] = set()
 
-    def from_entrypoint(self) -> Iterator[Call | Unresolved]:
-        spec = self._run.spec
+    def from_entrypoint(self) -> Iterator[TemplateCall | Unresolved]:
+        """Walk from the workflow's entrypoint, exit handler and hooks."""
+        spec, workflow = self._run.spec, self._workflow
         if not spec["entrypoint"].text:
-            yield self._unresolved(self._run.owner.name_node, self._top, "the workflow names no entrypoint")
+            yield self._unresolved(self._run.owner.name_node, workflow, "the workflow names no entrypoint")
         for name in (spec["entrypoint"], spec["onExit"]):
             if name.text:
-                yield from self._call(
-                    build({"template": name, "arguments": spec["arguments"]}, name), self._top
-                )
+                step = build({"template": name, "arguments": spec["arguments"]}, name)
+                yield from self._follow_call(step, workflow)
         for hook in spec["hooks"].entries.values():
-            yield from self._call(hook, self._top)
+            yield from self._follow_call(hook, workflow)
 
-    def from_template(self, template: Node) -> Iterator[Call | Unresolved]:
-        yield from self._call(build({"template": template["name"]}, template), self._top)
+    def from_template(self, template: Node) -> Iterator[TemplateCall | Unresolved]:
+        """Walk from one template, as if it were called with no arguments."""
+        yield from self._follow_call(build({"template": template["name"]}, template), self._workflow)
 
-    def _call(self, step: Node, caller: _Caller) -> Iterator[Call | Unresolved]:
-        found = self._target(step, caller)
-        if not isinstance(found, tuple):
-            yield from (found,) if found else ()
+    def _follow_call(self, step: Node, caller: _Caller) -> Iterator[TemplateCall | Unresolved]:
+        if self._run.is_definition and step["templateRef"] and not step["inline"]:
+            # The other WorkflowTemplate is judged where it is defined.
             return
-        call = self._bind(step, caller, *found)
+        callee = self._find_callee(step, caller)
+        if isinstance(callee, Unresolved):
+            yield callee
+            return
+        call = self._make_call(step, caller, callee)
         if call.type in POD_TYPES or call.type in AGENT_TYPES:
             yield call
         elif call.type in BOUNDARY_TYPES:
-            yield from self._enter(call, caller, inline=bool(step["inline"]))
+            yield from self._follow_steps(call, caller, is_inline=bool(step["inline"]))
         elif not call.type:
             reason = f'template "{call.anchor.text}" is of no type that podfit knows'
             yield self._unresolved(call.anchor, caller, reason)
 
-    def _target(self, step: Node, caller: _Caller) -> tuple[Node, Library, Node] | Unresolved | None:
-        """The template, its library and the node that names it. None if it is not this walk's business."""
+    def _find_callee(self, step: Node, caller: _Caller) -> _Callee | Unresolved:
         if step["inline"]:
-            return step["inline"], caller.library, step.key("inline")
-        reference, library = step["templateRef"], caller.library
-        written = (reference or step)["template"]
-        name = caller.scope.fill(written).text
-        if reference:
-            if self._run.is_definition:
-                return None
-            found = self._library(caller.scope.fill(reference))
-            if isinstance(found, Unresolved):
-                return self._unresolved(reference["name"], caller, found.reason)
-            library = found
-        if name in library.templates:
-            return library.templates[name], library, written
+            return _Callee(step["inline"], caller.holder, step.key("inline"))
+        template_ref = step["templateRef"]
+        name_node = (template_ref or step)["template"]
+        name = caller.scope.fill(name_node).text
+        holder = self._find_holder(caller.scope.fill(template_ref)) if template_ref else caller.holder
+        if isinstance(holder, Unresolved):
+            return self._unresolved(template_ref["name"], caller, holder.reason)
+        if name in holder.templates:
+            return _Callee(holder.templates[name], holder, name_node)
         if has_tag(name):
-            return self._unresolved(written, caller, "the name of this template is only known at run time")
-        return self._unresolved(written, caller, f'{library.title} has no template "{name}"')
+            return self._unresolved(name_node, caller, "the name of this template is only known at run time")
+        return self._unresolved(name_node, caller, f'{holder.title} has no template "{name}"')
 
-    def _library(self, reference: Node) -> Library | Unresolved:
-        key = kind, _ = library_kind(reference), reference["name"].text
-        if key not in self._libraries:
-            found = self._run.context.resolve(GROUP, (kind,), reference["name"], self._run.owner)
-            if isinstance(found, Unresolved):
-                self._libraries[key] = found
+    def _find_holder(self, template_ref: Node) -> TemplateHolder | Unresolved:
+        kind, name = referenced_kind(template_ref), template_ref["name"]
+        key = (kind, name.text)
+        if key not in self._holders:
+            target = self._run.context.resolve(GROUP, (kind,), name, self._run.owner)
+            if isinstance(target, Unresolved):
+                self._holders[key] = target
             else:
-                spec = written_spec(found)
-                self._libraries[key] = Library(found.title, by_name(spec), spec["podMetadata"])
-        return self._libraries[key]
+                spec = workflow_spec(target)
+                self._holders[key] = TemplateHolder(
+                    target.title, templates_by_name(spec), spec["podMetadata"]
+                )
+        return self._holders[key]
 
-    def _bind(self, step: Node, caller: _Caller, written: Node, library: Library, name: Node) -> Call:
-        inline, home = bool(step["inline"]), self._run.scope
-        anchor = (step["name"] or name) if inline else written["name"]
-        if written not in self._defaulted:
-            self._defaulted[written] = self._with_defaults(written)
+    def _make_call(self, step: Node, caller: _Caller, callee: _Callee) -> TemplateCall:
+        """Bind the step's arguments to the inputs of the template that it calls."""
+        written, is_inline = callee.template, bool(step["inline"])
+        anchor = (step["name"] or callee.reference) if is_inline else written["name"]
+        if written not in self._merged_templates:
+            self._merged_templates[written] = self._with_template_defaults(written)
             self.reached.add(anchor.span)
-        template = self._defaulted[written]
-        inputs = self._parameters.inputs(
-            template, step["arguments"], caller.scope, caller.scope if inline else home
-        )
-        self._budget -= sum(len(value.text) for value in inputs.values()) // _CHARACTERS_PER_CALL
-        own = home.with_locals(_widened(inputs, written, caller.stack))
+        template = self._merged_templates[written]
+
+        template_scope = caller.scope if is_inline else self._run.scope
+        inputs = self._parameters.inputs(template, step["arguments"], caller.scope, template_scope)
+        self._calls_left -= sum(len(value.text) for value in inputs.values()) // _CHARACTERS_PER_CALL
+        scope = pod_scope = self._run.scope.with_locals(_limit_recursion(inputs, written, caller.stack))
+        if is_inline:
+            # The two scopes share `names_read`, so that it records what either of them fills.
+            scope = replace(pod_scope, locals={**pod_scope.locals, **caller.scope.locals})
+
         trail = caller.trail
         if step["templateRef"]:
-            trail += (name.label(f'runs "{anchor.text}" of {library.title}'),)
-        elif caller.stack and not inline:
-            trail += (name.label(f'runs "{anchor.text}"'),)
-        scope = TagScope(own.globals, {**own.locals, **caller.scope.locals}, own.asked) if inline else own
-        return Call(
-            written,
-            template,
-            type_of(written),
-            anchor,
-            library,
-            scope,
-            own,
-            caller.boundary,
-            trail,
-            caller.runtime_unknowns,
+            trail += (callee.reference.label(f'runs "{anchor.text}" of {callee.holder.title}'),)
+        elif caller.stack and not is_inline:
+            trail += (callee.reference.label(f'runs "{anchor.text}"'),)
+        return TemplateCall(
+            written_template=written,
+            template=template,
+            type=template_type(written),
+            anchor=anchor,
+            holder=callee.holder,
+            scope=scope,
+            pod_scope=pod_scope,
+            boundary=caller.boundary,
+            trail=trail,
+            runtime_unknowns=caller.runtime_unknowns,
         )
 
-    def _with_defaults(self, template: Node) -> Node:
-        """The template keeps its type, so the defaults for other types fall away."""
+    def _with_template_defaults(self, template: Node) -> Node:
         defaults = self._run.spec["templateDefaults"]
         if not defaults.entries:
             return template
-        other_types = {*POD_TYPES, *AGENT_TYPES, *BOUNDARY_TYPES} - {type_of(template)}
-        return overlaid(updated(defaults, dict.fromkeys(other_types)), template)
+        # The template keeps its type, so the defaults for other types do not apply.
+        other_types = {*POD_TYPES, *AGENT_TYPES, *BOUNDARY_TYPES} - {template_type(template)}
+        return merge_fields(updated(defaults, dict.fromkeys(other_types)), template)
 
-    def _enter(self, call: Call, caller: _Caller, inline: bool) -> Iterator[Call | Unresolved]:
+    def _follow_steps(
+        self, call: TemplateCall, caller: _Caller, is_inline: bool
+    ) -> Iterator[TemplateCall | Unresolved]:
+        """Follow the steps of a steps or dag template, unless it has been entered with these inputs."""
         values = tuple((name, value.text if value else None) for name, value in call.scope.locals.items())
-        key = (call.written, call.library, values, bool(call.runtime_unknowns))
+        key = (call.written_template, call.holder, values, bool(call.runtime_unknowns))
         if key in self._entered:
             return
         self._entered.add(key)
         if len(caller.stack) >= _MAX_NESTING:
             yield self._unresolved(call.anchor, caller, f"templates nest more than {_MAX_NESTING} deep")
             return
-        boundary, runtime_unknowns = self._boundary(call, inline)
-        inside = _Caller(
-            call.library, call.scope, boundary, call.trail, runtime_unknowns, (*caller.stack, call)
+        is_boundary = self._run.argo.has("boundary") and not is_inline
+        runtime_unknowns = call.runtime_unknowns
+        if is_inline:
+            runtime_unknowns += self._inline_placement_unknowns(call)
+        parent = _Caller(
+            holder=call.holder,
+            scope=call.scope,
+            boundary=call.written_template if is_boundary else self._no_boundary,
+            trail=call.trail,
+            runtime_unknowns=runtime_unknowns,
+            stack=(*caller.stack, call),
         )
         for step in steps_of(call.template):
             for scope in iterations(step, call.scope):
-                self._budget -= 1
-                if self._budget < 0:
+                self._calls_left -= 1
+                if self._calls_left < 0:
                     reason = f"the workflow makes more than {_MAX_CALLS} calls; the rest were not followed"
-                    yield self._unresolved(self._run.owner.name_node, self._top, reason)
+                    yield self._unresolved(self._run.owner.name_node, self._workflow, reason)
                     return
-                yield from self._step(step, replace(inside, scope=scope))
+                yield from self._follow_step(step, replace(parent, scope=scope))
 
-    def _boundary(self, call: Call, inline: bool) -> tuple[Node, tuple[Label, ...]]:
-        argo, placement = self._run.argo, picked(call.written, SCHEDULING_FIELDS)
-        if argo.has("boundary") and not inline:
-            return call.written, call.runtime_unknowns
-        runtime_unknowns = call.runtime_unknowns
+    def _inline_placement_unknowns(self, call: TemplateCall) -> tuple[Label, ...]:
+        """Point at an inline template's placement, in the releases where its effect is not known."""
+        argo, placement = self._run.argo, picked(call.written_template, SCHEDULING_FIELDS)
         if argo.has("boundary") and not argo.has("no-inline-boundary") and placement.entries:
-            runtime_unknowns += (
-                placement.label(f"{argo.title} may or may not pass an inline template's placement on"),
-            )
-        return self._top.boundary, runtime_unknowns
+            return (placement.label(f"{argo.title} may or may not pass an inline template's placement on"),)
+        return ()
 
-    def _step(self, step: Node, caller: _Caller) -> Iterator[Call | Unresolved]:
-        runs, runtime_unknowns = _condition(step["when"], caller.scope)
-        if not runs:
+    def _follow_step(self, step: Node, caller: _Caller) -> Iterator[TemplateCall | Unresolved]:
+        may_run, runtime_unknowns = _evaluate_when(step["when"], caller.scope)
+        if not may_run:
             return
         if runtime_unknowns:
             caller = replace(caller, runtime_unknowns=caller.runtime_unknowns + runtime_unknowns)
-        yield from self._call(step, caller)
+        yield from self._follow_call(step, caller)
         if step["onExit"].text:
-            yield from self._call(build({"template": step["onExit"]}, step), caller)
+            yield from self._follow_call(build({"template": step["onExit"]}, step), caller)
         for hook in step["hooks"].entries.values():
-            yield from self._call(hook, caller)
+            yield from self._follow_call(hook, caller)
 
     def _unresolved(self, node: Node, caller: _Caller, reason: str) -> Unresolved:
-        return Unresolved(self._run.span_at_home(node, caller.trail), reason)
+        return Unresolved(self._run.span_in_owner(node, caller.trail), reason)
 
 
-def named_from_entrypoint(spec: Node) -> set[str]:
-    """The templates that the entrypoint and the handlers lead to by name, were every condition true."""
-    templates = by_name(spec)
-    hooks = (hook["template"] for hook in spec["hooks"].entries.values())
-    pending = [name.text for name in (spec["entrypoint"], spec["onExit"], *hooks)]
-    named = set()
-    while pending:
-        if (name := pending.pop()) in templates and name not in named:
-            named.add(name)
-            pending += called_names(templates[name])
-    return named
-
-
-def _widened(inputs: dict[str, Node], template: Node, stack: tuple[Call, ...]) -> dict[str, Node]:
-    rounds = [call.pod_scope.locals for call in stack if call.written is template]
+def _limit_recursion(
+    inputs: dict[str, Node], template: Node, stack: tuple[TemplateCall, ...]
+) -> dict[str, Node]:
+    """Make the inputs that keep changing in a deep recursion unknown, so that the walk ends."""
+    rounds = [call.pod_scope.locals for call in stack if call.written_template is template]
     if len(rounds) < _MAX_ROUNDS:
         return inputs
     return {
@@ -234,18 +254,21 @@ def _widened(inputs: dict[str, Node], template: Node, stack: tuple[Call, ...]) -
     }
 
 
-def _condition(when: Node, scope: TagScope) -> tuple[bool, tuple[Label, ...]]:
-    """Whether the step may run, with a doubt if Argo can tell from static values and podfit cannot."""
+def _evaluate_when(when: Node, scope: TagScope) -> tuple[bool, tuple[Label, ...]]:
+    """Return whether the step may run, and a label if only podfit, not Argo, is unable to tell.
+
+    A condition that waits for a run-time value gets no label, since some run is expected to meet it.
+    """
     if not when.text:
         return True, ()
-    text = scope.condition(when)
+    condition = scope.fill_condition(when)
     try:
-        runs = conditions.evaluate(text)
+        result = conditions.evaluate(condition)
     except ValueError:
-        runs, beyond_us = None, True
+        result, is_unsupported = None, True
     else:
-        beyond_us = runs is None and "{{=" in text
-    static = not has_tag(text) or any(name in when.text for name in _STATIC_NAMES)
-    if beyond_us and static:
+        is_unsupported = result is None and "{{=" in condition
+    is_static = not has_tag(condition) or any(name in when.text for name in _STATIC_VARIABLES)
+    if is_unsupported and is_static:
         return True, (when.label("podfit cannot evaluate this condition, so the pod may never exist"),)
-    return runs is not False, ()
+    return result is not False, ()

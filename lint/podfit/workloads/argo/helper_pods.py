@@ -1,0 +1,160 @@
+"""Builds the pods that belong to no single template: the agent, artifact GC, and those of Argo Events."""
+
+from collections.abc import Iterator, Sequence
+
+from podfit.config.cluster import Cluster
+from podfit.model.observation import Unresolved
+from podfit.model.pod import Injection, SelectorSite
+from podfit.syntax.embedded import embedded
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import build, picked, updated
+from podfit.syntax.tree import Node
+from podfit.workloads.argo.placement import workflow_selector_site
+from podfit.workloads.argo.pod_builder import PLUGIN_SIDECAR_PREFIX, PodBuilder, artifact_plugin_names
+from podfit.workloads.argo.run import TemplateCall, WorkflowRun
+from podfit.workloads.argo.tags import TagScope
+from podfit.workloads.argo.template_pods import output_locations
+from podfit.workloads.argo.templates import SCHEDULING_FIELDS
+from podfit.workloads.context import Context
+from podfit.workloads.draft import Draft
+
+_CONFIG_MAP_TYPE_LABEL = "workflows.argoproj.io/configmap-type"
+_EXECUTOR_PLUGIN_TYPE = "ExecutorPlugin"
+_TAINT_ADVICE = "taint the pools where it fails"
+
+
+def agent_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator[Draft | Unresolved]:
+    """Yield the one pod that serves these calls of http and plugin templates."""
+    argo, call = run.argo, _most_certain(calls)
+    if not argo.has("agent"):
+        reason = f"{argo.title} has no {call.type} templates"
+        yield Unresolved(run.span_in_owner(call.anchor, call.trail), reason)
+        return
+    if argo.has("agent-switch") and argo.config["disableAgentPodCreation"].is_true:
+        return
+    plugin_call = next((call for call in calls if call.type == "plugin"), None)
+    plugins = _executor_plugins(run, has_plugin_template=plugin_call is not None)
+    if plugin_call and not plugins:
+        reason = "the executor plugin that serves this template is not in the project"
+        yield Unresolved(run.span_in_owner(plugin_call.anchor, plugin_call.trail), reason)
+    yield _agent_draft(run, call, plugins)
+
+
+def _agent_draft(run: WorkflowRun, call: TemplateCall, plugins: Sequence[Node]) -> Draft:
+    argo, description = run.argo, "the agent pod that runs this template"
+    inherited_fields: Sequence[str] = ()
+    if argo.has("agent-placement"):
+        builder = PodBuilder(run, call, f"{description}, which only the workflow's spec places")
+        inherited_fields = (*SCHEDULING_FIELDS, "securityContext")
+    else:
+        builder = PodBuilder(run, call, f"{description}, which no workflow can place", _TAINT_ADVICE)
+    scope = TagScope(run.scope.globals)
+    has_init = argo.has("agent-init")
+    main_command = ("agent", "main") if has_init else ("agent",)
+    containers = {
+        "initContainers": [builder.executor_container("init", "agent", "init")] if has_init else None,
+        "containers": [
+            *(
+                builder.plugin_container(plugin, f'executor plugin "{plugin["name"].text}"')
+                for plugin in plugins
+            ),
+            builder.executor_container("main", *main_command),
+        ],
+    }
+    spec = updated(scope.fill(picked(run.spec, inherited_fields)), containers)
+    patches = builder.read_patch(run.spec["podSpecPatch"], scope) if argo.has("agent-patch") else []
+    draft = builder.draft("agent", spec, patches, scope.fill(run.spec["podMetadata"]))
+    if argo.has("agent-placement"):
+        draft.site = workflow_selector_site(run)
+    return draft
+
+
+def _executor_plugins(run: WorkflowRun, has_plugin_template: bool) -> list[Node]:
+    """Return the containers of the plugins that Argo adds to the agent pod.
+
+    These are the workflow's own, or else all plugins in its namespace and in the controller's.
+    """
+    argo, namespace = run.argo, run.owner.namespace
+    own_plugins = run.spec["executorPlugins"].items
+    if own_plugins and argo.has("workflow-executor-plugins"):
+        return [run.scope.fill(plugin["spec"]["sidecar"]["container"]) for plugin in own_plugins]
+    flags = (controller.flags.get("executor-plugins") for controller in argo.controllers)
+    is_enabled = argo.env("ARGO_EXECUTOR_PLUGINS") == "true" or any(flag and flag.is_true for flag in flags)
+    if not (argo.has("executor-plugins") and (has_plugin_template or is_enabled)):
+        return []
+    namespaces = {"", namespace, *(controller.namespace or "argo" for controller in argo.controllers)}
+    # A plugin template needs some plugin. If either namespace is unknown, any in the project may be the one.
+    any_namespace = has_plugin_template and not (namespace and argo.controllers)
+    containers = (
+        embedded(config_map.node["data"]["sidecar.container"])
+        for config_map in run.context.once(_executor_plugin_config_maps)
+        if any_namespace or config_map.namespace in namespaces
+    )
+    return list({container["name"].text: container for container in containers if container.entries}.values())
+
+
+def _executor_plugin_config_maps(context: Context) -> list[Resource]:
+    return [
+        config_map
+        for config_map in context.index.all("", ("ConfigMap",), _EXECUTOR_PLUGIN_TYPE)
+        if config_map.node["metadata"]["labels"][_CONFIG_MAP_TYPE_LABEL].text == _EXECUTOR_PLUGIN_TYPE
+    ]
+
+
+def needs_artifact_gc(run: WorkflowRun, call: TemplateCall) -> bool:
+    """Return whether Argo will start a pod to delete one of the call's output artifacts."""
+    default_strategy = run.spec["artifactGC"]["strategy"].text
+    return run.argo.has("artifact-gc") and any(
+        (artifact["artifactGC"]["strategy"].text or default_strategy) not in ("", "Never")
+        for artifact in call.template["outputs"]["artifacts"].items
+    )
+
+
+def artifact_gc_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Draft:
+    """Return the pod that deletes these calls' artifacts. It inherits no placement from the workflow."""
+    takes_patch = run.argo.has("artifact-gc-patch")
+    if takes_patch:
+        description = "the pod that deletes its artifacts, which only spec.artifactGC.podSpecPatch places"
+        advice = "give spec.artifactGC.podSpecPatch a nodeSelector"
+    else:
+        description = "the pod that deletes its artifacts, which no workflow can place"
+        advice = _TAINT_ADVICE
+    builder = PodBuilder(run, _most_certain(calls), description, advice)
+    names = artifact_plugin_names(location for call in calls for location in output_locations(run, call))
+    plugins = list(builder.artifact_plugin_containers(PLUGIN_SIDECAR_PREFIX, names))
+    spec = {
+        "initContainers": [builder.executor_container("init", "init")] if plugins else [],
+        "containers": [*plugins, builder.executor_container("main", "artifact", "delete")],
+    }
+    scope, settings = TagScope(run.scope.globals), run.spec["artifactGC"]
+    patches = builder.read_patch(settings["podSpecPatch"], scope) if takes_patch else []
+    return builder.draft("artifact-gc", builder.node(spec), patches, scope.fill(settings["podMetadata"]))
+
+
+def _most_certain(calls: Sequence[TemplateCall]) -> TemplateCall:
+    """Pick the call at which to report a pod that several calls share. Any one of them makes it exist."""
+    return min(calls, key=lambda call: len(call.runtime_unknowns))
+
+
+def argo_events_pod(owner: Resource, cluster: Cluster) -> Iterator[Draft | Unresolved]:
+    """Yield the pod in which a Sensor or an EventSource itself runs.
+
+    Its image is a setting of the Argo Events controller, so it is judged only if it sets its own placement.
+    """
+    template, anchor = owner.node["spec"]["template"], owner.name_node
+    if not (template["nodeSelector"] or template["affinity"]):
+        if any(pool.platform.os == "windows" for pool in cluster.pools):
+            reason = f"this {owner.kind}'s own pod is not judged without spec.template.nodeSelector"
+            yield Unresolved(anchor.span, reason)
+        return
+    why = f"Argo Events runs this {owner.kind} in a pod of its own image"
+    yield Draft(
+        name=owner.title,
+        owner=owner,
+        anchor=anchor,
+        spec=updated(picked(template, SCHEDULING_FIELDS), {"containers": build([{"name": "main"}], anchor)}),
+        metadata=template["metadata"],
+        trail=owner.trail,
+        site=SelectorSite(template.span, ("nodeSelector",)),
+        injections={"main": Injection("the image of Argo Events", why, only_os="linux")},
+    )
