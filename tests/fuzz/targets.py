@@ -19,7 +19,7 @@ from podfit.syntax.text import TextFile
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Scalar, nothing
 from podfit.workloads.argo import conditions, loops, tags
-from podfit.workloads.tekton import matrix, variables
+from podfit.workloads.tekton import variables, when_and_matrix
 
 _PLACE = nothing(Span("a"))
 
@@ -74,12 +74,12 @@ def tekton(data):
     for node in (text, build([text, [text]], _PLACE), build({text.text: text}, _PLACE)):
         json.dumps(scope.fill(node).plain())
     when = {"when": [{"input": text, "operator": "in", "values": [first, text]}]}
-    matrix.is_skipped(build(when, _PLACE), scope)
+    when_and_matrix.is_skipped(build(when, _PLACE), scope)
     axes = {
         "params": [{"name": "p", "value": text}],
         "include": [{"params": [{"name": "p", "value": first}]}],
     }
-    assert len(matrix.combinations(build(axes, _PLACE), scope, 2)) <= 2
+    assert len(when_and_matrix.matrix_combinations(build(axes, _PLACE), scope, 2)) <= 2
 
 
 def header(data):

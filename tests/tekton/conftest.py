@@ -41,11 +41,12 @@ class Expansion:
 
     @property
     def containers(self):
-        return {one["name"]: one for one in self.spec["initContainers"] + self.spec["containers"]}
+        containers = self.spec["initContainers"] + self.spec["containers"]
+        return {container["name"]: container for container in containers}
 
     @property
     def images(self):
-        """Of each pod's first step."""
+        """Return the image of each pod's first step."""
         return [draft.spec["containers"].items[0]["image"].text for draft in self.pods]
 
 

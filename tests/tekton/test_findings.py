@@ -1,4 +1,4 @@
-"""From files to findings."""
+"""Tests the whole way from Tekton files to findings."""
 
 import pytest
 
@@ -13,7 +13,7 @@ def on(os):
 def findings(tekton, run, **settings):
     tekton.write("podfit.yaml", {"pools": POOLS, "tekton": settings})
     tekton.write("run.yaml", run)
-    return [found.partition(":")[0] for found in tekton.project.findings("run.yaml")]
+    return [finding.partition(":")[0] for finding in tekton.project.findings("run.yaml")]
 
 
 @pytest.mark.parametrize(

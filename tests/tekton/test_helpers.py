@@ -1,4 +1,4 @@
-"""The containers that Tekton adds, and what it refuses to do."""
+"""Tests the containers that Tekton adds, and what it refuses to do."""
 
 import pytest
 
@@ -12,15 +12,17 @@ WINDOWS = {"nodeSelector": {"kubernetes.io/os": "windows"}}
 )
 def test_entrypoint_containers(tekton, version, names):
     added = tekton(tekton.task_run(), version=version).spec["initContainers"]
-    assert [one["name"] for one in added] == names
-    assert all("entrypoint" in one["image"] and one["image"].endswith(version) for one in added)
+    assert [container["name"] for container in added] == names
+    assert all(
+        "entrypoint" in container["image"] and container["image"].endswith(version) for container in added
+    )
 
 
 def test_with_no_installation_images_are_unknown_but_the_shell_is_linux(tekton):
-    found = tekton(tekton.task_run(tekton.steps(script="ls")))
-    assert found.spec["initContainers"] == [{"name": "prepare"}, {"name": "place-scripts"}]
-    assert [one.only_os for one in found.pod.injections.values()] == ["", "linux"]
-    assert found.pod.runs == {"place-scripts": {"sh"}}
+    expansion = tekton(tekton.task_run(tekton.steps(script="ls")))
+    assert expansion.spec["initContainers"] == [{"name": "prepare"}, {"name": "place-scripts"}]
+    assert [injection.only_os for injection in expansion.pod.injections.values()] == ["", "linux"]
+    assert expansion.pod.runs == {"place-scripts": {"sh"}}
 
 
 @pytest.mark.parametrize(
@@ -39,11 +41,11 @@ def test_with_no_installation_images_are_unknown_but_the_shell_is_linux(tekton):
 )
 def test_the_script_picks_the_shell_image(tekton, script, version, os, command):
     run = tekton.task_run(tekton.steps(script=script), params=tekton.params(given="#!win\ndir"))
-    found = tekton(run, version=version, flags=ALPHA)
-    assert found.pod.injections["place-scripts"].only_os == os
-    assert found.containers["step-run"]["command"] == command
-    assert tekton.line(found.pod.spec["initContainers"].items[-1]["name"].span).startswith("script:")
-    assert not found.limits
+    expansion = tekton(run, version=version, flags=ALPHA)
+    assert expansion.pod.injections["place-scripts"].only_os == os
+    assert expansion.containers["step-run"]["command"] == command
+    assert tekton.line(expansion.pod.spec["initContainers"].items[-1]["name"].span).startswith("script:")
+    assert not expansion.limits
 
 
 def test_a_default_script_says_nothing_about_a_task_alone(tekton):
@@ -93,8 +95,8 @@ def test_working_directory(tekton, directory, added):
 
 @pytest.mark.parametrize(("version", "program"), [("v0.32.0", "sh"), ("v0.33.0", "workingdirinit")])
 def test_what_makes_the_working_directory(tekton, version, program):
-    found = tekton(tekton.task_run(tekton.steps(workingDir="src")), version=version)
-    assert found.pod.runs == {"working-dir-initializer": {program}}
+    expansion = tekton(tekton.task_run(tekton.steps(workingDir="src")), version=version)
+    assert expansion.pod.runs == {"working-dir-initializer": {program}}
 
 
 @pytest.mark.parametrize(
@@ -110,18 +112,18 @@ def test_what_makes_the_working_directory(tekton, version, program):
 )
 def test_results_sidecar(tekton, version, method, results, args, added):
     run = tekton.task_run({"results": results, **tekton.steps(args=args)})
-    found = tekton(run, version=version, flags={"results-from": method})
-    assert ("sidecar-tekton-log-results" in found.containers) == added
+    expansion = tekton(run, version=version, flags={"results-from": method})
+    assert ("sidecar-tekton-log-results" in expansion.containers) == added
 
 
 def test_sidecars_skip_the_step_template_and_end_as_nop_unless_native(tekton):
     sidecars = [{"name": "db", "image": "registry.example/db:1", "workingDir": "x"}]
     run = tekton.task_run({"stepTemplate": {"command": ["x"]}, "sidecars": sidecars, **tekton.steps()})
-    found = tekton(run, version="v1.0.0")
-    assert list(found.containers) == ["prepare", "step-run", "sidecar-db", "stop-sidecars"]
-    assert "command" not in found.containers["sidecar-db"]
-    found = tekton(run, version="v1.0.0", flags={"enable-kubernetes-sidecar": True})
-    assert list(found.containers) == ["prepare", "sidecar-db", "step-run"]
+    expansion = tekton(run, version="v1.0.0")
+    assert list(expansion.containers) == ["prepare", "step-run", "sidecar-db", "stop-sidecars"]
+    assert "command" not in expansion.containers["sidecar-db"]
+    expansion = tekton(run, version="v1.0.0", flags={"enable-kubernetes-sidecar": True})
+    assert list(expansion.containers) == ["prepare", "sidecar-db", "step-run"]
 
 
 @pytest.mark.parametrize(

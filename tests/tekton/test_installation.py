@@ -1,4 +1,4 @@
-"""Reading the installation from the project."""
+"""Tests how the installation is read from the project."""
 
 import json
 
@@ -31,7 +31,7 @@ def controller(version, *args):
 
 
 def assistant(tekton, **settings):
-    """Its image and the key that it is assumed by; None if there is no assistant."""
+    """Return the assistant's image and the config key that would settle it, or None if there is none."""
     for pod in tekton(tekton.pipeline_run(workspaces=CLAIM), **settings).assistants:
         return pod.spec["containers"].items[0]["image"].text, pod.colocations[0].assumed
     return None
@@ -89,8 +89,11 @@ def test_the_flags_of_unreleased_sources_are_assumed(tekton):
 def test_default_templates(tekton):
     data = {"default-pod-template": "nodeSelector: {a: b}", "_example": "default-pod-template: x"}
     tekton.write("one.yaml", config_map("config-defaults", data))
-    found = tekton(tekton.task_run())
-    assert (found.spec["nodeSelector"], found.pod.spec["nodeSelector"].span.path) == ({"a": "b"}, "one.yaml")
+    expansion = tekton(tekton.task_run())
+    assert (expansion.spec["nodeSelector"], expansion.pod.spec["nodeSelector"].span.path) == (
+        {"a": "b"},
+        "one.yaml",
+    )
     tekton.write("two.yaml", config_map("config-defaults", {"default-pod-template": "nodeSelector: {a: c}"}))
     assert "tekton.defaultPodTemplate" in tekton(tekton.task_run()).pod.runtime_unknowns[0].message
     assert not tekton(tekton.task_run(), defaultPodTemplate={}).pod.runtime_unknowns
@@ -105,9 +108,15 @@ def test_the_operator(tekton):
         tekton.object("TektonConfig", "config", "operator.tekton.dev/v1alpha1", pipeline=pipeline),
         deployment("tekton-operator", {"operator.tekton.dev/release": "v0.77.0"}, env=env),
     )
-    found = tekton(tekton.pipeline_run())
-    assert (found.version, found.spec["nodeSelector"], len(found.assistants)) == ((1, 3, 1), {"a": "b"}, 1)
-    assert found.containers["prepare"]["image"].startswith("registry.example/tektoncd/pipeline/entrypoint")
+    expansion = tekton(tekton.pipeline_run())
+    assert (expansion.version, expansion.spec["nodeSelector"], len(expansion.assistants)) == (
+        (1, 3, 1),
+        {"a": "b"},
+        1,
+    )
+    assert expansion.containers["prepare"]["image"].startswith(
+        "registry.example/tektoncd/pipeline/entrypoint"
+    )
     assert assistant(tekton) == ("own", "")
 
 

@@ -1,4 +1,4 @@
-"""Parameters, matrices, conditions and triggers."""
+"""Tests parameters, matrices, conditions and triggers."""
 
 import pytest
 
@@ -32,9 +32,9 @@ def test_forms(tekton, written, image):
 
 def test_a_value_stands_where_it_was_given_and_arrays_are_spliced(tekton):
     task = tekton.steps("$(params.a)", command=["x", "$(params.list[*])"])
-    found = tekton(tekton.task_run(task, params=tekton.params(a="given", list=["b", "c"])))
-    assert tekton.line(found.pod.spec["containers"].items[0]["image"].span) == "value: given"
-    assert found.containers["step-run"]["command"] == ["x", "b", "c"]
+    expansion = tekton(tekton.task_run(task, params=tekton.params(a="given", list=["b", "c"])))
+    assert tekton.line(expansion.pod.spec["containers"].items[0]["image"].span) == "value: given"
+    assert expansion.containers["step-run"]["command"] == ["x", "b", "c"]
 
 
 @pytest.mark.parametrize(
@@ -124,9 +124,11 @@ def test_run_overrides_reach_the_pod(tekton):
         "stepSpecs": [{"name": "run", "computeResources": gpu}],
         "metadata": {"labels": {"a": "entry"}},
     }
-    found = tekton(tekton.pipeline_run(taskRunSpecs=[entry], metadata={"labels": {"a": "run", "b": "run"}}))
-    assert found.containers["step-run"]["resources"] == gpu
-    assert found.pod.metadata.plain() == {"labels": {"a": "entry", "b": "run"}}
+    expansion = tekton(
+        tekton.pipeline_run(taskRunSpecs=[entry], metadata={"labels": {"a": "run", "b": "run"}})
+    )
+    assert expansion.containers["step-run"]["resources"] == gpu
+    assert expansion.pod.metadata.plain() == {"labels": {"a": "entry", "b": "run"}}
 
 
 def template_spec(tekton):
@@ -148,7 +150,7 @@ def template_spec(tekton):
     ],
 )
 def test_trigger_templates_take_their_bindings(tekton, bindings, images):
-    triggers = [{"bindings": some, "template": {"ref": "app"}} for some in bindings]
+    triggers = [{"bindings": own_bindings, "template": {"ref": "app"}} for own_bindings in bindings]
     binding = tekton.object("TriggerBinding", "static", TRIGGERS, params=tekton.params(image="static"))
     tekton.write("listener.yaml", tekton.object("EventListener", api=TRIGGERS, triggers=triggers), binding)
     assert tekton(tekton.object("TriggerTemplate", api=TRIGGERS, **template_spec(tekton))).images == images
@@ -156,5 +158,5 @@ def test_trigger_templates_take_their_bindings(tekton, bindings, images):
 
 def test_inline_and_missing_trigger_templates(tekton):
     triggers = [{"template": {"spec": template_spec(tekton)}}, {"template": {"ref": "absent"}}]
-    found = tekton(tekton.object("EventListener", api=TRIGGERS, triggers=triggers))
-    assert (found.images, len(found.unresolved)) == (["default"], 1)
+    expansion = tekton(tekton.object("EventListener", api=TRIGGERS, triggers=triggers))
+    assert (expansion.images, len(expansion.unresolved)) == (["default"], 1)

@@ -1,4 +1,4 @@
-"""Pod templates, the affinity assistant, and where a selector belongs."""
+"""Tests pod templates, the affinity assistant, and where a selector belongs."""
 
 import pytest
 
@@ -48,10 +48,10 @@ def test_volumes(tekton, version, names):
     run = tekton.task_run(
         {"volumes": [{"name": "task"}], **tekton.steps()}, podTemplate={"volumes": [{"name": "run"}]}
     )
-    found = tekton(
+    expansion = tekton(
         run, version=version, defaultPodTemplate={"volumes": [{"name": "default"}, {"name": "run"}]}
     )
-    assert [volume["name"] for volume in found.spec["volumes"]] == names
+    assert [volume["name"] for volume in expansion.spec["volumes"]] == names
 
 
 def test_an_empty_selector_over_another_is_a_doubt(tekton):
@@ -72,11 +72,11 @@ def test_definitions_get_no_default_template(tekton):
 def test_parameters_in_a_template(tekton, version, passed, value):
     params = tekton.params(arch="arm64")
     template = {"nodeSelector": {"kubernetes.io/arch": "$(params.arch)"}}
-    found = tekton(
+    expansion = tekton(
         layered(tekton, None, template, {"params": params if passed else []}, params=params), version=version
     )
-    assert found.spec["nodeSelector"] == {"kubernetes.io/arch": value}
-    assert [one.refused for one in found.misplaced] == ([] if value == "arm64" else [False])
+    assert expansion.spec["nodeSelector"] == {"kubernetes.io/arch": value}
+    assert [field.refused for field in expansion.misplaced] == ([] if value == "arm64" else [False])
 
 
 @pytest.mark.parametrize(
@@ -94,11 +94,13 @@ def test_parameters_in_a_template(tekton, version, passed, value):
 )
 def test_who_is_tied(tekton, version, flags, tied):
     run = tekton.pipeline_run(USES_CLAIM, {"workspaces": [{"name": "tmp"}]}, workspaces=CLAIM)
-    found = tekton(run, version=version, flags=flags)
-    assert [bool(pod.colocations) for pod in found.pods] == tied
-    assert [one.colocations for one in found.assistants] == ([found.pods[0].colocations] if tied[0] else [])
-    assert not found.limits
-    assert not any(tie.assumed for pod in found.drafts for tie in pod.colocations)
+    expansion = tekton(run, version=version, flags=flags)
+    assert [bool(pod.colocations) for pod in expansion.pods] == tied
+    assert [assistant.colocations for assistant in expansion.assistants] == (
+        [expansion.pods[0].colocations] if tied[0] else []
+    )
+    assert not expansion.limits
+    assert not any(colocation.assumed for pod in expansion.drafts for colocation in pod.colocations)
 
 
 @pytest.mark.parametrize(
@@ -133,19 +135,19 @@ def test_the_assistant_sees_the_runs_template_and_its_own_default(tekton):
     run = layered(
         tekton, {"tolerations": TOLERATIONS, "runtimeClassName": "r"}, {"nodeSelector": ARM}, workspaces=CLAIM
     )
-    found = tekton(run, version="v1.0.0", defaultAffinityAssistantPodTemplate={"nodeSelector": LINUX})
-    spec = found.assistants[0].spec.plain()
+    expansion = tekton(run, version="v1.0.0", defaultAffinityAssistantPodTemplate={"nodeSelector": LINUX})
+    spec = expansion.assistants[0].spec.plain()
     assert "nop" in spec.pop("containers")[0]["image"]
     assert spec == {"nodeSelector": LINUX, "tolerations": TOLERATIONS}
 
 
 @pytest.mark.parametrize(("version", "kept"), [("v0.39.0", False), ("v0.40.0", True)])
 def test_old_releases_replace_a_tied_pods_affinity(tekton, version, kept):
-    found = tekton(
+    expansion = tekton(
         layered(tekton, {"affinity": AFFINITY}, None, USES_CLAIM, {}, workspaces=CLAIM), version=version
     )
-    assert ["affinity" in draft.spec for draft in found.drafts] == [kept, kept, True]
-    assert len(found.misplaced) == (not kept)
+    assert ["affinity" in draft.spec for draft in expansion.drafts] == [kept, kept, True]
+    assert len(expansion.misplaced) == (not kept)
 
 
 @pytest.mark.parametrize(
@@ -172,8 +174,8 @@ def test_selector_sites(tekton):
 
 
 def test_no_site_where_an_entry_would_drop_tolerations(tekton):
-    found = tekton(layered(tekton, {"tolerations": TOLERATIONS}, None, {}, {}), version="v0.49.0")
-    assert [pod.site for pod in found.pods] == [None, None]
+    expansion = tekton(layered(tekton, {"tolerations": TOLERATIONS}, None, {}, {}), version="v0.49.0")
+    assert [pod.site for pod in expansion.pods] == [None, None]
 
 
 @pytest.mark.parametrize(
@@ -197,13 +199,32 @@ def test_no_site_where_an_entry_would_drop_tolerations(tekton):
 )
 def test_misplaced(tekton, api, spec, key):
     run = tekton.pipeline_run(api=api, **spec)
-    (found,) = tekton(run).misplaced
-    assert (tekton.line(found.span).partition(":")[0], found.refused) == (key, True)
-    assert [one.refused for one in tekton(run, path=".tekton/run.yaml").misplaced] == [False]
+    (misplaced,) = tekton(run).misplaced
+    assert (tekton.line(misplaced.span).partition(":")[0], misplaced.refused) == (key, True)
+    assert [field.refused for field in tekton(run, path=".tekton/run.yaml").misplaced] == [False]
+
+
+@pytest.mark.parametrize(
+    ("template", "severity"),
+    [
+        # Go's decoder ignores case, so some releases accept these.
+        ({"nodeselector": LINUX}, "warning"),
+        ({"Tolerations": []}, "warning"),
+        ({"nodeSelectors": LINUX}, "error"),
+        ({"node_selector": LINUX}, "error"),
+        ({"nodeSelectors": None}, "error"),
+        ({"nodeAffinity": {}}, "error"),
+        ({"nodeAffinity": None}, "error"),
+    ],
+)
+def test_only_a_difference_of_case_makes_a_wrong_template_field_a_warning(tekton, template, severity):
+    tekton.write("run.yaml", tekton.task_run(podTemplate=template))
+    findings = tekton.project.findings("run.yaml")
+    assert [finding.split()[:2] for finding in findings] == [[severity, "misplaced-field"]]
 
 
 def test_a_custom_tasks_fields_are_its_own(tekton):
-    found = tekton(
+    expansion = tekton(
         tekton.pipeline_run({"taskSpec": {"apiVersion": "a/v1", "kind": "B", "nodeSelector": LINUX}})
     )
-    assert (found.misplaced, found.drafts, len(found.unresolved)) == ([], [], 1)
+    assert (expansion.misplaced, expansion.drafts, len(expansion.unresolved)) == ([], [], 1)

@@ -1,4 +1,4 @@
-"""References across files, resolvers and Pipelines-as-Code."""
+"""Tests references across files, resolvers and Pipelines-as-Code."""
 
 import pytest
 
@@ -23,16 +23,16 @@ def test_the_trail_leads_through_every_file(tekton):
     )
     last = {"name": "last", "taskRef": {"name": "work"}, "params": tekton.params(v="$(params.version)")}
     tekton.write("pipeline.yaml", tekton.object("Pipeline", "ci", **{"finally": [last]}))
-    found = tekton(
+    expansion = tekton(
         tekton.object("PipelineRun", pipelineRef={"name": "ci"}, params=tekton.params(version="7"))
     )
-    assert found.containers["step-s"] == {
+    assert expansion.containers["step-s"] == {
         "name": "step-s",
         "image": "registry.example/a:7",
         "command": ["/bin/sh"],
         "workingDir": "src",
     }
-    assert [label.span.path for label in found.pod.trail] == [
+    assert [label.span.path for label in expansion.pod.trail] == [
         "app.yaml",
         "pipeline.yaml",
         "pipeline.yaml",
@@ -65,19 +65,21 @@ def test_definitions_are_reusable_and_carry_their_claim(tekton, kind):
 @pytest.mark.parametrize(("version", "images"), [("v0.70.0", ["a"]), ("v1.0.0", [])])
 def test_cluster_tasks(tekton, version, images):
     tekton.write("task.yaml", tekton.object("ClusterTask", "work", **tekton.steps("a")))
-    found = tekton(tekton.object("TaskRun", taskRef={"name": "work", "kind": "ClusterTask"}), version=version)
-    assert (found.images, len(found.unresolved)) == (images, 1 - len(images))
+    expansion = tekton(
+        tekton.object("TaskRun", taskRef={"name": "work", "kind": "ClusterTask"}), version=version
+    )
+    assert (expansion.images, len(expansion.unresolved)) == (images, 1 - len(images))
 
 
 def test_a_miss_in_another_file_is_counted_in_this_one(tekton):
     tekton.write(
         "pipeline.yaml", tekton.object("Pipeline", "ci", tasks=[{"name": "a", "taskRef": {"name": "absent"}}])
     )
-    found = tekton(tekton.object("PipelineRun", pipelineRef={"name": "ci"}))
-    assert [(one.span.path, one.reason) for one in found.unresolved] == [
+    expansion = tekton(tekton.object("PipelineRun", pipelineRef={"name": "ci"}))
+    assert [(reference.span.path, reference.reason) for reference in expansion.unresolved] == [
         ("app.yaml", 'Task "absent" is not in the project')
     ]
-    assert not found.drafts
+    assert not expansion.drafts
 
 
 def test_the_pipelines_own_file_breaks_a_tie(tekton):
@@ -88,16 +90,18 @@ def test_the_pipelines_own_file_breaks_a_tie(tekton):
 
 
 def test_what_cannot_be_seen_keeps_the_placement_of_its_run(tekton):
-    found = tekton(tekton.object("TaskRun", taskRef={"resolver": "hub"}, podTemplate=LINUX))
-    assert (found.images, found.spec["nodeSelector"]) == ([""], LINUX["nodeSelector"])
+    expansion = tekton(tekton.object("TaskRun", taskRef={"resolver": "hub"}, podTemplate=LINUX))
+    assert (expansion.images, expansion.spec["nodeSelector"]) == ([""], LINUX["nodeSelector"])
     entries = [{"pipelineTaskName": "a", "podTemplate": LINUX}]
-    found = tekton(tekton.object("PipelineRun", pipelineRef={"resolver": "git"}, taskRunSpecs=entries))
-    assert found.pod.name == "PipelineRun/app/a"
+    expansion = tekton(tekton.object("PipelineRun", pipelineRef={"resolver": "git"}, taskRunSpecs=entries))
+    assert expansion.pod.name == "PipelineRun/app/a"
 
 
 def test_an_unseen_step_action_does_not_take_the_templates_image(tekton):
-    found = tekton(tekton.task_run({"stepTemplate": {"image": "a"}, "steps": [{"ref": {"name": "absent"}}]}))
-    assert (found.images, len(found.unresolved)) == ([""], 1)
+    expansion = tekton(
+        tekton.task_run({"stepTemplate": {"image": "a"}, "steps": [{"ref": {"name": "absent"}}]})
+    )
+    assert (expansion.images, len(expansion.unresolved)) == ([""], 1)
 
 
 def test_the_cluster_resolver_looks_in_its_namespace(tekton):
@@ -135,8 +139,8 @@ def test_local_copies(tekton, resolver, params, images):
         {"resolver": "bundles", "path": "vendor/work/0.1/work.yaml"},
     ]
     run = tekton.object("TaskRun", taskRef={"resolver": resolver, "params": tekton.params(**params)})
-    found = tekton(run, resolvers=rows)
-    assert (found.images, len(found.unresolved)) == (images, 1 - len(images))
+    expansion = tekton(run, resolvers=rows)
+    assert (expansion.images, len(expansion.unresolved)) == (images, 1 - len(images))
 
 
 @pytest.mark.parametrize(
@@ -174,6 +178,6 @@ def test_child_pipelines(tekton, version, inherited):
     tasks = [{"name": "a", "taskSpec": tekton.steps()}, {"name": "again", "pipelineRef": {"name": "child"}}]
     tekton.write("child.yaml", tekton.object("Pipeline", "child", tasks=tasks))
     run = tekton.pipeline_run({"pipelineRef": {"name": "child"}}, taskRunTemplate={"podTemplate": LINUX})
-    found = tekton(run, version=version)
-    assert ["nodeSelector" in pod.spec for pod in found.pods] == inherited
-    assert len(found.unresolved) == 1
+    expansion = tekton(run, version=version)
+    assert ["nodeSelector" in pod.spec for pod in expansion.pods] == inherited
+    assert len(expansion.unresolved) == 1

@@ -40,6 +40,7 @@ def test_any_value_may_be_wrong(tekton, wrong):
         for key in way:
             holder = holder[key]
         holder[last] = wrong
-    found = tekton("\n---\n".join(map(json.dumps, variants)), version="v1.6.0")
-    assert len(found.pods) > len(variants)
-    assert {one.span.path for one in (*found.limits, *found.misplaced, *found.unresolved)} == {"app.yaml"}
+    expansion = tekton("\n---\n".join(map(json.dumps, variants)), version="v1.6.0")
+    assert len(expansion.pods) > len(variants)
+    observations = (*expansion.limits, *expansion.misplaced, *expansion.unresolved)
+    assert {observation.span.path for observation in observations} == {"app.yaml"}

@@ -1,4 +1,4 @@
-"""The way from the object that starts a pod to the definitions that make it up."""
+"""Tracks which object is being expanded, and which references have been followed from it."""
 
 from typing import TypeVar
 
@@ -10,46 +10,56 @@ from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.tekton.installation import TektonInstallation
 
-_Remark = TypeVar("_Remark", ControllerLimit, Misplaced)
+_ObservationT = TypeVar("_ObservationT", ControllerLimit, Misplaced)
 
 
 class TektonContext(Record):
-    context: Context
+    """The state of one object's expansion. Following a reference makes a new one."""
+
+    project: Context
     tekton: TektonInstallation
-    # The object that is being expanded, and the one in which the way has ended so far.
+    # The owner is the object that is being expanded. Findings are reported in its files.
     owner: Resource
-    here: Resource
-    labels: tuple[Label, ...]
+    # This is the object that the last reference led to. At first it is the owner.
+    current: Resource
+    # These mark the references that lead from the owner to the current object, outermost first.
+    trail: tuple[Label, ...]
 
     @property
     def is_definition(self) -> bool:
+        """Whether the owner is a Task, Pipeline or StepAction that is judged without a run."""
         return self.owner.kind not in ("TaskRun", "PipelineRun")
 
-    def through(self, node: Node, message: str, into: Resource | None = None) -> "TektonContext":
-        labels = (*self.labels, node.label(message))
-        return TektonContext(self.context, self.tekton, self.owner, into or self.here, labels)
+    def through(self, node: Node, message: str, target: Resource | None = None) -> "TektonContext":
+        """Return the context with `node` added to the trail. Pass `target` if it refers to another object."""
+        return replace(self, current=target or self.current, trail=(*self.trail, node.label(message)))
 
-    def local(self, span: Span) -> Span:
-        """`span` if it is in the owner's files, else the last place in them on the way to it."""
-        for candidate in (span, *(label.span for label in reversed(self.labels))):
+    def unresolved(self, span: Span, reason: str) -> Unresolved:
+        """Report, in the owner's files, that what is written at `span` cannot be followed."""
+        return Unresolved(self._nearest_owner_span(span), reason)
+
+    def at_owner(self, observation: _ObservationT) -> _ObservationT:
+        """Move an observation into the owner's files, and keep its first place as a related label."""
+        span = self._nearest_owner_span(observation.span)
+        if span == observation.span:
+            return observation
+        original = Label(observation.span, "it is written here")
+        return replace(observation, span=span, related=(original, *observation.related))
+
+    def _nearest_owner_span(self, span: Span) -> Span:
+        """Return `span` if it is in the owner's files, or else the last reference of the trail that is."""
+        for candidate in (span, *(label.span for label in reversed(self.trail))):
             if candidate.path in self.owner.owner_files:
                 return candidate
         return self.owner.name_node.span
 
-    def unresolved(self, span: Span, reason: str) -> Unresolved:
-        return Unresolved(self.local(span), reason)
-
-    def remark(self, remark: _Remark) -> _Remark:
-        span = self.local(remark.span)
-        if span == remark.span:
-            return remark
-        return replace(remark, span=span, related=(Label(remark.span, "it is written here"), *remark.related))
-
 
 class TektonDefinition(Record):
-    """A Task, Pipeline or StepAction, inline or referred to. A null `spec` was not found."""
+    """A Task, Pipeline or StepAction, whether it is embedded or referred to."""
 
+    # The spec is null if the definition was not found.
     spec: Node
     metadata: Node
-    trail: TektonContext
-    inline: bool = False
+    context: TektonContext
+    # An embedded definition is written in a taskSpec or pipelineSpec.
+    is_embedded: bool = False

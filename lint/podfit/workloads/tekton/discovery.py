@@ -1,125 +1,158 @@
-"""What the project's files say about the Tekton installation, setting by setting."""
+"""Finds each setting of the Tekton installation that the project's files mention.
+
+The files may disagree. `installation` decides which values count.
+"""
 
 import re
 from collections.abc import Iterator
+from typing import Literal, get_args
 
-from podfit.data import table
+from podfit.data.tekton_operator import operator_releases
 from podfit.images.releases import identify
 from podfit.model.record import Record
 from podfit.model.reference import parse_reference
 from podfit.model.version import format_version, parse_version
 from podfit.syntax.embedded import embedded
-from podfit.syntax.resource import Resource
+from podfit.syntax.resource import Resource, Role
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node, nothing
 from podfit.workloads.context import Context
 from podfit.workloads.remote_installs import json_patches, remote_charts
 
-HELPERS = ("entrypoint", "nop", "shell", "shell-win", "workingdirinit", "sidecarlogresults")
-FLAGS = (
+HelperName = Literal["entrypoint", "nop", "shell", "shell-win", "workingdirinit", "sidecarlogresults"]
+FlagName = Literal[
     "coschedule",
     "disable-affinity-assistant",
     "enable-api-fields",
     "enable-kubernetes-sidecar",
     "results-from",
+]
+TemplateName = Literal["default-pod-template", "default-affinity-assistant-pod-template"]
+SettingName = (
+    HelperName
+    | FlagName
+    | TemplateName
+    | Literal["default-resolver-type", "version", "registry", "namespace"]
 )
-TEMPLATES = ("default-pod-template", "default-affinity-assistant-pod-template")
+
+HELPER_NAMES: tuple[HelperName, ...] = get_args(HelperName)
+FLAG_NAMES: tuple[FlagName, ...] = get_args(FlagName)
+_TEMPLATE_NAMES: tuple[TemplateName, ...] = get_args(TemplateName)
 
 _CONTROLLER = "tekton-pipelines-controller"
-_CONFIG_MAPS = {
-    "feature-flags": FLAGS,
-    "config-defaults": (*TEMPLATES, "default-resolver-type"),
+_CONFIG_MAP_KEYS: dict[str, tuple[SettingName, ...]] = {
+    "feature-flags": FLAG_NAMES,
+    "config-defaults": (*_TEMPLATE_NAMES, "default-resolver-type"),
     "pipelines-info": ("version",),
 }
+# A file is parsed or rendered only if it has one of these kinds, and contains one of these texts.
 _KINDS = ("ConfigMap", "Deployment", "TektonConfig", "TektonPipeline", "Kustomization", "Component")
-# Only files with one of these words are worth parsing or rendering.
-_MARKS = (*_CONFIG_MAPS, _CONTROLLER, "tekton-operator", "operator.tekton.dev", "IMAGE_PIPELINES_ARG")
-_IMAGE_FLAGS = {("shell-image-win" if name == "shell-win" else f"{name}-image"): name for name in HELPERS}
-_OPERATOR_VARIABLES = {
-    "TEKTON_REGISTRY_OVERRIDE": "registry",
-    **{f"IMAGE_PIPELINES_ARG__{flag.upper().replace('-', '_')}": name for flag, name in _IMAGE_FLAGS.items()},
+_SEARCH_TEXTS = (
+    *_CONFIG_MAP_KEYS,
+    _CONTROLLER,
+    "tekton-operator",
+    "operator.tekton.dev",
+    "IMAGE_PIPELINES_ARG",
+)
+_IMAGE_OPTIONS: dict[str, HelperName] = {
+    ("shell-image-win" if helper == "shell-win" else f"{helper}-image"): helper for helper in HELPER_NAMES
 }
-_RELEASE_URL = re.compile(r"(?:tekton-releases|tektoncd)/(pipeline|operator)(?![\w-])(?:.*?[/=](v[\d.]+\d))?")
+_OPERATOR_VARIABLES: dict[str, SettingName] = {
+    "TEKTON_REGISTRY_OVERRIDE": "registry",
+    **{
+        f"IMAGE_PIPELINES_ARG__{option.upper().replace('-', '_')}": helper
+        for option, helper in _IMAGE_OPTIONS.items()
+    },
+}
+_RELEASE_URL = re.compile(
+    r"(?:tekton-releases|tektoncd)/(?P<project>pipeline|operator)(?![\w-])(?:.*?[/=](?P<version>v[\d.]+\d))?"
+)
+# No setting lies deeper than this in the object that a JSON patch changes.
+_MAX_PATCH_DEPTH = 7
+
+# A setting that an object leaves out may be yielded with a null value.
+_Settings = Iterator[tuple[SettingName, Node]]
 
 
 class FoundSetting(Record):
-    # "version", "registry", "namespace", a helper's name, or a key of one of Tekton's ConfigMaps.
-    setting: str
+    name: SettingName
     value: Node
-    # Of the object that makes it. A "patch" overrides a "base".
-    role: str = "object"
+    # This is the role of the object that holds the setting. A "patch" overrides a "base".
+    role: Role = "object"
 
 
-_Settings = Iterator[tuple[str, Node]]
-
-
-def claims_in(context: Context) -> Iterator[FoundSetting]:
-    for unit in context.index.units(_KINDS, *_MARKS):
+def find_settings(context: Context) -> Iterator[FoundSetting]:
+    """Yield the settings in the project's objects, in the URLs of remote releases, and in Helm values."""
+    for unit in context.index.units(_KINDS, *_SEARCH_TEXTS):
         for resource in unit.load().resources:
-            yield from (
-                FoundSetting(*found, resource.role) for found in _settings(resource, context) if found[1]
-            )
-    for remote in context.index.remotes:
-        if match := _RELEASE_URL.search(remote.text):
-            version = build(match[2] or "latest", nothing(remote.span))
-            yield FoundSetting(
-                "version", version if match[1] == "pipeline" else _shipped_with(version), "base"
-            )
-    # The chart of the CD Foundation, whose version need not be Tekton's.
+            for name, value in _in_object(resource, context):
+                if value:
+                    yield FoundSetting(name, value, resource.role)
+    for url in context.index.remotes:
+        if match := _RELEASE_URL.search(url.text):
+            version = build(match["version"] or "latest", nothing(url.span))
+            if match["project"] == "operator":
+                version = _pipelines_version(version)
+            yield FoundSetting("version", version, "base")
+    # This is the CD Foundation's chart. Its own version need not be Tekton's, so that is not read.
     for chart in remote_charts(context, "tekton-pipeline"):
-        for name, key in (("feature-flags", "featureFlags"), ("config-defaults", "configDefaults")):
-            yield from (FoundSetting(*found) for found in _data(name, chart.values[key]) if found[1])
+        flags = _in_config_map_data("feature-flags", chart.values["featureFlags"])
+        defaults = _in_config_map_data("config-defaults", chart.values["configDefaults"])
+        yield from (FoundSetting(name, value) for name, value in (*flags, *defaults) if value)
 
 
-def _settings(resource: Resource, context: Context) -> _Settings:
+def _in_object(resource: Resource, context: Context) -> _Settings:
     match resource.group, resource.kind:
         case "", "ConfigMap":
-            yield from _config_map(resource.node)
+            yield from _in_config_map(resource.node)
         case "apps", "Deployment":
-            yield from _controller(resource.node)
-            yield from _operator(resource.node)
+            yield from _in_controller_deployment(resource.node)
+            yield from _in_operator_deployment(resource.node)
         case "operator.tekton.dev", "TektonConfig" | "TektonPipeline":
-            yield from _operator_settings(resource.node)
+            yield from _in_operator_object(resource.node)
         case "kustomize.config.k8s.io", _ if resource.role == "patch":
-            yield from _json_patches(resource, context)
+            yield from _in_json_patches(resource, context)
 
 
-def _config_map(node: Node) -> _Settings:
-    name = node["metadata"]["name"].text
-    if name == "tekton-operator-info" and node["data"]["version"]:
-        yield "version", _shipped_with(node["data"]["version"])
-    yield from _data(name, node["data"])
+def _in_config_map(config_map: Node) -> _Settings:
+    name, data = config_map["metadata"]["name"].text, config_map["data"]
+    if name == "tekton-operator-info" and data["version"]:
+        yield "version", _pipelines_version(data["version"])
+    yield from _in_config_map_data(name, data)
 
 
-def _data(config_map: str, data: Node) -> _Settings:
-    for key in _CONFIG_MAPS.get(config_map, ()):
-        yield key, embedded(data[key]) if key in TEMPLATES and data[key].text else data[key]
+def _in_config_map_data(config_map_name: str, data: Node) -> _Settings:
+    for key in _CONFIG_MAP_KEYS.get(config_map_name, ()):
+        is_yaml_text = key in _TEMPLATE_NAMES and data[key].text
+        yield key, embedded(data[key]) if is_yaml_text else data[key]
 
 
-def _controller(node: Node) -> _Settings:
-    if node["metadata"]["name"].text != _CONTROLLER:
+def _in_controller_deployment(deployment: Node) -> _Settings:
+    if deployment["metadata"]["name"].text != _CONTROLLER:
         return
-    labels = node["metadata"]["labels"]
+    labels = deployment["metadata"]["labels"]
     version = labels["pipeline.tekton.dev/release"] or labels["app.kubernetes.io/version"]
-    for setting, image in _helper_images(node):
-        yield setting, image
-        version = version or _release_of(image)
+    for helper, image in _helper_images(deployment):
+        yield helper, image
+        version = version or _version_of_stock_image(image)
     yield "version", version
 
 
 def _helper_images(deployment: Node) -> _Settings:
     for container in deployment["spec"]["template"]["spec"]["containers"].items:
-        yield from _image_arguments(container["args"])
+        yield from _in_controller_args(container["args"])
 
 
-def _image_arguments(args: Node) -> _Settings:
-    for argument, following in zip(args.items, (*args.items[1:], None), strict=False):
-        flag, equals, image = argument.text.lstrip("-").partition("=")
-        if flag in _IMAGE_FLAGS and (value := build(image, argument) if equals else following):
-            yield _IMAGE_FLAGS[flag], value
+def _in_controller_args(args: Node) -> _Settings:
+    """Yield the helper images, which are written as `-nop-image=IMAGE` or as `-nop-image IMAGE`."""
+    for argument, next_argument in zip(args.items, (*args.items[1:], None), strict=False):
+        option, equals, text = argument.text.lstrip("-").partition("=")
+        if option in _IMAGE_OPTIONS and (image := build(text, argument) if equals else next_argument):
+            yield _IMAGE_OPTIONS[option], image
 
 
-def _release_of(image: Node) -> Node:
+def _version_of_stock_image(image: Node) -> Node:
+    """Return the Tekton release that an image belongs to, or a null node."""
     try:
         release = identify(parse_reference(image.text))
     except ValueError:
@@ -127,59 +160,71 @@ def _release_of(image: Node) -> Node:
     return build(format_version(release.version) if release and release.product == "tekton" else None, image)
 
 
-def _operator(node: Node) -> _Settings:
-    version = node["metadata"]["labels"]["operator.tekton.dev/release"]
-    if version and "operator" in node["metadata"]["name"].text:
-        yield "version", _shipped_with(version)
-    for container in node["spec"]["template"]["spec"]["containers"].items:
+def _in_operator_deployment(deployment: Node) -> _Settings:
+    version = deployment["metadata"]["labels"]["operator.tekton.dev/release"]
+    if version and "operator" in deployment["metadata"]["name"].text:
+        yield "version", _pipelines_version(version)
+    for container in deployment["spec"]["template"]["spec"]["containers"].items:
         for variable in container["env"].items:
             if (setting := _OPERATOR_VARIABLES.get(variable["name"].text)) and variable["value"].text:
                 yield setting, variable["value"]
 
 
-def _operator_settings(node: Node) -> _Settings:
-    is_config = node["kind"].text == "TektonConfig"
-    spec = node["spec"]["pipeline"] if is_config else node["spec"]
-    settings: dict[str, Node] = {}
-    for name in ("feature-flags", "config-defaults"):
-        # `options` is applied last.
-        for data in (spec, spec["options"]["configMaps"][name]["data"]):
-            settings |= {key: value for key, value in _data(name, data) if value}
+def _in_operator_object(node: Node) -> _Settings:
+    """Yield the settings of a TektonConfig or a TektonPipeline."""
+    is_tekton_config = node["kind"].text == "TektonConfig"
+    pipeline = node["spec"]["pipeline"] if is_tekton_config else node["spec"]
+    settings: dict[SettingName, Node] = {}
+    for config_map_name in ("feature-flags", "config-defaults"):
+        # The operator applies `options` last.
+        for data in (pipeline, pipeline["options"]["configMaps"][config_map_name]["data"]):
+            settings |= {name: value for name, value in _in_config_map_data(config_map_name, data) if value}
     yield from settings.items()
     yield "namespace", node["spec"]["targetNamespace"]
-    yield from _helper_images(spec["options"]["deployments"][_CONTROLLER])
+    yield from _helper_images(pipeline["options"]["deployments"][_CONTROLLER])
     if version := node["status"]["version"]:
-        yield "version", _shipped_with(version) if is_config else version
+        yield "version", _pipelines_version(version) if is_tekton_config else version
 
 
-def _shipped_with(operator_version: Node) -> Node:
-    """The Pipelines release in that release of the operator; text that is no version if none is listed."""
+def _pipelines_version(operator_version: Node) -> Node:
+    """Return the Pipelines release that this release of the operator installs."""
     version = parse_version(operator_version.text)
-    for row in table("tekton-operator")["releases"]:
-        if parse_version(row["operator"]) == version:
-            return build(row["pipelines"], operator_version)
+    for release in operator_releases():
+        if parse_version(release.operator) == version:
+            return build(release.pipelines, operator_version)
+    # This is no version, but it still disagrees with any version that another file names.
     return build("unlisted", operator_version)
 
 
-def _json_patches(kustomization: Resource, context: Context) -> _Settings:
-    """Unlike other patches these are not objects, so the index has none."""
+def _in_json_patches(kustomization: Resource, context: Context) -> _Settings:
+    """Read JSON patches from their kustomization. Unlike merge patches they are not objects in the index."""
     for target, operations in json_patches(kustomization, context):
-        if target["name"].text in (*_CONFIG_MAPS, _CONTROLLER) or target["kind"].text.startswith("Tekton"):
-            for operation in operations:
-                yield from _set_by(operation, target)
+        name, is_operator_object = target["name"].text, target["kind"].text.startswith("Tekton")
+        for operation in operations:
+            if name == _CONTROLLER:
+                yield from _in_controller_patch(operation)
+            elif is_operator_object:
+                yield from _in_operator_object(_as_merge_patch(operation, target))
+            elif name in _CONFIG_MAP_KEYS:
+                yield from _in_config_map(_as_merge_patch(operation, target))
 
 
-def _set_by(operation: Node, target: Node) -> _Settings:
-    keys = operation["path"].text.split("/")[1:8]
-    if target["name"].text == _CONTROLLER:
-        # An argument that is picked by its place in a list that podfit cannot see may be any helper's image.
-        if "args" in keys and "/" in operation["value"].text:
-            yield from ((name, build("<patched>", operation)) for name in HELPERS)
-        yield from _image_arguments(operation["value"])
-        return
+def _in_controller_patch(operation: Node) -> _Settings:
+    # A patch picks an argument by its position in a list that podfit cannot see. If the new value looks like
+    # an image, it may be that of any helper, so a placeholder makes them all unknown.
+    if "args" in _patched_keys(operation) and "/" in operation["value"].text:
+        yield from ((helper, build("<patched>", operation)) for helper in HELPER_NAMES)
+    yield from _in_controller_args(operation["value"])
+
+
+def _as_merge_patch(operation: Node, target: Node) -> Node:
+    """Return a partial object that holds only what one operation of a JSON patch sets."""
     fields: object = operation["value"]
-    for key in reversed(keys):
+    for key in reversed(_patched_keys(operation)):
         fields = {key: fields}
     identity = {"kind": target["kind"], "metadata": {"name": target["name"]}}
-    patched = build({**build(fields, operation).entries, **identity}, operation)
-    yield from (_operator_settings if target["kind"].text.startswith("Tekton") else _config_map)(patched)
+    return build({**build(fields, operation).entries, **identity}, operation)
+
+
+def _patched_keys(operation: Node) -> list[str]:
+    return operation["path"].text.split("/")[1:][:_MAX_PATCH_DEPTH]

@@ -1,30 +1,38 @@
-"""The Tekton installation of one cluster: podfit.yaml, over the project's files, over the stock defaults."""
+"""Works out how one cluster's Tekton is set up.
+
+Each setting comes from podfit.yaml, or else from the project's files, or else from the release's defaults.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 
 from podfit.data import Behaviour
+from podfit.data.tekton_behaviour import TektonFeature, tekton_behaviour
 from podfit.images.releases import identify, stock_image
 from podfit.model.record import Record, replace
 from podfit.model.reference import parse_reference
 from podfit.model.span import Label, has_placeholder
 from podfit.model.version import Version, format_version, parse_version
-from podfit.syntax.tree import Node, nothing
+from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
-from podfit.workloads.tekton.discovery import FLAGS, HELPERS, TEMPLATES, FoundSetting, claims_in
-
-_TABLE = "tekton-behaviour"
-_TEMPLATE_KEYS = dict(
-    zip(TEMPLATES, ("defaultPodTemplate", "defaultAffinityAssistantPodTemplate"), strict=True)
+from podfit.workloads.tekton.discovery import (
+    FLAG_NAMES,
+    HELPER_NAMES,
+    FlagName,
+    FoundSetting,
+    HelperName,
+    SettingName,
+    TemplateName,
+    find_settings,
 )
 
 
-class Flag(Record):
-    # In lower case.
+class FeatureFlag(Record):
+    # The value is in lower case.
     value: str
-    # The config key that would settle it, if the value is only assumed.
+    # This config key would settle the value, if it is only assumed.
     assumed: str = ""
+    # These mark where the flag is set.
     sources: tuple[Label, ...] = ()
 
     @property
@@ -32,127 +40,201 @@ class Flag(Record):
         return self.value in ("true", "t", "1")
 
 
-class TektonInstallation(Record, dict=True):
-    version: Version | None
-    flags: Mapping[str, Flag]
-    # By helper: the image, empty if it is unknown, and where that was set.
-    images: Mapping[str, tuple[str, tuple[Label, ...]]]
-    default_template: Node
-    assistant_template: Node
-    default_resolver: str
-    # Where files disagree about a default template.
-    disputes: Mapping[str, Label]
+class HelperImage(Record):
+    # The reference is empty if the image is unknown.
+    reference: str = ""
+    # These mark where the image, or the version that implies it, is set.
+    sources: tuple[Label, ...] = ()
 
-    @cached_property
-    def behaviour(self) -> Behaviour:
-        return Behaviour(_TABLE, self.version)
+
+class DefaultTemplate(Record):
+    """A default pod template of the ConfigMap config-defaults."""
+
+    # The node is null if no template is set, or if files disagree about it.
+    node: Node
+    # This marks one of the files that disagree.
+    conflicts: tuple[Label, ...] = ()
+
+
+class TektonInstallation(Record):
+    # With None, the newest release's behaviour is assumed.
+    version: Version | None
+    behaviour: Behaviour[TektonFeature]
+    flags: Mapping[FlagName, FeatureFlag]
+    images: Mapping[HelperName, HelperImage]
+    default_pod_template: DefaultTemplate
+    default_assistant_template: DefaultTemplate
+    default_resolver: str
+
+    def has(self, feature: TektonFeature) -> bool:
+        """Whether this release has a feature of `tekton-behaviour.json`."""
+        return self.behaviour.has(feature)
 
     @property
     def title(self) -> str:
         return f"Tekton {format_version(self.version)}" if self.version else "Tekton"
 
     @property
-    def alpha(self) -> bool:
+    def allows_alpha_fields(self) -> bool:
         return self.flags["enable-api-fields"].value == "alpha"
 
-    def has(self, feature: str) -> bool:
-        return self.behaviour.has(feature)
+    @property
+    def uses_native_sidecars(self) -> bool:
+        return self.has("native-sidecars") and self.flags["enable-kubernetes-sidecar"].is_on
+
+    @property
+    def propagates_params(self) -> bool:
+        """Whether a Pipeline's parameters reach an embedded Task that does not declare them."""
+        return self.has("propagated-parameters") or (
+            self.allows_alpha_fields and self.has("alpha-propagated-parameters")
+        )
 
 
 def read_installation(context: Context) -> TektonInstallation:
-    return _Reader(context).installation()
+    """Return the installation of the context's cluster. Call it through `Context.once`."""
+    return _InstallationReader(context).read()
 
 
-class _Reader:
+class _InstallationReader:
     def __init__(self, context: Context) -> None:
         self._cluster = context.cluster
-        self._config = context.cluster.tekton.settings
-        self._agreed, self._disputed = _compare(claims_in(context))
-        self._version_node = context.cluster.tekton.version or self._found("version")
+        self._config = context.cluster.tekton
+        self._agreed, self._conflicting = _split_by_agreement(find_settings(context))
+        version_in_files = self._in_files("version")
+        self._version_in_files = parse_version(version_in_files.text)
+        self._installed_version = parse_version(self._config.declared_version.text) or self._version_in_files
+        # Pods are judged by this version. It is the installed one, unless `impact` is trying another.
+        self._version_node = self._config.version or version_in_files
         self._version = parse_version(self._version_node.text)
-        self._found_version = parse_version(self._found("version").text)
-        # Without the release that is only being tried.
-        self._installed = parse_version(self._config["version"].text) or self._found_version
-        self._several = self._installed is None and "version" in self._disputed
+        self._behaviour = tekton_behaviour(self._version)
+        self._has_several_installations = self._installed_version is None and "version" in self._conflicting
+        # Tekton's own source tree has this in place of a version.
+        self._files_are_unreleased = version_in_files.text == "devel"
 
-    def installation(self) -> TektonInstallation:
-        templates = [self._config[key] or self._found(name) for name, key in _TEMPLATE_KEYS.items()]
+    def read(self) -> TektonInstallation:
+        config = self._config
         return TektonInstallation(
-            self._version,
-            {name: self._flag(name) for name in FLAGS},
-            {name: self._image(name) for name in HELPERS},
-            templates[0],
-            templates[1],
-            self._found("default-resolver-type").text,
-            {
-                name: self._disputed[name].label(f"files disagree about {name}; set tekton.{key}")
-                for name, key in _TEMPLATE_KEYS.items()
-                if name in self._disputed and not self._config[key]
-            },
+            version=self._version,
+            behaviour=self._behaviour,
+            flags={name: self._flag(name) for name in FLAG_NAMES},
+            images={helper: self._image(helper) for helper in HELPER_NAMES},
+            default_pod_template=self._default_template(
+                "default-pod-template", "defaultPodTemplate", config.default_pod_template
+            ),
+            default_assistant_template=self._default_template(
+                "default-affinity-assistant-pod-template",
+                "defaultAffinityAssistantPodTemplate",
+                config.default_affinity_assistant_pod_template,
+            ),
+            default_resolver=self._in_files("default-resolver-type").text,
         )
 
-    def _found(self, setting: str) -> Node:
-        return self._agreed.get(setting) or nothing(self._config.span)
+    def _in_files(self, name: SettingName) -> Node:
+        """Return the value that the project's files agree on, or a null node."""
+        return self._agreed.get(name, self._config.anchor)
 
-    def _flag(self, name: str) -> Flag:
-        own, found, key = self._config["featureFlags"][name], self._found(name), f"tekton.featureFlags.{name}"
-        if (value := own or found).text:
+    def _default_template(self, name: TemplateName, config_key: str, in_config: Node) -> DefaultTemplate:
+        if in_config:
+            return DefaultTemplate(in_config)
+        if name not in self._conflicting:
+            return DefaultTemplate(self._in_files(name))
+        conflict = self._conflicting[name].label(f"files disagree about {name}; set tekton.{config_key}")
+        return DefaultTemplate(self._config.anchor, (conflict,))
+
+    def _flag(self, name: FlagName) -> FeatureFlag:
+        config_key = f"tekton.featureFlags.{name}"
+        in_config = self._config.feature_flags[name]
+        value = in_config or self._in_files(name)
+        if value.text:
             # Several installations, or the sources of an unreleased one, do not say what a cluster runs.
-            unreleased = self._installed is None and self._found("version").text == "devel"
-            assumed = key if not own and (self._several or unreleased) else ""
-            return Flag(_flag_text(value), assumed, (value.label(f"{name} is set here"),))
-        behaviour = Behaviour(_TABLE, self._version)
-        on_openshift = (
-            self._cluster.provider == "openshift" or self._found("namespace").text == "openshift-pipelines"
+            is_unreleased = self._installed_version is None and self._files_are_unreleased
+            is_assumed = not in_config and (self._has_several_installations or is_unreleased)
+            source = value.label(f"{name} is set here")
+            return FeatureFlag(_flag_text(value), config_key if is_assumed else "", (source,))
+        if name == "disable-affinity-assistant" and self._openshift_disables_assistant():
+            return FeatureFlag("true", config_key)
+        is_assumed = self._installed_version is None or name in self._conflicting
+        return FeatureFlag(self._default_flag_value(name), config_key if is_assumed else "")
+
+    def _openshift_disables_assistant(self) -> bool:
+        """OpenShift's operator turns the assistant off by default, in the releases that have that flag."""
+        is_openshift = (
+            self._cluster.provider == "openshift" or self._in_files("namespace").text == "openshift-pipelines"
         )
-        if name == "disable-affinity-assistant" and on_openshift and self._version and behaviour.has(name):
-            # The default of the operator there.
-            return Flag("true", key)
-        defaults = {
-            "coschedule": "workspaces",
-            "enable-api-fields": "beta" if behaviour.has("beta-fields-by-default") else "stable",
-            "results-from": "termination-message",
-        }
-        return Flag(
-            defaults.get(name, "false"), "" if self._installed and name not in self._disputed else key
+        return (
+            is_openshift and self._version is not None and self._behaviour.has("disable-affinity-assistant")
         )
 
-    def _image(self, helper: str) -> tuple[str, tuple[Label, ...]]:
-        own = self._config["images"][helper]
-        written = own or self._found(helper)
-        release = self._installed if own else self._found_version or self._installed
-        if written.text and (own or not self._several):
-            image, is_stock = _recognised(written.text, release, self._cluster.mirrors)
-            # A stock image belongs to its release, and gives way to that of another.
-            if not (is_stock and (self._cluster.tekton.upgrade or release != self._version)):
-                return image, (written.label("that image is set here"),)
-        # Tekton's own sources name their images as ko:// paths, which say nothing about a release's.
-        is_source = self._found("version").text == "devel"
-        if self._version is None or (helper in self._disputed and not (own or is_source)):
-            return "", ()
-        image, registry = stock_image("tekton", helper, self._version), self._found("registry").text
-        if image and registry:
-            image = f"{registry}/{image.partition('/')[2]}"
-        return image, (self._version_node.label("Tekton's version is set here"),)
+    def _default_flag_value(self, name: FlagName) -> str:
+        match name:
+            case "coschedule":
+                return "workspaces"
+            case "enable-api-fields":
+                return "beta" if self._behaviour.has("beta-fields-by-default") else "stable"
+            case "results-from":
+                return "termination-message"
+            case "disable-affinity-assistant" | "enable-kubernetes-sidecar":
+                return "false"
+
+    def _image(self, helper: HelperName) -> HelperImage:
+        if in_config := self._config.images[helper]:
+            return self._written_image(in_config, self._installed_version) or self._stock_image(helper)
+        if not self._has_several_installations:
+            release = self._version_in_files or self._installed_version
+            if image := self._written_image(self._in_files(helper), release):
+                return image
+        # Tekton's own sources name their images as ko:// paths, which do not replace those of a release.
+        if helper in self._conflicting and not self._files_are_unreleased:
+            return HelperImage()
+        return self._stock_image(helper)
+
+    def _written_image(self, written: Node, release: Version | None) -> HelperImage | None:
+        """Return the image that is written for `release`, or None if none is or it no longer applies."""
+        if not written.text:
+            return None
+        stock_reference = _as_stock_reference(written.text, release, self._cluster.mirrors)
+        # A stock image belongs to its release, so another release brings its own.
+        if stock_reference and (self._config.upgrade or release != self._version):
+            return None
+        return HelperImage(stock_reference or written.text, (written.label("that image is set here"),))
+
+    def _stock_image(self, helper: HelperName) -> HelperImage:
+        if self._version is None:
+            return HelperImage()
+        reference, registry = stock_image("tekton", helper, self._version), self._in_files("registry").text
+        if reference and registry:
+            reference = f"{registry}/{reference.partition('/')[2]}"
+        return HelperImage(reference, (self._version_node.label("Tekton's version is set here"),))
 
 
-def _compare(claims: Iterable[FoundSetting]) -> tuple[dict[str, Node], dict[str, Node]]:
-    """The settings on which all files agree, and one value of each of the others."""
-    by_setting = defaultdict(list)
-    for claim in claims:
-        by_setting[claim.setting].append(claim)
-    found: dict[str, Node] = {}
-    disputed: dict[str, Node] = {}
-    for setting, made in by_setting.items():
-        if any(claim.role == "patch" for claim in made):
-            made = [claim for claim in made if claim.role != "base"]
-        first = made[0].value
-        agree = all(_meaning(claim.value) == _meaning(first) for claim in made)
-        (found if agree and not has_placeholder(first.text) else disputed)[setting] = first
-    return found, disputed
+def _split_by_agreement(
+    settings: Iterable[FoundSetting],
+) -> tuple[dict[SettingName, Node], dict[SettingName, Node]]:
+    """Return the values that all files agree on, and the first value of each other setting.
+
+    A value with a placeholder in it counts as a conflict, since it may become anything.
+    """
+    by_name = defaultdict(list)
+    for setting in settings:
+        by_name[setting.name].append(setting)
+    agreed: dict[SettingName, Node] = {}
+    conflicting: dict[SettingName, Node] = {}
+    for name, mentions in by_name.items():
+        is_patched = any(mention.role == "patch" for mention in mentions)
+        first, *others = (
+            mention.value for mention in mentions if not (is_patched and mention.role == "base")
+        )
+        if all(_comparable(other) == _comparable(first) for other in others) and not has_placeholder(
+            first.text
+        ):
+            agreed[name] = first
+        else:
+            conflicting[name] = first
+    return agreed, conflicting
 
 
-def _meaning(value: Node) -> object:
+def _comparable(value: Node) -> object:
+    """Return a form in which spellings such as `v1.0` and `1.0.0`, or `True` and `"true"`, are equal."""
     return parse_version(value.text) or _flag_text(value) or value.plain()
 
 
@@ -160,16 +242,17 @@ def _flag_text(value: Node) -> str:
     return str(value.is_true).lower() if value.kind == "boolean" else value.text.lower()
 
 
-def _recognised(image: str, release: Version | None, mirrors: Mapping[str, str]) -> tuple[str, bool]:
-    """The image, and whether it is a stock one. The tables go by tag; release.notags.yaml has none."""
+def _as_stock_reference(image: str, release: Version | None, mirrors: Mapping[str, str]) -> str | None:
+    """Return a reference by which the table of releases knows the image, or None if it is no stock image."""
     try:
-        written = parse_reference(image)
+        reference = parse_reference(image)
     except ValueError:
-        return image, False
-    if identify(written.upstream(mirrors)):
-        return image, True
-    if release and not written.tag:
-        tagged = replace(written, tag=format_version(release))
+        return None
+    if identify(reference.upstream(mirrors)):
+        return image
+    # The table goes by tag, and Tekton's release.notags.yaml has only digests.
+    if release and not reference.tag:
+        tagged = replace(reference, tag=format_version(release))
         if identify(tagged.upstream(mirrors)):
-            return str(tagged), True
-    return image, False
+            return str(tagged)
+    return None

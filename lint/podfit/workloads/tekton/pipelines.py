@@ -1,4 +1,4 @@
-"""The pods of a PipelineRun, or of a Pipeline on its own."""
+"""Turns a PipelineRun, or a Pipeline that is judged alone, into TaskRuns and affinity assistants."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,276 +13,314 @@ from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.transform import build, updated
 from podfit.syntax.tree import Map, Node
 from podfit.workloads.draft import Draft, Product
-from podfit.workloads.tekton.assistant import Assistants, claim_limit, lost_affinity
+from podfit.workloads.tekton.affinity_assistant import (
+    AffinityAssistants,
+    replaced_affinity,
+    too_many_volume_claims,
+)
 from podfit.workloads.tekton.context import TektonContext, TektonDefinition
-from podfit.workloads.tekton.matrix import Combination, combinations, is_skipped
-from podfit.workloads.tekton.references import definition_of, is_custom_task
+from podfit.workloads.tekton.pod_templates import (
+    PodTemplate,
+    run_selector_site,
+    task_selector_site,
+    task_template_key,
+)
+from podfit.workloads.tekton.references import find_definition, is_custom_task
 from podfit.workloads.tekton.steps import texts_with_variables
-from podfit.workloads.tekton.tasks import TaskRun, task_pod
-from podfit.workloads.tekton.templates import PodTemplate, run_site, task_site, task_template_key
-from podfit.workloads.tekton.variables import Values, VariableScope, scalars, with_defaults
+from podfit.workloads.tekton.tasks import TaskRun, expand_task_run
+from podfit.workloads.tekton.variables import Values, VariableScope, with_defaults
+from podfit.workloads.tekton.when_and_matrix import Combination, matrix_combinations, without_skipped
 
-_WORKSPACE = re.compile(r"\$\(workspaces\.([\w-]+)\.")
-_RESULT = re.compile(r"\$\(tasks\.([\w-]+)\.results[.\[]")
-_MAX_NESTING = 20
+_WORKSPACE_VARIABLE = re.compile(r"\$\(workspaces\.([\w-]+)\.")
+_MAX_PIPELINE_NESTING = 20
 
 
-class TaskBudget(Struct):
-    """How many more runs one object may start."""
+class TaskRunBudget(Struct):
+    """Counts how many more runs podfit will expand for one object, its child PipelineRuns included."""
 
-    left: int = MAX_PODS
-    reported: bool = False
+    remaining: int = MAX_PODS
+    is_overrun_reported: bool = False
 
 
 class PipelineRun(Record):
+    """Holds what Tekton runs a Pipeline with. One that is judged alone gets a run that sets nothing."""
+
     name: str
+    # Findings about the whole run point at this node.
     anchor: Node
-    trail: TektonContext
+    context: TektonContext
     pipeline: TektonDefinition
-    # With the cluster's default beneath it.
-    template: PodTemplate
+    # The cluster's default is already merged into this template.
+    pod_template: PodTemplate
     task_run_specs: Node
-    given: Values = field(default_factory=dict)
-    # Workspace bindings, by the Pipeline's names.
-    bindings: Mapping[str, Node] = field(default_factory=dict)
-    # The Pipelines that lead to this one, if it is a child.
-    parents: tuple[Node, ...] = ()
+    params: Values = field(default_factory=dict)
+    # These are the workspace bindings, by the names that the Pipeline uses.
+    workspaces: Mapping[str, Node] = field(default_factory=dict)
+    # A child PipelineRun has the specs of the Pipelines that lead to it.
+    ancestors: tuple[Node, ...] = ()
 
 
-def pipeline_tasks(spec: Node) -> list[Node]:
-    return [task for key in ("tasks", "finally") for task in spec[key].items if isinstance(task, Map)]
+def pipeline_tasks(pipeline_spec: Node) -> list[Node]:
+    """Return the entries of `tasks` and of `finally`."""
+    entries = (*pipeline_spec["tasks"].items, *pipeline_spec["finally"].items)
+    return [task for task in entries if isinstance(task, Map)]
 
 
-def pipeline_pods(run: PipelineRun, budget: TaskBudget) -> Iterator[Product]:
-    return _Expansion(run, budget).pods()
+def expand_pipeline_run(run: PipelineRun, budget: TaskRunBudget) -> Iterator[Product]:
+    """Yield the pods of the run's affinity assistants and tasks, and whatever is wrong with them."""
+    return _PipelineExpander(run, budget).expand()
 
 
-class _Expansion:
-    def __init__(self, run: PipelineRun, budget: TaskBudget) -> None:
-        self._run, self._budget = run, budget
-        self._owner, self._tekton = run.trail.owner, run.trail.tekton
-        self._scope = VariableScope(with_defaults(run.pipeline.spec["params"], run.given))
-        self._assistants = Assistants(run.name, run.anchor, run.bindings, run.trail)
-        self._editable = not (run.trail.is_definition or run.parents)
-        self._tasks = self._running_tasks()
-        self._bound = {task: self._workspaces(task) for task in self._tasks}
-        self._ties = {
-            task: self._assistants.ties_of(list(self._bound[task].values())) for task in self._tasks
+class _PipelineExpander:
+    def __init__(self, run: PipelineRun, budget: TaskRunBudget) -> None:
+        self._run = run
+        self._budget = budget
+        self._owner = run.context.owner
+        self._tekton = run.context.tekton
+        self._is_definition = run.context.is_definition
+        # A fix can add to a pod template only in a PipelineRun that the user wrote.
+        self._is_editable = not (self._is_definition or run.ancestors)
+        self._scope = VariableScope(with_defaults(run.pipeline.spec["params"], run.params))
+        self._assistants = AffinityAssistants(run.name, run.anchor, run.workspaces, run.context)
+        self._tasks = pipeline_tasks(run.pipeline.spec)
+        # A run may pass other parameters, so a Pipeline that is judged alone skips no task.
+        if not self._is_definition:
+            self._tasks = without_skipped(self._tasks, self._scope)
+        self._workspaces = {task: self._bound_workspaces(task) for task in self._tasks}
+        self._colocations = {
+            task: self._assistants.colocations_for(list(self._workspaces[task].values()))
+            for task in self._tasks
         }
-        self._one_node = len(self._tasks) == 1 or (
-            len(set(self._ties.values())) == 1 and all(self._ties.values())
-        )
+        self._colocated_names = {_task_anchor(task).text for task in self._tasks if self._colocations[task]}
 
-    def pods(self) -> Iterator[Product]:
+    def expand(self) -> Iterator[Product]:
         run = self._run
-        if not run.trail.is_definition:
-            yield from self._assistants.pods(run.template, self._editable)
+        if not self._is_definition:
+            yield from self._assistants.expand(run.pod_template, is_editable=self._is_editable)
         if not run.pipeline.spec:
-            yield from self._unseen_tasks()
-        else:
-            yield from self._templates_of_no_task()
+            yield from self._expand_without_pipeline()
+            return
+        yield from self._templates_for_missing_tasks()
         for task in self._tasks:
-            yield from self._task(task)
+            yield from self._expand_pipeline_task(task)
 
-    def _templates_of_no_task(self) -> Iterator[Misplaced]:
-        names = {task["name"].text for task in pipeline_tasks(self._run.pipeline.spec)}
-        for entry in self._run.task_run_specs.items:
-            name = entry["pipelineTaskName"]
-            is_stray = name.text and name.text not in names and entry[task_template_key(self._owner)]
-            if is_stray and not any(map(has_placeholder, (name.text, *names))):
-                problem = f'the Pipeline has no task "{name.text}" for this pod template, so the run fails'
-                yield Misplaced(
-                    name.span, problem, "name one of its tasks, or remove the entry", refused=False
-                )
-
-    def _running_tasks(self) -> list[Node]:
-        """A caller may pass other parameters, so no task of a Pipeline on its own counts as skipped."""
-        tasks = pipeline_tasks(self._run.pipeline.spec)
-        if self._run.trail.is_definition:
-            return tasks
-        skipped = {task["name"].text for task in tasks if is_skipped(task, self._scope)}
-        # So is a task that needs a result of a skipped one.
-        needs = {task["name"].text: _results_needed(task) for task in tasks} if skipped else {}
-        while more := {name for name, needed in needs.items() if needed & skipped} - skipped:
-            skipped |= more
-        return [task for task in tasks if task["name"].text not in skipped]
-
-    def _workspaces(self, task: Node) -> dict[str, str]:
-        """The run's workspace behind each of the task's."""
-        if not self._run.bindings:
+    def _bound_workspaces(self, task: Node) -> dict[str, str]:
+        """Map the task's name for each workspace that it binds to the run's name for it."""
+        if not self._run.workspaces:
             return {}
-        names = {one["name"].text: (one["workspace"] or one["name"]).text for one in task["workspaces"].items}
+        run_names = {
+            binding["name"].text: (binding["workspace"] or binding["name"]).text
+            for binding in task["workspaces"].items
+        }
         if "taskSpec" in task and self._tekton.has("propagated-workspaces"):
-            spec = task["taskSpec"]
-            for container in (*spec["steps"].items, *spec["sidecars"].items, spec["stepTemplate"]):
-                for text in texts_with_variables(container):
-                    for name in _WORKSPACE.findall(text) if "$(workspaces." in text else ():
-                        names.setdefault(name, name)
-        return {own: shared for own, shared in names.items() if shared in self._run.bindings}
+            for name in _workspaces_in_variables(task["taskSpec"]):
+                run_names.setdefault(name, name)
+        return {name: run_name for name, run_name in run_names.items() if run_name in self._run.workspaces}
 
-    def _task(self, task: Node) -> Iterator[Product]:
-        anchor = task["name"] or task.head
-        trail = self._run.pipeline.trail.through(anchor, f'pipeline task "{anchor.text}"')
+    def _templates_for_missing_tasks(self) -> Iterator[Misplaced]:
+        """Report each pod template in taskRunSpecs that is for a task which the Pipeline lacks."""
+        task_names = {task["name"].text for task in pipeline_tasks(self._run.pipeline.spec)}
+        for task_run_spec in self._run.task_run_specs.items:
+            name = task_run_spec["pipelineTaskName"]
+            if not name.text or name.text in task_names or not task_run_spec[task_template_key(self._owner)]:
+                continue
+            if not any(map(has_placeholder, (name.text, *task_names))):
+                problem = f'the Pipeline has no task "{name.text}" for this pod template, so the run fails'
+                advice = "name one of its tasks, or remove the entry"
+                yield Misplaced(name.span, problem, advice, refused=False)
+
+    def _expand_pipeline_task(self, task: Node) -> Iterator[Product]:
+        anchor = _task_anchor(task)
+        context = self._run.pipeline.context.through(anchor, f'pipeline task "{anchor.text}"')
         budget = self._budget
-        wanted = combinations(task["matrix"], self._scope, budget.left + 1)
-        runs = wanted[: budget.left]
-        budget.left -= len(runs)
-        if len(runs) < len(wanted) and not budget.reported:
-            budget.reported = True
-            yield trail.unresolved(anchor.span, f"only the first {MAX_PODS} runs of this object were checked")
-        if not runs:
+        # One combination more than the budget allows is enough to show an overrun.
+        requested = matrix_combinations(task["matrix"], self._scope, budget.remaining + 1)
+        combinations = requested[: budget.remaining]
+        budget.remaining -= len(combinations)
+        if len(combinations) < len(requested) and not budget.is_overrun_reported:
+            budget.is_overrun_reported = True
+            reason = f"only the first {MAX_PODS} runs of this object were checked"
+            yield context.unresolved(anchor.span, reason)
+        if not combinations:
             return
         if is_custom_task(task):
-            yield trail.unresolved(anchor.span, "this is a custom task, whose pods another controller makes")
+            reason = "this is a custom task, whose pods another controller makes"
+            yield context.unresolved(anchor.span, reason)
         elif task["pipelineRef"] or task["pipelineSpec"]:
-            yield from self._child(task, anchor, runs, trail)
+            yield from self._expand_child_pipeline(task, anchor, combinations, context)
         else:
-            yield from self._task_runs(task, anchor, runs, trail)
+            yield from self._expand_task_runs(task, anchor, combinations, context)
 
-    def _task_runs(
-        self, task: Node, anchor: Node, runs: list[Combination], trail: TektonContext
+    def _expand_task_runs(
+        self, task: Node, anchor: Node, combinations: Sequence[Combination], context: TektonContext
     ) -> Iterator[Product]:
-        definition = yield from definition_of(task, "Task", self._scope, trail)
-        bound, colocations = self._bound[task], self._ties[task]
-        yield from claim_limit([self._run.bindings[name] for name in bound.values()], anchor, trail)
-        first = self._task_run(anchor, definition, colocations)
+        definition = yield from find_definition(task, "Task", self._scope, context)
+        workspaces, colocations = self._workspaces[task], self._colocations[task]
+        bindings = [self._run.workspaces[run_name] for run_name in workspaces.values()]
+        yield from too_many_volume_claims(bindings, anchor, context)
+
+        task_run = self._task_run(anchor, definition, colocations)
+        template = task_run.pod_template
         if colocations and not self._tekton.has("assistant-keeps-affinity"):
-            yield from lost_affinity(first.template, colocations[0], trail)
-            first = replace(
-                first, template=replace(first.template, node=updated(first.template.node, {"affinity": None}))
-            )
-        propagated = self._scope.parameters if definition.inline and self._propagates() else {}
-        first = replace(first, propagated=propagated, bound=None if trail.is_definition else frozenset(bound))
-        given = self._scope.arguments(task["params"])
-        drafts = []
-        for combination in runs:
-            for product in task_pod(replace(first, given={**given, **combination})):
+            yield from replaced_affinity(template, colocations[0], context)
+            template = replace(template, node=updated(template.node, {"affinity": None}))
+        inherits_params = definition.is_embedded and self._tekton.propagates_params
+        task_run = replace(
+            task_run,
+            pod_template=template,
+            propagated_params=self._scope.params if inherits_params else {},
+            bound_workspaces=None if self._is_definition else frozenset(workspaces),
+        )
+
+        params = self._scope.fill_params(task["params"])
+        pods = []
+        for combination in combinations:
+            for product in expand_task_run(replace(task_run, params={**params, **combination})):
                 if isinstance(product, Draft):
-                    drafts.append((combination, product))
+                    pods.append((combination, product))
                 else:
                     yield product
-        yield from _distinct(drafts)
+        yield from _distinct_pods(pods)
 
     def _task_run(
         self, anchor: Node, definition: TektonDefinition, colocations: tuple[Colocation, ...]
     ) -> TaskRun:
-        run, tekton = self._run, self._tekton
-        entry = run.task_run_specs.named(anchor.text, "pipelineTaskName")
-        own = PodTemplate(entry[task_template_key(self._owner)])
-        template = own.over(run.template, tekton, "task-template-merges")
-        if not run.trail.is_definition:
-            template = template.over_default(tekton)
-        # An inline Task's metadata outranks the Pipeline's.
-        levels = (
-            (run.pipeline.metadata, definition.metadata) if definition.inline else (run.pipeline.metadata,)
-        )
+        """Return the TaskRun, still without parameters, for the pipeline task whose name is `anchor`."""
+        run = self._run
+        task_run_spec = run.task_run_specs.named(anchor.text, "pipelineTaskName")
+        task_template = PodTemplate(task_run_spec[task_template_key(self._owner)])
+        template = task_template.over_run(run.pod_template, self._tekton)
+        # The default applies to the TaskRun as well, even where the task's template replaced the run's.
+        if not self._is_definition:
+            template = template.over_default(self._tekton)
+        metadata = [run.pipeline.metadata]
+        # The Pipeline's metadata overrides that of a Task that it refers to, but not of one that it embeds.
+        if definition.is_embedded:
+            metadata.append(definition.metadata)
         return TaskRun(
-            f"{run.name}/{anchor.text}",
-            anchor,
-            definition,
-            template,
-            entry,
-            metadata=(*levels, self._owner.node["metadata"], entry["metadata"]),
-            site=self._site(anchor.text, entry, template),
+            name=f"{run.name}/{anchor.text}",
+            anchor=anchor,
+            task=definition,
+            pod_template=template,
+            overrides=task_run_spec,
+            metadata=(*metadata, self._owner.node["metadata"], task_run_spec["metadata"]),
+            site=self._selector_site(anchor.text, task_run_spec, template),
             colocations=colocations,
-            beneath=(run.template.node,),
+            overridden_templates=(run.pod_template.node,),
         )
 
-    def _site(self, task: str, entry: Node, template: PodTemplate) -> SelectorSite | None:
-        """The run's own template where the assistant must move too; else one that moves no other pod."""
-        if not self._editable:
+    def _selector_site(
+        self, task_name: str, task_run_spec: Node, template: PodTemplate
+    ) -> SelectorSite | None:
+        """Return where a fix should write this task's node selector.
+
+        That is the task's entry in taskRunSpecs, which moves no other pod. But it is the run's template if
+        the task is the only one, or if its affinity assistant has to move with it.
+        """
+        if not self._is_editable:
             return None
-        own = entry[task_template_key(self._owner)]
-        inherits = not own or (not own["nodeSelector"] and self._tekton.has("task-template-merges"))
-        is_tied = any(colocations for one, colocations in self._ties.items() if one["name"].text == task)
-        if inherits and (self._one_node or is_tied):
-            return run_site(self._owner, template.node, self._tekton)
-        return task_site(self._owner, task, entry, template.node, self._tekton)
-
-    def _propagates(self) -> bool:
-        tekton = self._tekton
-        return tekton.has("propagated-parameters") or (
-            tekton.alpha and tekton.has("alpha-propagated-parameters")
+        task_template = task_run_spec[task_template_key(self._owner)]
+        inherits_selector = not task_template or (
+            not task_template["nodeSelector"] and self._tekton.has("task-template-merges")
         )
+        if inherits_selector and (len(self._tasks) == 1 or task_name in self._colocated_names):
+            return run_selector_site(self._owner, template.node, self._tekton)
+        return task_selector_site(self._owner, task_name, task_run_spec, template.node, self._tekton)
 
-    def _child(
-        self, task: Node, anchor: Node, runs: list[Combination], trail: TektonContext
+    def _expand_child_pipeline(
+        self, task: Node, anchor: Node, combinations: Sequence[Combination], context: TektonContext
     ) -> Iterator[Product]:
         run, tekton = self._run, self._tekton
         if not tekton.has("child-pipelines"):
-            yield trail.unresolved(anchor.span, f"{tekton.title} does not run a Pipeline as a task")
+            yield context.unresolved(anchor.span, f"{tekton.title} does not run a Pipeline as a task")
             return
-        pipeline = yield from definition_of(task, "Pipeline", self._scope, trail)
-        parents = (*run.parents, run.pipeline.spec)
-        if pipeline.spec in parents or len(parents) > _MAX_NESTING:
-            yield trail.unresolved(anchor.span, "these Pipelines run one another, or are nested too deeply")
+        pipeline = yield from find_definition(task, "Pipeline", self._scope, context)
+        ancestors = (*run.ancestors, run.pipeline.spec)
+        if pipeline.spec in ancestors or len(ancestors) > _MAX_PIPELINE_NESTING:
+            yield context.unresolved(anchor.span, "these Pipelines run one another, or are nested too deeply")
             return
-        absent = build(None, anchor)
-        inherits = trail.is_definition or tekton.has("child-inherits-template")
-        template = run.template if inherits else PodTemplate(absent).over_default(tekton)
-        given = {
-            **(self._scope.parameters if pipeline.inline else {}),
-            **self._scope.arguments(task["params"]),
+        null = build(None, anchor)
+        inherits_template = self._is_definition or tekton.has("child-inherits-template")
+        params = self._scope.fill_params(task["params"])
+        if pipeline.is_embedded:
+            params = {**self._scope.params, **params}
+        # The child has assistants of its own, so their findings point at the task's workspace bindings.
+        workspaces = {
+            name: updated(run.workspaces[run_name], {"name": task["workspaces"].named(name)["name"]})
+            for name, run_name in self._workspaces[task].items()
         }
-        # The child's assistants are its own, so they stand where it is handed its workspaces.
-        bindings = {
-            own: updated(run.bindings[shared], {"name": task["workspaces"].named(own)["name"]})
-            for own, shared in self._bound[task].items()
-        }
-        for combination in runs:
-            name, values = f"{run.name}/{anchor.text}", {**given, **combination}
-            child = PipelineRun(name, anchor, trail, pipeline, template, absent, values, bindings, parents)
-            yield from pipeline_pods(child, self._budget)
-
-    def _unseen_tasks(self) -> Iterator[Product]:
-        """Of a Pipeline that cannot be seen, the run's templates still say where its pods go."""
-        run = self._run
-        colocations = self._assistants.ties_of([])
-        named = [entry["pipelineTaskName"] for entry in run.task_run_specs.items[:MAX_PODS]]
-        for anchor in filter(None, named):
-            yield from task_pod(self._task_run(anchor, run.pipeline, colocations))
-        template = run.template
-        if named:
-            doubt = run.task_run_specs.label("these entries may cover every task of the Pipeline")
-            template = replace(template, runtime_unknowns=(*template.runtime_unknowns, doubt))
-        site = run_site(self._owner, template.node, self._tekton) if self._editable else None
-        absent, metadata = build(None, run.anchor), (self._owner.node["metadata"],)
-        yield from task_pod(
-            TaskRun(
-                run.name,
-                run.anchor,
-                run.pipeline,
-                template,
-                absent,
-                metadata=metadata,
-                site=site,
-                colocations=colocations,
-            )
+        child = PipelineRun(
+            name=f"{run.name}/{anchor.text}",
+            anchor=anchor,
+            context=context,
+            pipeline=pipeline,
+            pod_template=run.pod_template if inherits_template else PodTemplate(null).over_default(tekton),
+            task_run_specs=null,
+            workspaces=workspaces,
+            ancestors=ancestors,
         )
+        for combination in combinations:
+            yield from expand_pipeline_run(replace(child, params={**params, **combination}), self._budget)
+
+    def _expand_without_pipeline(self) -> Iterator[Product]:
+        """Yield a pod for each pod template of a run whose Pipeline was not found, to judge its placement."""
+        run = self._run
+        colocations = self._assistants.colocations_for([])
+        task_names = [entry["pipelineTaskName"] for entry in run.task_run_specs.items[:MAX_PODS]]
+        for task_name in filter(None, task_names):
+            yield from expand_task_run(self._task_run(task_name, run.pipeline, colocations))
+        template = run.pod_template
+        if task_names:
+            may_be_unused = run.task_run_specs.label("these entries may cover every task of the Pipeline")
+            template = replace(template, runtime_unknowns=(*template.runtime_unknowns, may_be_unused))
+        other_tasks = TaskRun(
+            name=run.name,
+            anchor=run.anchor,
+            task=run.pipeline,
+            pod_template=template,
+            overrides=build(None, run.anchor),
+            metadata=(self._owner.node["metadata"],),
+            site=run_selector_site(self._owner, template.node, self._tekton) if self._is_editable else None,
+            colocations=colocations,
+        )
+        yield from expand_task_run(other_tasks)
 
 
-def _results_needed(task: Node) -> set[str]:
-    values = (value for key in ("params", "matrix", "when") for value in scalars(task[key]))
-    return {name for value in values for name in _RESULT.findall(value.text)}
+def _task_anchor(pipeline_task: Node) -> Node:
+    return pipeline_task["name"] or pipeline_task.head
 
 
-def _distinct(drafts: Sequence[tuple[Combination, Draft]]) -> Iterator[Draft]:
-    """One of each different pod of a matrix, named after its combination if there are several."""
-    by_content: dict[str, tuple[Combination, Draft]] = {}
-    for combination, draft in drafts:
-        by_content.setdefault(repr(draft.spec.plain()) if len(drafts) > 1 else "", (combination, draft))
-    if len(by_content) == 1:
-        yield drafts[0][1]
-        return
-    names = _telling_names([combination for combination, _ in by_content.values()])
-    for name, (_, draft) in zip(names, by_content.values(), strict=True):
-        yield replace(draft, name=f"{draft.name} ({name})")
+def _workspaces_in_variables(task_spec: Node) -> Iterator[str]:
+    """Yield the NAME of each `$(workspaces.NAME...)` in a Task. Tekton binds those for an embedded Task."""
+    for container in (*task_spec["steps"].items, *task_spec["sidecars"].items, task_spec["stepTemplate"]):
+        for text in texts_with_variables(container):
+            yield from _WORKSPACE_VARIABLE.findall(text)
 
 
-def _telling_names(runs: Sequence[Combination]) -> list[str]:
-    """As few of each run's first values as tell them all apart."""
-    values = [[f"{name}={value.text or '?'}" for name, value in run.items()] for run in runs]
-    longest = max(map(len, values), default=0)
-    enough = (n for n in range(1, longest) if len({tuple(one[:n]) for one in values}) == len(values))
-    count = next(enough, longest)
-    return [", ".join(one[:count]) for one in values]
+def _distinct_pods(pods: Sequence[tuple[Combination, Draft]]) -> list[Draft]:
+    """Keep one of each different pod of a matrix. If several remain, name them after their combinations."""
+    if len(pods) < 2:
+        return [pod for _, pod in pods]
+    by_spec: dict[str, tuple[Combination, Draft]] = {}
+    for combination, pod in pods:
+        by_spec.setdefault(repr(pod.spec.plain()), (combination, pod))
+    distinct = [pod for _, pod in by_spec.values()]
+    if len(distinct) == 1:
+        return distinct
+    suffixes = _short_descriptions([combination for combination, _ in by_spec.values()])
+    return [
+        replace(pod, name=f"{pod.name} ({suffix})") for pod, suffix in zip(distinct, suffixes, strict=True)
+    ]
+
+
+def _short_descriptions(combinations: Sequence[Combination]) -> list[str]:
+    """Describe each combination by as few of its first parameters as are needed to tell them all apart."""
+    descriptions = [
+        tuple(f"{name}={value.text or '?'}" for name, value in combination.items())
+        for combination in combinations
+    ]
+    longest = max(map(len, descriptions))
+    length = 1
+    while length < longest and len({parts[:length] for parts in descriptions}) < len(descriptions):
+        length += 1
+    return [", ".join(parts[:length]) for parts in descriptions]

@@ -1,0 +1,40 @@
+"""Types `tekton-behaviour.json`, which lists how releases of Tekton Pipelines differ in building pods."""
+
+from typing import Literal
+
+from podfit.data import Behaviour
+from podfit.model.version import Version
+
+TektonFeature = Literal[
+    "place-tools",
+    "step-init",
+    "windows-scripts",
+    "workingdirinit-image",
+    "results-sidecar",
+    "artifacts-sidecar",
+    "native-sidecars",
+    "step-output-files",
+    "beta-fields-by-default",
+    "affinity-assistant",
+    "disable-affinity-assistant",
+    "coschedule",
+    "assistant-per-run",
+    "assistant-default-template",
+    "assistant-keeps-affinity",
+    "assistant-security-context",
+    "one-claim-in-any-task-run",
+    "default-template-merges",
+    "task-template-merges",
+    "volumes-merge-by-name",
+    "template-parameters",
+    "propagated-parameters",
+    "alpha-propagated-parameters",
+    "propagated-workspaces",
+    "cluster-tasks",
+    "child-pipelines",
+    "child-inherits-template",
+]
+
+
+def tekton_behaviour(version: Version | None) -> Behaviour[TektonFeature]:
+    return Behaviour("tekton-behaviour", version)
