@@ -1,6 +1,8 @@
-"""Other tags of an image, and releases of Argo and Tekton, that run where the present one does not."""
+"""Other tags of an image, and other releases of Argo and Tekton, that run where the present one does not."""
 
+import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from podfit.images.catalog import record_evidence
@@ -8,15 +10,14 @@ from podfit.images.executables import foreign_programs
 from podfit.images.matching import Host, Outcome, match
 from podfit.images.releases import Release, defects_of, images_in_every_pod, listed_versions, release_evidence
 from podfit.images.snapshot import Snapshot
-from podfit.model.image import ImageRecord
 from podfit.model.record import replace
 from podfit.model.reference import ImageRef
 from podfit.model.version import Version, format_version
 
 
 def nearest_releases(release: Release, hosts: Sequence[Host]) -> tuple[Version | None, Version | None]:
-    """The nearest older and the nearest newer release that are known to run on every one of these hosts."""
-    # The suffix of a single-platform tag stays, so such a tag has no cure in another release.
+    """Return the nearest older and the nearest newer release that are known to run on all these hosts."""
+    # The suffix of a single-platform tag stays, so no other release helps such a tag.
     images = [
         release,
         *(Release(release.product, name, release.version) for name in images_in_every_pod(release.product)),
@@ -24,7 +25,7 @@ def nearest_releases(release: Release, hosts: Sequence[Host]) -> tuple[Version |
     working = [
         version
         for version in listed_versions(release.product)
-        if all(_runs(replace(image, version=version, tag=""), hosts) for image in images)
+        if all(_runs(replace(image, version=version, tag=""), host) for image in images for host in hosts)
     ]
     older = [version for version in working if version < release.version]
     newer = [version for version in working if version > release.version]
@@ -32,7 +33,7 @@ def nearest_releases(release: Release, hosts: Sequence[Host]) -> tuple[Version |
 
 
 def release_advice(release: Release, hosts: Sequence[Host]) -> str:
-    """`use Argo v3.4.8, the last release known to run there`; empty if the tables know none."""
+    """Return advice such as `use Argo v3.4.8, the last release known to run there`, or ""."""
     older, newer = nearest_releases(release, hosts)
     if newer:
         return f"use {release.product_title} {format_version(newer)}, the next release known to run there"
@@ -41,36 +42,93 @@ def release_advice(release: Release, hosts: Sequence[Host]) -> str:
     return ""
 
 
+def _runs(release: Release, host: Host) -> bool:
+    is_broken = any(defect.severity == "error" for defect in defects_of(release, host.platform))
+    return not is_broken and match(release_evidence(release), host).outcome is Outcome.FITS
+
+
+class TagFinder:
+    """Finds the tags in a snapshot that run on given hosts.
+
+    Keep one for a whole run. It sorts a repository's tags once, and then answers by bisection.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._fitting: dict[tuple[str, frozenset[Host]], dict[str | None, _SortedTags]] = {}
+
+    def fits(self, ref: ImageRef, host: Host) -> bool:
+        """Return whether the snapshot shows that this image starts on the host."""
+        record = self._snapshot.get(ref)
+        result = match(record_evidence(record) if record else None, host)
+        scan = result.entry.scan if result.entry else None
+        return result.outcome is Outcome.FITS and not (scan and foreign_programs(scan, (), ())[0])
+
+    def nearest(self, ref: ImageRef, hosts: Iterable[Host], count: int) -> list[ImageRef]:
+        """Return up to `count` other tags of the repository that run on all these hosts, nearest first.
+
+        For a pinned reference they include its own tag, which may have gained platforms since.
+        """
+        by_flavour = self._by_flavour(ref.repository, frozenset(hosts))
+        candidates = set()
+        for flavour in by_flavour.keys() & {_flavour(ref.tag), None}:
+            # One more is taken, since `ref` itself may be among them.
+            candidates.update(by_flavour[flavour].around(ref.tag, count + 1))
+        return sorted(candidates - {ref}, key=lambda other: tag_distance(ref.tag, other.tag))[:count]
+
+    def _by_flavour(self, repository: str, hosts: frozenset[Host]) -> dict[str | None, "_SortedTags"]:
+        """Return the fitting tags of each flavour, and under None those of all flavours."""
+        if (repository, hosts) not in self._fitting:
+            groups: dict[str | None, list[ImageRef]] = {}
+            for ref in self._snapshot.tags(repository):
+                if all(self.fits(ref, host) for host in hosts):
+                    groups.setdefault(_flavour(ref.tag), []).append(ref)
+                    groups.setdefault(None, []).append(ref)
+            self._fitting[repository, hosts] = {key: _SortedTags(refs) for key, refs in groups.items()}
+        return self._fitting[repository, hosts]
+
+
+class _SortedTags:
+    """Holds tags in the two orders in which `tag_distance` ranks upgrades and downgrades."""
+
+    def __init__(self, refs: Sequence[ImageRef]) -> None:
+        self._rising = sorted((_numbers(ref.tag), ref) for ref in refs)
+        self._falling = sorted((_negated(numbers), ref) for numbers, ref in self._rising)
+
+    def around(self, tag: str, count: int) -> list[ImageRef]:
+        """Return a few tags that include the `count` nearest to this one."""
+        numbers = _numbers(tag)
+        negated = _negated(numbers)
+        start = bisect_left(self._rising, (numbers or [0],))
+        near = self._rising[start : start + count]
+        # From 1.2.3, the downgrades start at the tags with no number, at 1, at 1.2, and below 1.2.3.
+        for first in (*(negated[:length] for length in range(len(negated) + 1)), [*negated, math.inf]):
+            start = bisect_left(self._falling, (first,))
+            near += self._falling[start : start + count]
+        return [ref for _, ref in near]
+
+
+def tag_distance(tag: str, other: str) -> tuple[bool, bool, bool, list[int], str]:
+    """Return a sort key: the same flavour comes first, then upgrades, and the smallest step before others."""
+    numbers = _numbers(other)
+    is_older = numbers < _numbers(tag)
+    step = _negated(numbers) if is_older else numbers
+    return _flavour(tag) != _flavour(other), not numbers, is_older, step, other
+
+
+def _flavour(tag: str) -> str:
+    """Return `-alpine` for `1.27-alpine`."""
+    return re.sub(r"[0-9.]+", "", tag)
+
+
+def _numbers(tag: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", tag)]
+
+
+def _negated(numbers: list[int]) -> list[int]:
+    return [-number for number in numbers]
+
+
 def fitting_tags(snapshot: Snapshot, ref: ImageRef, hosts: Sequence[Host]) -> list[ImageRef]:
-    """The repository's other tags in the snapshot that run on every one of these hosts, nearest first."""
-    # For a reference with a digest that includes its own tag, which may have gained platforms since.
-    others = (tag for tag in snapshot.tags(ref.repository) if tag != ref)
-    fitting = (tag for tag in others if (record := snapshot.get(tag)) and _fits(record, hosts))
-    return sorted(fitting, key=lambda tag: _distance(ref.tag, tag.tag))
-
-
-def _fits(record: ImageRecord, hosts: Iterable[Host]) -> bool:
-    matches = (match(record_evidence(record), host) for host in hosts)
-    return all(
-        found.outcome is Outcome.FITS
-        and not (found.entry and found.entry.scan and foreign_programs(found.entry.scan, (), ())[0])
-        for found in matches
-    )
-
-
-def _distance(tag: str, other: str) -> tuple[object, ...]:
-    """The same flavour before another, an upgrade before a downgrade, and the smallest step first."""
-    mine, theirs = ([int(number) for number in re.findall(r"[0-9]+", one)] for one in (tag, other))
-    flavours = [re.sub(r"[0-9.]+", "", one) for one in (tag, other)]
-    is_older = theirs < mine
-    step = [-number for number in theirs] if is_older else theirs
-    return flavours[0] != flavours[1], not theirs, is_older, step, other
-
-
-def _runs(release: Release, hosts: Iterable[Host]) -> bool:
-    evidence = release_evidence(release)
-    return all(
-        match(evidence, host).outcome is Outcome.FITS
-        and not any(defect.severity == "error" for defect in defects_of(release, host.platform))
-        for host in hosts
-    )
+    """Return every tag that `TagFinder.nearest` would. Each call reads the whole repository."""
+    return TagFinder(snapshot).nearest(ref, hosts, len(snapshot.tags(ref.repository)))
