@@ -2,17 +2,20 @@ import json
 import shutil
 import subprocess
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jsonschema
 import pytest
 
 from podfit.baseline.baseline import Baseline
-from podfit.baseline.storage import read_baseline, read_for_rewriting, write_baseline
+from podfit.baseline.entries import BaselineEntry
+from podfit.baseline.storage import StoredBaseline, read_baseline, read_for_rewriting, write_baseline
 from podfit.model.errors import InputError
 from podfit.model.record import replace
 from podfit.project.selection import ProjectFinder
 from podfit.syntax.schema import load_schema
+from snapshot.agreement import assert_agreement
 from support import require
 
 SAMPLE = Path(__file__).parent / "baseline-v1.json"
@@ -35,7 +38,7 @@ def accept(project, *paths, baseline=None):
 
 
 def new_findings(project, baseline):
-    return [(one.pod, one.span.line) for one in baseline.hide(*run_on(project)).findings]
+    return [(finding.pod, finding.span.line) for finding in baseline.hide(*run_on(project)).findings]
 
 
 def test_version_1_still_hides_what_it_hid_and_is_written_the_same(shop):
@@ -166,7 +169,7 @@ def test_two_branches_merge_and_rewriting_resolves_a_conflict(shop, tmp_path, na
     assert bool(merge.returncode) == conflicts
     merged = tmp_path / names[0]
     if conflicts:
-        with pytest.raises(InputError, match="merge conflict"):
+        with pytest.raises(InputError, match="merge conflict; run `podfit check --write-baseline`"):
             read_baseline(merged)
     shop.write("app.yaml", "".join(map(pod, ("a", "d", "g", "z", *names))))
     assert (read_for_rewriting if conflicts else read_baseline)(merged) == accept(shop).entries
@@ -185,6 +188,40 @@ def test_two_branches_merge_and_rewriting_resolves_a_conflict(shop, tmp_path, na
 def test_a_bad_baseline_is_an_error_with_its_line(shop, text, message):
     with pytest.raises(InputError, match=message):
         read_baseline(shop.write("b.json", text))
+
+
+def test_msgspec_agrees_with_the_schema():
+    document = json.loads(SAMPLE.read_bytes())
+    document["findings"][0] |= {"count": 2, "cluster": "east", "text": "a", "image": "a", "pools": ["a"]}
+    assert_agreement(StoredBaseline, "baseline", document)
+
+
+def test_a_path_with_a_stray_byte_is_read_back(tmp_path):
+    entries = Counter([BaselineEntry(path="caf\udce9.yaml", rule="invalid-image")])
+    write_baseline(tmp_path / "b.json", entries)
+    assert read_baseline(tmp_path / "b.json") == entries
+
+
+def test_a_hook_with_valid_files_does_not_import_jsonschema(shop):
+    shop.write("app.yaml", pod())
+    (shop.root / "podfit.yaml").unlink()
+    check = ("check", "--target", "linux/arm64")
+    shop.run(*check, "--write-baseline", "b.json")
+    result = shop.run(*check, "--baseline", "b.json", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert (result.returncode, read_baseline(shop.root / "b.json").total()) == (0, 1)
+    assert " podfit.baseline.storage" in result.stderr
+    assert " jsonschema" not in result.stderr
+    assert " filelock" not in result.stderr
+
+
+def test_concurrent_runs_lose_no_entry(shop):
+    paths = [f"{name}.yaml" for name in "abcd"]
+    for path in paths:
+        shop.write(path, "".join(pod(f"shop{number}") for number in range(50)))
+    with ThreadPoolExecutor(len(paths)) as pool:
+        runs = pool.map(lambda path: shop.run("check", path, "--write-baseline", "b.json"), paths)
+        assert [run.returncode for run in runs] == [0, 0, 0, 0]
+    assert read_baseline(shop.root / "b.json").total() == 200
 
 
 def test_a_file_that_is_no_baseline_is_not_replaced(shop):

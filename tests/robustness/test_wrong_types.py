@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from podfit.images.snapshot_format import is_well_formed
 from podfit.model.errors import InputError
 from podfit.oci.manifests import record_from_json
 from podfit.syntax.schema import load_schema, surely_conforms
@@ -133,9 +132,7 @@ def test_the_quick_checks_accept_nothing_that_jsonschema_refuses(name, text):
     assert surely_conforms(schema, seed[0], schema), "a good file must not need jsonschema"
     for _ in range(400 * EFFORT):
         for value in mutated(seed, chance):
-            accepted = surely_conforms(schema, value, schema) or (
-                name == "snapshot" and is_well_formed(value)
-            )
+            accepted = surely_conforms(schema, value, schema)
             assert not accepted or validator.is_valid(value), json.dumps(value)
             answers.add(accepted)
     assert answers == {True, False}

@@ -6,17 +6,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from jsonschema import Draft202012Validator
 
 from podfit.images.snapshot import SNAPSHOT_NAME, load_snapshot, parse_snapshot, update_snapshot
-from podfit.images.snapshot_format import is_well_formed
+from podfit.images.snapshot_format import StoredSnapshot
 from podfit.model.errors import InputError
 from podfit.model.image import Entry, Executable, ImageRecord, Scan
 from podfit.model.platform import Platform
 from podfit.model.record import replace
 from podfit.model.reference import parse_reference
-from podfit.syntax.schema import load_schema
 from podfit.syntax.text import TextFile
+from snapshot.agreement import assert_agreement
 
 # Users have committed files like this one. Never edit it; a new format gets a new sample.
 VERSION_1 = Path(__file__).with_name("version-1.json").read_text()
@@ -96,10 +95,11 @@ def test_a_moved_tag_keeps_its_scans_and_the_index_of_a_pinned_manifest(tmp_path
         ('"variant"', '"varient"', 9, 'did you mean "variant"'),
         (digest("3"), "sha256:33", 10, "does not match"),
         ('example/app:1":', 'example/App:1":', 4, "must be lowercase"),
-        ('  "images"', '<<<<<<< HEAD\n  "images"', 3, "merge conflict"),
+        ('  "images"', '<<<<<<< HEAD\n  "images"', 3, "merge conflict; run `podfit snapshot update`"),
+        ('"variant"', '"\\udce9"', 9, "unknown key"),
         (VERSION_1, "", 1, "not valid JSON"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_named_with_its_line_and_is_not_overwritten(tmp_path, old, new, line, words):
     text = VERSION_1.replace(old, new)
@@ -109,25 +109,24 @@ def test_a_bad_file_is_named_with_its_line_and_is_not_overwritten(tmp_path, old,
     assert (tmp_path / SNAPSHOT_NAME).read_text() == text
 
 
-def variations(value):
-    """The value with each part in turn replaced, dropped or joined by a stranger."""
-    yield from (None, True, 1, "x", [], ["x"], {})
-    if isinstance(value, dict):
-        yield {**value, "stranger": "x"}
-        for key in value:
-            yield {other: item for other, item in value.items() if other != key}
-            yield from ({**value, key: changed} for changed in variations(value[key]))
-    elif isinstance(value, list):
-        for position, item in enumerate(value):
-            yield from ([*value[:position], one, *value[position + 1 :]] for one in variations(item))
+def test_msgspec_agrees_with_the_schema_and_what_passes_opens():
+    for document in assert_agreement(StoredSnapshot, "snapshot", json.loads(VERSION_1)):
+        assert len(parse(json.dumps(document)).records()) == len(document["images"])
 
 
-def test_the_quick_check_agrees_with_the_schema_and_what_passes_opens():
-    validator = Draft202012Validator(load_schema("snapshot"))
-    for document in variations(json.loads(VERSION_1)):
-        assert is_well_formed(document) == validator.is_valid(document), document
-        if is_well_formed(document):
-            assert len(parse(json.dumps(document)).records()) == len(document["images"])
+def test_a_scanned_path_with_a_stray_byte_is_read_back(tmp_path):
+    record = ImageRecord((Entry(None, scan=Scan((Executable("/bin/caf\udce9", "amd64"),))),))
+    update_snapshot(tmp_path, {ref("app:1"): record})
+    assert load_snapshot(tmp_path).get(ref("app:1")) == record
+
+
+def test_of_several_records_with_a_digest_a_pin_and_then_the_own_tag_wins(tmp_path):
+    pinned = ref(f"app:3@{digest('a')}")
+    update_snapshot(tmp_path, dict.fromkeys((ref("app:1"), ref("app:2"), pinned), APP))
+    snapshot = load_snapshot(tmp_path)
+    assert snapshot.key_for(ref(f"app:1@{digest('a')}")) == pinned
+    assert snapshot.holder(ref(f"app:2@{digest('2')}"))[0] == ref("app:2")
+    assert snapshot.holder(ref(f"app:9@{digest('2')}"))[0] == ref("app:1")
 
 
 WRITER = """

@@ -4,21 +4,40 @@ import json
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from podfit.baseline.entries import BaselineEntry
 from podfit.files.storage import read_file, write_atomically
+from podfit.files.stored_json import Version1, conflict_sides, decode_stored, load_stored
 from podfit.model.errors import InputError
-from podfit.syntax.schema import read_json
 from podfit.syntax.text import TextFile
 
 FORMAT_VERSION = 1
 
 _VERSION = re.compile(r'\s*\{\s*"version"\s*:\s*([0-9]{1,9})\b')
-_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _ENTRY_LINE = re.compile(r'^ +(\{".*\}),?\r?$', re.MULTILINE)
+
+
+class StoredFinding(Struct, forbid_unknown_fields=True):
+    rule: str
+    path: str = ""
+    pod: str = ""
+    image: str = ""
+    text: str = ""
+    cluster: str = ""
+    pools: tuple[str, ...] = ()
+    # JSON Schema takes 2.0 for an integer.
+    count: Annotated[int, Meta(ge=1)] | Annotated[float, Meta(ge=1, multiple_of=1)] = 1
+
+
+class StoredBaseline(Struct, forbid_unknown_fields=True):
+    """This mirrors the schema, and a test holds the two in agreement."""
+
+    version: Version1
+    findings: list[StoredFinding]
 
 
 def read_baseline(location: Path) -> Counter[BaselineEntry]:
@@ -26,13 +45,16 @@ def read_baseline(location: Path) -> Counter[BaselineEntry]:
 
 
 def read_for_rewriting(location: Path) -> Counter[BaselineEntry]:
-    """Takes both sides of a merge conflict. Raises InputError for any other file, which is not to be lost."""
+    """Read a baseline that may be absent or empty, or have a merge conflict, of which both sides count.
+
+    Any other file raises InputError, so that a mistyped name does not destroy it.
+    """
     file = read_file(location, str(location)) if location.is_file() else TextFile(str(location), "")
     if not file.text.strip():
         return Counter()
-    if _CONFLICT.search(file.text) and (version := _VERSION.match(file.text)):
-        rows = ",".join(dict.fromkeys(_ENTRY_LINE.findall(file.text)))
-        file = TextFile(file.path, f'{version[0]}, "findings": [{rows}]}}')
+    if (sides := conflict_sides(file)) and (version := _VERSION.match(file.text)):
+        rows = dict.fromkeys(row for side in sides for row in _ENTRY_LINE.findall(side.text))
+        file = TextFile(file.path, f'{version[0]}, "findings": [{",".join(rows)}]}}')
     try:
         return _decode(file)
     except InputError as error:
@@ -42,7 +64,7 @@ def read_for_rewriting(location: Path) -> Counter[BaselineEntry]:
 
 
 def write_baseline(location: Path, entries: Counter[BaselineEntry]) -> None:
-    """One entry a line, in order, so that two branches merge unless they change neighbouring entries."""
+    """Write one entry a line, in order, so that two branches merge unless they change neighbours."""
     rows = ",".join(f"\n    {json.dumps(_encode(entry, entries[entry]))}" for entry in sorted(entries))
     text = f'{{\n  "version": {FORMAT_VERSION},\n  "findings": [{rows}\n  ]\n}}\n'
     write_atomically(location, text.encode("ascii"))
@@ -58,8 +80,17 @@ def _decode(file: TextFile) -> Counter[BaselineEntry]:
     if version and int(version[1]) > FORMAT_VERSION:
         message = f"this baseline has version {version[1]}, which needs a newer podfit"
         raise InputError(message, file.span(*version.span(1)))
+    document = load_stored(file, conflict_advice="run `podfit check --write-baseline` on it to resolve it")
     entries: Counter[BaselineEntry] = Counter()
-    for row in read_json(file, "baseline")["findings"]:
-        count, pools = int(row.pop("count", 1)), tuple(sorted(row.pop("pools", ())))
-        entries[BaselineEntry(**row, pools=pools)] += count
+    for row in decode_stored(file, document, StoredBaseline, "baseline").findings:
+        entry = BaselineEntry(
+            path=row.path,
+            rule=row.rule,
+            pod=row.pod,
+            image=row.image,
+            text=row.text,
+            cluster=row.cluster,
+            pools=tuple(sorted(row.pools)),
+        )
+        entries[entry] += int(row.count)
     return entries

@@ -1,4 +1,4 @@
-"""--baseline and --write-baseline."""
+"""The options --baseline and --write-baseline of `podfit check`."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from podfit.baseline.baseline import Baseline
 from podfit.baseline.storage import read_baseline, read_for_rewriting, write_baseline
 from podfit.cli.common import echo_error
+from podfit.files.locking import exclusively
 from podfit.model.errors import InputError
 from podfit.model.finding import Report
 from podfit.project.selection import Selection
@@ -23,13 +24,17 @@ def open_baseline(path: Path, for_rewriting: bool = False) -> Baseline:
 
 
 def record(baseline: Baseline, parts: Parts, path: Path) -> Parts:
-    baseline = baseline.rewritten(parts)
-    write_baseline(path, baseline.entries)
+    """Write the findings into the baseline, and return the reports without them."""
+    with exclusively(path):
+        # The file is read again, since a concurrent run may have written it during the check.
+        baseline = Baseline(baseline.location, read_for_rewriting(path)).rewritten(parts)
+        write_baseline(path, baseline.entries)
     echo_error(printable(f"Wrote {counted(baseline.entries.total(), 'finding')} to {path}."))
     return [(selection, baseline.hide(selection, report)) for selection, report in parts]
 
 
 def without_accepted(baseline: Baseline, parts: Parts) -> Parts:
+    """Return the reports without the findings that the baseline holds."""
     if idle := baseline.idle(parts):
         echo_error(
             f"The baseline holds {counted(idle, 'finding')} no longer found; --write-baseline updates it."

@@ -2,88 +2,91 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+from podfit.files.stored_json import Version1
 from podfit.model.image import Entry, Executable, ImageRecord, Scan
 from podfit.model.platform import Platform
-from podfit.model.reference import ImageRef, is_digest
-from podfit.syntax.schema import load_schema, surely_conforms
+from podfit.model.reference import ImageRef
 
 FORMAT_VERSION = 1
 
-_PLATFORM_KEYS = ("os", "architecture", "variant", "os.version")
-_IMAGE_KEYS = frozenset(("kind", "digest", "entries"))
+_Digest = Annotated[str, Meta(pattern="^(sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128})$")]
 
 
-def is_well_formed(document: Any) -> bool:
-    """The schema's verdict, several times faster than walking the schema. Every check pays for this."""
-    return (
-        type(document) is dict
-        and document.keys() == {"version", "images"}
-        and type(document["version"]) is int
-        and document["version"] == FORMAT_VERSION
-        and type(document["images"]) is dict
-        and all(map(_is_image, document["images"].values()))
-    )
+class _SnapshotPart(Struct, forbid_unknown_fields=True, gc=False):
+    """The base of the types that mirror the schema. A test holds the two in agreement."""
 
 
-def _is_image(image: Any) -> bool:
-    return (
-        type(image) is dict
-        and image.keys() <= _IMAGE_KEYS
-        and image.get("kind") in ("index", "manifest")
-        and ("digest" not in image or (type(image["digest"]) is str and is_digest(image["digest"])))
-        and type(image.get("entries")) is list
-        and all(map(_is_entry, image["entries"]))
-    )
+class StoredExecutable(_SnapshotPart):
+    path: str
+    architecture: str
+    links: tuple[str, ...] = ()
 
 
-def _is_entry(entry: Any) -> bool:
-    if type(entry) is not dict:
-        return False
-    for key, value in entry.items():
-        if type(value) is str:
-            if not (is_digest(value) if key == "digest" else key in _PLATFORM_KEYS):
-                return False
-        elif not (key == "scan" and value == {}):
-            schema = load_schema("snapshot")
-            if not surely_conforms(schema["$defs"]["entry"], {key: value}, schema):
-                return False
-    return True
+class StoredScan(_SnapshotPart):
+    foreign: tuple[StoredExecutable, ...] = ()
+    shadows: tuple[str, ...] = ()
+    entrypoint: tuple[str, ...] = ()
+    cmd: tuple[str, ...] = ()
+    path: tuple[str, ...] = ()
+    working_dir: str = field(default="", name="workingDir")
 
 
-def decode_record(image: Any) -> ImageRecord:
-    entries = tuple(map(_decode_entry, image["entries"]))
-    return ImageRecord(entries, image["kind"] == "index", image.get("digest", ""))
+class StoredEntry(_SnapshotPart):
+    os: str | UnsetType = UNSET
+    architecture: str | UnsetType = UNSET
+    variant: str = ""
+    os_version: str = field(default="", name="os.version")
+    os_features: tuple[str, ...] = field(default=(), name="os.features")
+    digest: _Digest = ""
+    scan: StoredScan | UnsetType = UNSET
 
 
-def _decode_entry(entry: Any) -> Entry:
-    stated = "os" in entry or "architecture" in entry
+class StoredImage(_SnapshotPart):
+    kind: Literal["index", "manifest"]
+    entries: tuple[StoredEntry, ...]
+    digest: _Digest = ""
+
+
+class StoredSnapshot(_SnapshotPart):
+    version: Version1
+    images: dict[str, StoredImage]
+
+
+def decode_record(image: StoredImage) -> ImageRecord:
+    entries = tuple(map(_decode_entry, image.entries))
+    return ImageRecord(entries, is_index=image.kind == "index", digest=image.digest)
+
+
+def _decode_entry(entry: StoredEntry) -> Entry:
+    platform = Platform(entry.os or "", entry.architecture or "", entry.variant, entry.os_version)
     return Entry(
-        platform=Platform(*(entry.get(key, "") for key in _PLATFORM_KEYS)) if stated else None,
-        digest=entry.get("digest", ""),
-        os_features=tuple(entry.get("os.features", ())),
-        scan=_decode_scan(entry["scan"], entry.get("os", "")) if "scan" in entry else None,
+        platform=None if entry.os is UNSET and entry.architecture is UNSET else platform,
+        digest=entry.digest,
+        os_features=entry.os_features,
+        scan=None if entry.scan is UNSET else _decode_scan(entry.scan, platform.os),
     )
 
 
-def _decode_scan(scan: Any, os: str) -> Scan:
+def _decode_scan(scan: StoredScan, os: str) -> Scan:
     return Scan(
         foreign=tuple(
-            Executable(one["path"], one["architecture"], tuple(one.get("links", ())))
-            for one in scan.get("foreign", ())
+            Executable(program.path, program.architecture, program.links) for program in scan.foreign
         ),
-        entrypoint=tuple(scan.get("entrypoint", ())),
-        cmd=tuple(scan.get("cmd", ())),
-        search_path=tuple(scan.get("path", ())),
-        working_dir=scan.get("workingDir", ""),
-        shadows=tuple(scan.get("shadows", ())),
+        entrypoint=scan.entrypoint,
+        cmd=scan.cmd,
+        search_path=scan.path,
+        working_dir=scan.working_dir,
+        shadows=scan.shadows,
         windows=os.lower() == "windows",
     )
 
 
 def encode_snapshot(records: Mapping[ImageRef, ImageRecord]) -> bytes:
-    """Sorted, and one entry a line, so that a diff shows which platform changed."""
+    """Return the file's bytes. Each entry has its own line, so that a diff shows which platform changed."""
     images = [f"{json.dumps(str(ref))}: {_encode_record(records[ref])}" for ref in sorted(records, key=str)]
     fields = [f'"version": {FORMAT_VERSION}', f'"images": {_block("{}", images, 1)}']
     return f"{_block('{}', fields, 0)}\n".encode()
@@ -98,30 +101,33 @@ def _block(brackets: str, lines: list[str], depth: int) -> str:
 
 
 def _encode_record(record: ImageRecord) -> str:
-    entries = [json.dumps(entry_as_json(entry)) for entry in record.entries]
-    fields = [
-        f'"kind": "{"index" if record.is_index else "manifest"}"',
-        *([f'"digest": {json.dumps(record.digest)}'] if record.digest else []),
-        f'"entries": {_block("[]", entries, 3)}',
-    ]
+    entries = [json.dumps(_encode_entry(entry)) for entry in record.entries]
+    fields = [f'"kind": "{"index" if record.is_index else "manifest"}"']
+    if record.digest:
+        fields.append(f'"digest": {json.dumps(record.digest)}')
+    fields.append(f'"entries": {_block("[]", entries, 3)}')
     return _block("{}", fields, 2)
 
 
-def entry_as_json(entry: Entry) -> dict[str, Any]:
+def _encode_entry(entry: Entry) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     if platform := entry.platform:
         fields = {"os": platform.os, "architecture": platform.architecture}
-        fields |= _present({"variant": platform.variant, "os.version": platform.os_version})
-    fields |= _present({"os.features": entry.os_features, "digest": entry.digest})
+        fields |= _without_empty({"variant": platform.variant, "os.version": platform.os_version})
+    fields |= _without_empty({"os.features": entry.os_features, "digest": entry.digest})
     return fields if entry.scan is None else {**fields, "scan": _encode_scan(entry.scan)}
 
 
 def _encode_scan(scan: Scan) -> dict[str, Any]:
     foreign = [
-        {"path": one.path, "architecture": one.architecture, **_present({"links": one.links})}
-        for one in scan.foreign
+        {
+            "path": program.path,
+            "architecture": program.architecture,
+            **_without_empty({"links": program.links}),
+        }
+        for program in scan.foreign
     ]
-    return _present(
+    return _without_empty(
         {
             "foreign": foreign,
             "shadows": scan.shadows,
@@ -133,5 +139,5 @@ def _encode_scan(scan: Scan) -> dict[str, Any]:
     )
 
 
-def _present(fields: dict[str, Any]) -> dict[str, Any]:
+def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value}
