@@ -1,8 +1,11 @@
-"""podfit lsp"""
+"""The command `podfit lsp`."""
 
+import signal
 from typing import Annotated
 
 import typer
+
+from podfit.cli.interrupts import exit_at_once
 
 
 def lsp(
@@ -14,4 +17,7 @@ def lsp(
     from podfit.cli.common import open_cache
     from podfit.lsp.server import serve
 
+    # After KeyboardInterrupt, pygls would wait for the thread that is blocked on standard input.
+    for interrupt in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(interrupt, lambda *_: exit_at_once())
     serve(open_cache())

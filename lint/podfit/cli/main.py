@@ -12,16 +12,16 @@ import typer
 
 from podfit._version import __version__
 from podfit.cli.common import echo, echo_error
+from podfit.cli.interrupts import INTERRUPTED, treat_sigterm_as_ctrl_c
 from podfit.model.errors import InputError
 from podfit.report.safe import printable
 
-# Each is a module here, with a function of its name or a typer `app`.
+# Each command is a module of this package. It has a function of the same name, or a typer `app`.
 COMMANDS = ("check", "init", "explain", "impact", "snapshot", "rule", "lsp")
 
 _BAD_INPUT = 2
 _BUG = 3
-# As a shell reports SIGINT and SIGPIPE.
-_INTERRUPTED = 130
+# A shell reports SIGPIPE with this status.
 _CLOSED_PIPE = 141
 
 
@@ -61,6 +61,7 @@ def main() -> None:
     _prepare_streams()
     try:
         try:
+            treat_sigterm_as_ctrl_c()
             _run()
         finally:
             sys.stdout.flush()
@@ -68,9 +69,9 @@ def main() -> None:
         _say(printable(str(error)))
         sys.exit(_BAD_INPUT)
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)
     except Exception as error:
-        sys.exit(_unexpected(error))
+        sys.exit(_report_unexpected(error))
 
 
 def _prepare_streams() -> None:
@@ -105,11 +106,12 @@ def _say(message: str) -> None:
 
 
 def _discard(descriptor: int) -> None:
-    """Python flushes again on its way out, and would complain a second time."""
+    """Send a stream to nowhere. Python flushes it again on exit, and would complain a second time."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
-def _unexpected(error: Exception) -> int:
+def _report_unexpected(error: Exception) -> int:
+    """Say what went wrong, and return the exit status."""
     if isinstance(error, OSError) and _is_closed_pipe(error):
         _discard(1)
         _discard(2)

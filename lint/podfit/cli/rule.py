@@ -1,4 +1,4 @@
-"""podfit rule"""
+"""The command `podfit rule`."""
 
 from typing import Annotated
 
@@ -15,8 +15,8 @@ def rule(rule_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_defa
 
     rules = all_rules()
     if rule_id is None:
-        for one in rules.values():
-            echo(f"{one.id:<24}{one.severity:<9}{one.summary}")
+        for listed in rules.values():
+            echo(f"{listed.id:<24}{listed.severity:<9}{listed.summary}")
     elif rule_id in rules:
         echo(f"# {rule_id} ({rules[rule_id].severity})\n\n{rules[rule_id].page}")
     else:
