@@ -13,7 +13,7 @@ from pathlib import Path
 from podfit.config.loading import load_config
 from podfit.files.cache import Cache
 from podfit.files.files import Files
-from podfit.project.plan import plan_renders
+from podfit.project.project import Project
 from podfit.syntax.text import TextFile
 
 OBJECT = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: app}\n"
@@ -41,13 +41,14 @@ def main() -> None:
         for path, text in project_files():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_text(text, encoding="utf-8")
-        config, files, cache = load_config(root), Files(root), Cache(None)
+        files = Files(root)
+        project = Project(load_config(root), files, Cache(None))
 
         def milliseconds(edited: str = "", comment: int = 0) -> float:
             if edited:
                 files.set_buffer(edited, TextFile(edited, f"{files.text(edited)}\n# {comment}"))
             start = time.process_time()
-            plan_renders(config, files, cache)
+            assert project.plan.units
             return 1000 * (time.process_time() - start)
 
         print(f"CPU time of the first plan, with the listing: {milliseconds():.0f} ms")

@@ -11,14 +11,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from podfit.engine.run import check_selection
-from podfit.files.cache import Cache
+from podfit.engine.checker import check_selection
 from podfit.project.selection import ProjectFinder
 from podfit.report.combined import combine
 from podfit.report.style import Style
 from podfit.report.text import finding_lines
 from podfit.rules import all_rules
-from podfit.verdicts.model import Options
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -42,10 +40,7 @@ def findings_text(folder: Path, path: str, style: Style) -> str:
     """Return the findings on one file as `podfit check` prints them, without the summary."""
     finder = ProjectFinder(folder)
     finder.add_paths([path])
-    parts = [
-        (selection.files, check_selection(selection, Cache(None), Options()))
-        for selection in finder.selections
-    ]
+    parts = [(selection.files, check_selection(selection)) for selection in finder.selections]
     outcome = combine(parts, folder)
     blocks = ("\n".join(finding_lines([finding], outcome.read, style)) for finding in outcome.report.findings)
     return "\n\n".join(blocks) + "\n"

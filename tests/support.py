@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from podfit.config.loading import load_config
 from podfit.engine.checker import Checker
+from podfit.project.selection import ProjectFinder
 
 REPOSITORY = Path(__file__).parent.parent
 
@@ -85,7 +85,7 @@ class Workspace:
 
     def checker(self):
         (self.root / ".git").mkdir(exist_ok=True)
-        return Checker.open(load_config(self.root))
+        return Checker(ProjectFinder(self.root).project_of(self.root).project)
 
     def check(self, *paths):
         """The report on these root-relative files, or on the whole project, made in this process."""
@@ -101,7 +101,9 @@ class Workspace:
 
     def pods(self, *paths):
         """Every pod, reusable definitions' too."""
-        return [judged.pod for judged in self.checker().judge(paths or None)]
+        return [
+            judged.pod for judged in self.checker().run(paths or None, with_verdicts=True).distinct_pods()
+        ]
 
     def run(self, *arguments, stdin=None, cwd=".", env=None):
         """The real command line, in a process of its own."""

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from podfit.engine.run import check_selection
+from podfit.engine.checker import check_selection
 from podfit.explain.matrix import Row, build_matrix
 from podfit.files.cache import Cache
 from podfit.files.storage import cache_folder
@@ -21,7 +21,6 @@ from podfit.model.span import Span
 from podfit.project.selection import STANDARD_INPUT, ProjectFinder, Selection
 from podfit.report.combined import combine, path_from
 from podfit.syntax.text import TextFile
-from podfit.verdicts.model import Options
 
 _Path = str | os.PathLike[str]
 _Severity = Literal["error", "warning", "note"]
@@ -180,19 +179,20 @@ def _select(
     paths: _Path | Iterable[_Path] = (),
     text: TextFile | None = None,
 ) -> list[Selection]:
-    selector = ProjectFinder(Path.cwd(), None if config is None else Path(config))
-    selector.add_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
+    finder = ProjectFinder(
+        Path.cwd(),
+        None if config is None else Path(config),
+        cache=Cache(cache_folder()),
+        targets=[targets] if isinstance(targets, str) else list(targets),
+    )
+    finder.add_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
     if text:
-        selector.add_text(text)
-    platforms = [targets] if isinstance(targets, str) else list(targets)
-    for selection in selector.selections:
-        selection.config = selection.config.with_targets(platforms)
-    return selector.selections
+        finder.add_text(text)
+    return finder.selections
 
 
 def _check(selections: list[Selection]) -> Report:
-    cache = Cache(cache_folder())
-    parts = [(one.files, check_selection(one, cache, Options())) for one in selections]
+    parts = [(selection.files, check_selection(selection)) for selection in selections]
     return _report(combine(parts, Path.cwd()).report)
 
 
@@ -235,7 +235,7 @@ def _not_checked(entry: Skipped | Unresolved) -> NotChecked:
 
 
 def _explain(selections: list[Selection]) -> Explanation:
-    matrix = build_matrix(selections, Cache(cache_folder()), partial(path_from, Path.cwd()))
+    matrix = build_matrix(selections, partial(path_from, Path.cwd()))
     report = _report(combine(matrix.parts, Path.cwd()).report)
     return Explanation(findings=report.findings, summary=report.summary, pods=tuple(map(_pod, matrix.rows)))
 

@@ -9,6 +9,7 @@ from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.model.observation import ControllerLimit, Misplaced, Unresolved
 from podfit.project.project import Project
+from podfit.syntax.allowance import Allowance
 from podfit.workloads.context import Context
 from podfit.workloads.expansion import expand
 
@@ -88,7 +89,7 @@ class Argo:
         contents = context.unit.load()
         assert not contents.observations
         for resource in contents.resources:
-            for product in expand(resource, context):
+            for product in expand(resource, context, Allowance()):
                 if isinstance(product, list):
                     result.all_pods += product
                 else:

@@ -27,7 +27,9 @@ class Site:
     def reach(self, spec="", **details):
         """The answers for this pod, in the order of the pools: "yes no maybe"."""
         self.workload(spec, **details)
-        (judged,) = self.project.checker().judge([details.get("path", "app.yaml")])
+        (judged,) = (
+            self.project.checker().run([details.get("path", "app.yaml")], with_verdicts=True).distinct_pods()
+        )
         return " ".join(verdict.reach.answer for verdict in judged.verdicts)
 
     def findings(self, spec="", **details):

@@ -128,7 +128,7 @@ def test_an_unquoted_tekton_version_keeps_its_zero(project):
 def test_a_file_is_judged_on_each_cluster_that_matches(site, path, clusters):
     site.config(CLUSTERS)
     site.workload(path=path)
-    judged = site.project.checker().judge()
+    judged = site.project.checker().run(with_verdicts=True).distinct_pods()
     assert [(pod.cluster.name, pod.pools[0].name, pod.cluster.kubernetes[1]) for pod in judged] == clusters
 
 

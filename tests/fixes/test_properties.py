@@ -99,8 +99,12 @@ def names_in(text):
 
 def state(project):
     checker = project.checker()
-    findings = Counter((one.rule, one.pod) for one in checker.tally().findings)
-    verdicts = [(one.pod.name, verdict) for one in checker.judge() for verdict in one.verdicts]
+    findings = Counter((one.rule, one.pod) for one in checker.run().draft().findings)
+    verdicts = [
+        (one.pod.name, verdict)
+        for one in checker.run(with_verdicts=True).distinct_pods()
+        for verdict in one.verdicts
+    ]
     reached = {(name, one.pool.name): one.fit for name, one in verdicts if one.reached and one.pool.declared}
     return findings, reached
 

@@ -6,12 +6,11 @@ import shutil
 import pytest
 
 from lsp.editing import AMD64, BOTH, DEPLOYMENT, POOLS, RUN, TASK, Editor, with_selector
-from podfit.engine.run import check_selection
+from podfit.engine.checker import check_selection
 from podfit.files.cache import Cache
 from podfit.lsp.documents import OpenDocument
 from podfit.lsp.projects import OpenDocuments, Projects
 from podfit.project.selection import ProjectFinder
-from podfit.verdicts.model import Options
 from support import REPOSITORY, Workspace, require
 
 INSTALLED = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: pipelines-info}\ndata: {version: %s}\n"
@@ -29,7 +28,7 @@ TEXTS = {
 def fresh(root, path):
     selector = ProjectFinder(root)
     selector.add_paths([path])
-    return check_selection(selector.selections[0], Cache(None), Options()).findings
+    return check_selection(selector.selections[0]).findings
 
 
 @pytest.mark.parametrize("seed", range(2))

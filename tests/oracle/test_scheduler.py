@@ -71,7 +71,7 @@ def predicted(world, kubernetes, tmp_path_factory):
         (judged.pod.name.removeprefix("Pod/"), verdict.pool.name): (
             "refused" if judged.pod.placement.refusal and not verdict.reached else verdict.reach.answer
         )
-        for judged in project.checker().judge()
+        for judged in project.checker().run(with_verdicts=True).distinct_pods()
         for verdict in judged.verdicts
     }
 

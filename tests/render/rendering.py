@@ -8,7 +8,7 @@ from podfit.config.loading import load_config
 from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.model.observation import Skipped
-from podfit.project.plan import plan_renders
+from podfit.project.project import Project
 from podfit.syntax.text import TextFile
 
 # Its image stands on line 10.
@@ -75,7 +75,7 @@ def plan(project, buffers=None, cache=None, is_git_root=True):
     files = Files(project.root, config.exclude)
     for path, text in (buffers or {}).items():
         files.set_buffer(path, TextFile(path, text))
-    return plan_renders(config, files, Cache(cache))
+    return Project(config, files, Cache(cache)).plan
 
 
 def place(located):

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from podfit.model.errors import InputError
@@ -246,7 +244,7 @@ def test_a_failure_gives_helms_reason_without_a_temporary_path(project):
 
 def test_an_endless_template_is_stopped(project, monkeypatch):
     write_chart(project)
-    programs.helm()
+    programs.describe_installed("helm")
     monkeypatch.setattr(programs, "TIMEOUT_SECONDS", 0.3)
     project.write(
         "chart/templates/pod.yaml", "{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}"
@@ -276,18 +274,9 @@ def test_the_cache_goes_by_content_and_holds_no_secret(project, tmp_path, monkey
         "chart/templates/key.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: hush}"
     )
     cache, runs, run = tmp_path / "cache", [], programs._run
-    programs.helm()
+    programs.describe_installed("helm")
     monkeypatch.setattr(programs, "_run", lambda *arguments: runs.append(1) or run(*arguments))
     for tag, expected_runs in (("v1", 1), ("v1", 1), ("v2", 2)):
-        programs._recent.clear()
         project.write("chart/values.yaml", f"image: {{repository: a, tag: {tag}}}")
         assert (Rendered(project, cache=cache).texts, len(runs)) == ([f"a:{tag}"], expected_runs)
-    assert [b"hush" in entry.read_bytes() for entry in cache.iterdir()] == [False, False]
-
-
-def test_units_load_side_by_side(project):
-    for name in "abcd":
-        write_chart(project, name, name=name)
-    with ThreadPoolExecutor(4) as pool:
-        loaded = list(pool.map(lambda unit: unit.load(), plan(project).units))
-    assert [contents.resources[0].path for contents in loaded] == [f"{n}/templates/pod.yaml" for n in "abcd"]
+    assert [b"hush" in entry.read_bytes() for entry in cache.glob("*/*")] == [False, False]

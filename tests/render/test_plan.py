@@ -3,7 +3,7 @@ import pytest
 from podfit.config.loading import load_config
 from podfit.files.cache import Cache
 from podfit.files.files import Files
-from podfit.project.plan import plan_renders
+from podfit.project.project import Project
 from podfit.render import programs
 from podfit.syntax.text import TextFile
 from render.rendering import DEPLOYMENT, manifest, place, plan, pod_spec, write_base, write_chart
@@ -27,19 +27,17 @@ def test_a_kept_plan_follows_every_edit(project):
     write_base(project)
     write_chart(project)
     project.write("app.yaml", "")
-    config, files, cache = load_config(project.root), Files(project.root), Cache(None)
+    files = Files(project.root)
+    kept = Project(load_config(project.root), files, Cache(None))
 
     def after(path, text):
         files.set_buffer(path, TextFile(path, text))
-        return [
-            image.text.removeprefix("registry.example/")
-            for image in images(plan_renders(config, files, cache))
-        ]
+        return [image.text.removeprefix("registry.example/") for image in images(kept.plan)]
 
     assert after("app.yaml", "# nothing yet") == ["app:1", "shop:v1"]
-    chart = plan_renders(config, files, cache).units[1].load()
+    chart = kept.plan.units[1].load()
     assert after("base/app.yaml", DEPLOYMENT.replace("app:1", "app:2")) == ["app:2", "shop:v1"]
-    assert plan_renders(config, files, cache).units[1].load() is chart
+    assert kept.plan.units[1].load() is chart
     edited = "resources: [app.yaml]\nimages: [{name: registry.example/app, newTag: '3'}]"
     assert after("base/kustomization.yaml", edited) == ["app:3", "shop:v1"]
     for tag in ("v2", "v3"):
@@ -49,7 +47,7 @@ def test_a_kept_plan_follows_every_edit(project):
             f"shop:{tag}",
         ]
     assert after("new/kustomization.yaml", "resources: [../base]\nnamePrefix: a-") == ["app:3", "shop:v3"]
-    assert plan_renders(config, files, cache).units[0].path == "new/kustomization.yaml"
+    assert kept.plan.units[0].path == "new/kustomization.yaml"
 
 
 def test_a_named_folder_outside_the_root_is_rendered(project):
@@ -61,5 +59,5 @@ def test_a_named_folder_outside_the_root_is_rendered(project):
     root = project.write("config/podfit.yaml", "{}").parent
     files = Files(root)
     files.include(project.root / "app")
-    found = images(plan_renders(load_config(root), files, Cache(None)))
+    found = images(Project(load_config(root), files, Cache(None)).plan)
     assert list(map(place, found)) == ["../app/base/app.yaml:10", "../app/chart/templates/pod.yaml:12"]

@@ -31,7 +31,7 @@ def write_pod(project, images, config, **spec):
 
 
 def causes(project, finding):
-    (pod_verdicts,) = project.checker().judge()
+    (pod_verdicts,) = project.checker().run(with_verdicts=True).distinct_pods()
     return [(cause.problem.image, verdict.pool.name) for cause, verdict in causes_of(finding, pod_verdicts)]
 
 
@@ -69,7 +69,7 @@ def test_the_error_of_a_policy_does_not_break_the_pod(project, image, is_broken)
     pools = {"x86": "linux/amd64", "arm": "linux/arm64"}
     write_pod(project, [image], {"pools": pools, "requireSelector": ["kubernetes.io/os"]})
     (finding,) = project.check().findings
-    (pod_verdicts,) = project.checker().judge()
+    (pod_verdicts,) = project.checker().run(with_verdicts=True).distinct_pods()
 
     assert (finding.rule, finding.severity) == ("missing-node-selector", "error")
     assert breaks_pod(finding, pod_verdicts) == is_broken

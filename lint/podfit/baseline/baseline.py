@@ -7,13 +7,11 @@ from functools import cache
 from pathlib import Path
 
 from podfit.baseline.entries import BaselineEntry, entry_for, match
-from podfit.files.cache import Cache
 from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES
 from podfit.model.finding import Report
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
-from podfit.project.project import Project
 from podfit.project.selection import Selection
 from podfit.report.combined import path_from
 from podfit.syntax.text import TextFile
@@ -103,5 +101,5 @@ def _unrendered(selection: Selection, report: Report) -> set[str]:
     skipped = {one.path for one in report.summary.not_checked if isinstance(one, Skipped) and one.render}
     if not skipped:
         return set()
-    units = Project(selection.config, selection.files, Cache(None)).plan.units
+    units = selection.project.plan.units
     return {path for unit in units if not skipped.isdisjoint(unit.inputs) for path in unit.inputs}

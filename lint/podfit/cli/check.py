@@ -11,7 +11,6 @@ from podfit.cli.common import (
     OutputOption,
     PathsArgument,
     TargetsOption,
-    open_cache,
     select,
 )
 from podfit.cli.findings import (
@@ -67,7 +66,7 @@ def check(
     no_cache: NoCacheOption = False,
 ) -> None:
     """Say whether each pod will start on the pools where it can land."""
-    from podfit.engine.run import check_selection
+    from podfit.engine.checker import check_selection
     from podfit.verdicts.model import Options
 
     for is_wrong, message in (
@@ -78,8 +77,8 @@ def check(
     ):
         if is_wrong:
             raise InputError(message)
-    options, cache = Options(show_unknown, locked), open_cache(not no_cache)
-    selections = select(config, paths, targets, tracked)
+    options = Options(show_unknown, locked)
+    selections = select(config, paths, targets, tracked=tracked, use_cache=not no_cache)
     accepted = rewritten = None
     if baseline or write_baseline:
         from podfit.cli import baselining
@@ -90,14 +89,16 @@ def check(
     if fix or diff:
         from podfit.cli import fixing
 
-        plans = fixing.plan_fixes(selections, cache, options, unsafe_fixes, accepted)
+        plans = fixing.plan_fixes(selections, options, unsafe_fixes, accepted)
         if diff:
             raise typer.Exit(1 if fixing.show_diff(plans, output) and not exit_zero else 0)
         fixing.write_fixes(plans)
-    parts = [(one, check_selection(one, cache, options, parallel=True)) for one in selections]
+    parts = [(selection, check_selection(selection, options, parallel=True)) for selection in selections]
     if rewritten and write_baseline:
         parts = baselining.record(rewritten, parts, write_baseline)
     elif accepted:
         parts = baselining.without_accepted(accepted, parts)
-    report = present([(one.files, report) for one, report in parts], output_format, output, verbose)
+    report = present(
+        [(selection.files, report) for selection, report in parts], output_format, output, verbose
+    )
     finish(report, fail_on, exit_zero)

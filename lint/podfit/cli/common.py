@@ -69,41 +69,45 @@ def select(
     config: Path | None,
     paths: Sequence[str] | None,
     targets: Sequence[str] | None = (),
+    *,
     tracked: bool = False,
+    use_cache: bool = True,
 ) -> list["Selection"]:
-    """The projects that the paths lie in, each with the files to report on."""
+    """Return the projects that the paths lie in, each with the files to report on."""
     from podfit.files.storage import read_standard_input
     from podfit.project.selection import STANDARD_INPUT, ProjectFinder
 
-    selector = ProjectFinder(Path.cwd(), config, tracked)
-    selector.add_paths(path for path in paths or ["."] if path != "-")
+    finder = ProjectFinder(
+        Path.cwd(), config, cache=open_cache(use_cache), targets=targets or (), only_tracked=tracked
+    )
+    finder.add_paths(path for path in paths or ["."] if path != "-")
     if "-" in (paths or ()):
-        selector.add_text(read_standard_input(STANDARD_INPUT))
-    for selection in selector.selections:
-        selection.config = selection.config.with_targets(targets or ())
-    return selector.selections
+        finder.add_text(read_standard_input(STANDARD_INPUT))
+    return finder.selections
 
 
 def open_config(config: Path | None, paths: list[str] | None = None) -> "Config":
-    """The config for the first path, or for the working directory."""
+    """Return the config for the first path, or for the working directory."""
     from podfit.project.selection import ProjectFinder
 
     start = (Path.cwd() / paths[0]).resolve() if paths and paths[0] != "-" else Path.cwd()
-    return ProjectFinder(Path.cwd(), config).project_of(start if start.is_dir() else start.parent).config
+    return (
+        ProjectFinder(Path.cwd(), config, cache=open_cache())
+        .project_of(start if start.is_dir() else start.parent)
+        .config
+    )
 
 
-def open_checker(
-    config: Path | None, paths: list[str] | None, targets: Sequence[str] = (), use_cache: bool = True
-) -> tuple["Checker", list[str] | None]:
-    """For commands that work on one project. Projects nested in it are named, and left out."""
+def open_checker(config: Path | None, paths: list[str] | None) -> tuple["Checker", list[str] | None]:
+    """Open the one project that a command works on. Projects nested in it are named, and left out."""
     from podfit.engine.checker import Checker
     from podfit.report.safe import printable
 
-    first, *others = select(config, paths, targets)
+    first, *others = select(config, paths)
     for other in others:
         if not other.config.root.is_relative_to(first.config.root):
             raise InputError(f"{first.config.root} and {other.config.root} are separate projects; name one")
         echo_error(
             printable(f"Left out {first.files.relative(other.config.root)}/, which has a config of its own.")
         )
-    return Checker.open(first.config, open_cache(use_cache), files=first.files), first.paths
+    return Checker(first.project), first.paths

@@ -14,7 +14,6 @@ from podfit.cli.common import (
     PathsArgument,
     TargetsOption,
     deliver,
-    open_cache,
     select,
 )
 from podfit.cli.findings import VerboseOption, style_for
@@ -43,7 +42,7 @@ def explain(
     from podfit.report.combined import combine, path_from
 
     matrix = build_matrix(
-        select(config, paths, targets), open_cache(not no_cache), partial(path_from, Path.cwd())
+        select(config, paths, targets, use_cache=not no_cache), partial(path_from, Path.cwd())
     )
     report = combine(matrix.parts, Path.cwd()).report
     if output_format is ExplainFormat.text:

@@ -8,7 +8,6 @@ from pathlib import Path
 from podfit.baseline.baseline import Baseline
 from podfit.cli.common import echo_error
 from podfit.engine.checker import Checker
-from podfit.files.cache import Cache
 from podfit.files.storage import write_atomically
 from podfit.fixes.diff import file_diff
 from podfit.fixes.rounds import Fixed, fix_project
@@ -23,11 +22,11 @@ Plans = Sequence[tuple[Selection, Fixed]]
 
 
 def plan_fixes(
-    selections: Sequence[Selection], cache: Cache, options: Options, unsafe: bool, baseline: Baseline | None
+    selections: Sequence[Selection], options: Options, unsafe: bool, baseline: Baseline | None
 ) -> Plans:
     plans = []
     for one in selections:
-        checker = Checker.open(one.config, cache, options, one.files)
+        checker = Checker(one.project, options)
         shown = partial(baseline.hide, one) if baseline is not None else None
         plans.append((one, fix_project(checker, one.paths, unsafe, shown)))
     return plans
@@ -38,6 +37,7 @@ def write_fixes(plans: Plans) -> None:
     for selection, fixed in plans:
         for path in fixed.rewrites:
             selection.files.set_buffer(path, None)
+        selection.files.refresh()
     _say("Fixed", plans)
 
 

@@ -14,7 +14,6 @@ from podfit.cli.common import (
     TargetsOption,
     deliver,
     echo_error,
-    open_cache,
     select,
 )
 from podfit.cli.findings import (
@@ -67,8 +66,8 @@ def impact(
     from podfit.report.combined import combine, path_from
 
     change = parse_change(add or (), remove or (), argo, tekton, clusters or ())
-    selections, cache = select(config, paths, targets), open_cache(not no_cache)
-    result = assess(selections, change, cache, partial(path_from, Path.cwd()))
+    selections = select(config, paths, targets, use_cache=not no_cache)
+    result = assess(selections, change, partial(path_from, Path.cwd()))
     report = combine(result.parts, Path.cwd()).report
     if output_format is Format.text:
         deliver(render_impact_text(result, report, style_for(output), verbose), output)

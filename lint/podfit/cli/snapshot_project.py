@@ -1,6 +1,6 @@
 """What the snapshot commands need to know about the project, and how they print."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,6 @@ from podfit.images.matching import Host
 from podfit.images.snapshot import SNAPSHOT_NAME, Snapshot
 from podfit.model.errors import InputError
 from podfit.model.image import Entry, ImageRecord
-from podfit.model.observation import Skipped, Unparsable
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
 from podfit.model.reference import ImageRef, parse_reference
@@ -29,7 +28,8 @@ _USUAL_NEXT_POOL = Platform("linux", "arm64")
 def find_usage(checker: "Checker", paths: list[str] | None) -> UsedImages:
     usage = UsedImages()
     unknown = set()
-    for judged in checker.judge(paths):
+    result = checker.run(paths, with_verdicts=True)
+    for judged in result.distinct_pods():
         for image in (container.image for container in judged.pod.containers):
             if not (image.text and image.known):
                 unknown.add(image.text or image.span)
@@ -39,17 +39,15 @@ def find_usage(checker: "Checker", paths: list[str] | None) -> UsedImages:
                 ref = parse_reference(image.text)
                 usage.images[ref] = usage.images.get(ref) or judged.cluster.mirrors
     usage.unknown = len(unknown)
-    usage.unread = sorted(set(_unread(checker, paths)))
-    return usage
-
-
-def _unread(checker: "Checker", paths: list[str] | None) -> Iterator[str]:
+    unread = {
+        checked.unit.path
+        for checked in result.units
+        if checked.result.has_unparsable_part or checked.result.has_skipped_render
+    }
     if paths is None:
-        yield from (folder.path for folder in checker.project.files.unlisted)
-    for unit in checker.units(paths):
-        for one in unit.load().observations:
-            if isinstance(one, Unparsable) or (isinstance(one, Skipped) and one.render):
-                yield unit.path
+        unread.update(folder.path for folder in checker.project.files.unlisted)
+    usage.unread = sorted(unread)
+    return usage
 
 
 def all_pools(config: Config) -> list[Pool]:

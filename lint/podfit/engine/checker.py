@@ -1,126 +1,161 @@
-"""Runs the units of one project through the front ends and the rules."""
+"""The one way to judge a project. A unit is judged again only when an answer that it rests on has changed."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from podfit.config.cluster import Cluster
-from podfit.config.loading import Config
-from podfit.engine.identity import pod_key
-from podfit.engine.judge import Judge, beside_leaders
-from podfit.engine.tally import Tally, make_report
-from podfit.engine.unit_check import UnitCheck
-from podfit.files.cache import Cache
-from podfit.files.files import Files
-from podfit.files.names import CONFIG_NAMES
-from podfit.images.snapshot import Snapshot, load_snapshot
+from podfit.engine.judge import Judge
+from podfit.engine.judges import Judges, depend_on_snapshot
+from podfit.engine.result import UnitResult
+from podfit.engine.result_cache import ResultCache
+from podfit.engine.views import CheckedUnit, CheckResult
+from podfit.files.reads import Reads
+from podfit.images.snapshot import Snapshot
 from podfit.model.errors import InputError
 from podfit.model.finding import Report
-from podfit.model.observation import Observation
-from podfit.model.pod import Pod
 from podfit.model.record import replace
 from podfit.project.project import Project
+from podfit.project.selection import Selection
 from podfit.project.units import Unit
 from podfit.rules import all_rules
-from podfit.syntax.resource import Resource
 from podfit.syntax.schema import suggest
-from podfit.verdicts.model import Options, PodVerdicts
-from podfit.workloads.context import Context
-from podfit.workloads.expansion import expand
+from podfit.verdicts.model import Options
 
-_NO_CACHE = Cache(None)
+if TYPE_CHECKING:
+    from podfit.engine.unit_check import UnitChecker
+    from podfit.workloads.context import Context
+
+# With fewer units to judge, a worker takes longer to start than it saves.
+UNITS_A_WORKER = 100 if sys.platform == "linux" else 400
+# Each worker holds its own parsed files, so beyond this memory would grow faster than speed.
+_MAX_WORKERS = 4
+# Trying a fix goes back and forth between two texts, so a unit keeps more than its latest result.
+_RESULTS_KEPT_FOR_A_UNIT = 2
 _DEFAULT_OPTIONS = Options()
 
 
 class Checker:
-    """Paths are relative to the project root. None stands for the whole project."""
+    """Follows every change to the project's files, so one checker serves for as long as the config stands.
 
-    def __init__(self, project: Project, snapshot: Snapshot, options: Options = _DEFAULT_OPTIONS) -> None:
+    Paths are relative to the project's root, and None stands for the whole project. `parallel` starts
+    processes, which only a program that owns its process should do.
+    """
+
+    def __init__(self, project: Project, options: Options = _DEFAULT_OPTIONS, parallel: bool = False) -> None:
         config = project.config
-        for rule in config.severities:
+        for rule, level in config.severities.items():
             if rule not in all_rules():
                 message = f'rules: there is no rule "{rule}"; {suggest(rule, list(all_rules()))}'
-                raise InputError(message, config.tree["rules"].key(rule).span)
-        if config.severities.get("unknown-image", "off") != "off":
-            options = replace(options, show_unknown=True)
+                raise InputError(message, config.rule_spans[rule])
+            if all_rules()[rule].opt_in and level != "off":
+                options = replace(options, show_unknown=True)
         self.project = project
-        self.snapshot = snapshot
-        self.options = options
-        self._judges: dict[Cluster, Judge] = {}
-        self._memories: dict[Cluster, dict[object, Any]] = {}
+        self._options = options
+        self._parallel = parallel
+        self._judges: tuple[Judges, Reads] | None = None
+        self._unit_checkers: dict[tuple[int, bool], UnitChecker] = {}
+        self._in_memory: dict[str, list[UnitResult]] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A worker that is not forked opens the project anew."""
-        project = self.project
-        return Checker.open, (project.config, project.cache, self.options, project.files)
+    @property
+    def snapshot(self) -> Snapshot:
+        """Raises InputError for a bad snapshot."""
+        return self._current_judges().snapshot
 
-    @classmethod
-    def open(
-        cls,
-        config: Config,
-        cache: Cache = _NO_CACHE,
-        options: Options = _DEFAULT_OPTIONS,
-        files: Files | None = None,
-    ) -> "Checker":
-        files = files or Files(config.root, config.exclude, CONFIG_NAMES)
-        return cls(Project(config, files, cache), load_snapshot(config.root), options)
-
-    def renewed(self, config: Config | None = None) -> "Checker":
-        """A checker for the same files as they are now, buffers included. What is still parsed is reused."""
-        project = self.project
-        return Checker(
-            Project(config or project.config, project.files, project.cache), self.snapshot, self.options
+    def run(self, paths: Iterable[str] | None = None, with_verdicts: bool = False) -> CheckResult:
+        """Return the results of the units that these files go into. Only `with_verdicts` has the pods."""
+        named = None if paths is None else frozenset(paths)
+        units, config, judges = self.project.units_for(named), self.project.config, self._current_judges()
+        results = self._results(units, named, with_verdicts)
+        return CheckResult(
+            [CheckedUnit(unit, results[unit.key], named, config, judges) for unit in units], config
         )
 
-    def units(self, paths: Iterable[str] | None) -> list[Unit]:
-        return self.project.units_for(paths)
-
     def check(self, paths: Iterable[str] | None = None) -> Report:
-        return make_report(self.tally(paths), self.project.config.severities)
-
-    def tally(self, paths: Iterable[str] | None = None) -> Tally:
-        wanted = None if paths is None else frozenset(paths)
-        return self.tally_units(self.units(wanted), wanted)
-
-    def tally_units(self, units: Iterable[Unit], wanted: frozenset[str] | None) -> Tally:
-        total = Tally()
-        for unit in units:
-            total.add(UnitCheck(self, unit, wanted).run())
-        total.read_paths, self.project.files.read_paths = self.project.files.read_paths, set()
-        total.failed_renders.update(self.project.cache.failures)
-        return total
-
-    def judge(self, paths: Iterable[str] | None = None) -> list[PodVerdicts]:
-        """Every distinct pod on each of its clusters, and every Task and template alone."""
-        found: dict[tuple[str, str], PodVerdicts] = {}
-        for unit in self.units(paths):
-            for resource in unit.load().resources:
-                for product in self.expand(unit, resource):
-                    for judged in product if isinstance(product, list) else ():
-                        found.setdefault((pod_key(judged.pod), judged.cluster.name), judged)
-        return list(found.values())
-
-    def expand(self, unit: Unit, resource: Resource) -> Iterator[list[PodVerdicts] | Observation]:
-        """Observations, and the distinct pods of each object on each cluster."""
-        if resource.role == "patch":
-            return
-        for cluster in self.project.config.clusters_for(unit.path):
-            for product in expand(resource, self.context(cluster, unit)):
-                if not isinstance(product, list):
-                    yield product
-                elif product:
-                    yield beside_leaders(list(map(self.judge_for(cluster).judge, _distinct(product))))
-
-    def context(self, cluster: Cluster, unit: Unit) -> Context:
-        project, memory = self.project, self._memories.setdefault(cluster, {})
-        return Context(project.config, cluster, project.files, project.index(cluster), unit, memory)
+        return self.run(paths).report()
 
     def judge_for(self, cluster: Cluster) -> Judge:
-        if cluster not in self._judges:
-            self._judges[cluster] = Judge(cluster, self.snapshot, self.options, every_verdict=True)
-        return self._judges[cluster]
+        return self._current_judges().of(cluster)
+
+    def context(self, cluster: Cluster, unit: Unit) -> "Context":
+        """Return what a front end would be given for this unit."""
+        return self._unit_checker(with_verdicts=True).context(cluster, unit)
+
+    def _results(
+        self, units: Sequence[Unit], named: frozenset[str] | None, with_verdicts: bool
+    ) -> dict[str, UnitResult]:
+        """Take each result from memory, else from the disk, else judge the unit."""
+        project, results = self.project, {}
+        on_disk = ResultCache(project, self._options, with_verdicts) if project.cache.folder else None
+        for unit in units:
+            if result := self._remembered(unit, with_verdicts) or (on_disk and on_disk.get(unit)):
+                results[unit.key] = result
+        stale = [unit for unit in units if unit.key not in results]
+        if stale or not units:
+            # A bad snapshot is reported even if no pod needs it. A stored result proves that it is good.
+            self.snapshot  # noqa: B018
+        if stale:
+            results |= self._judge(stale, named, with_verdicts)
+        # Text that the user has not saved stays off the disk.
+        if on_disk and not project.files.buffers:
+            for unit in stale:
+                on_disk.put(unit, results[unit.key])
+            on_disk.save(units if named is None else None)
+        self._remember(results)
+        return results
+
+    def _remembered(self, unit: Unit, with_verdicts: bool) -> UnitResult | None:
+        for result in self._in_memory.get(unit.key, ()):
+            if (result.pods is not None or not with_verdicts) and self.project.files.reads.still_hold(
+                result.reads
+            ):
+                return result
+        return None
+
+    def _remember(self, results: dict[str, UnitResult]) -> None:
+        for key, result in results.items():
+            others = (other for other in self._in_memory.get(key, ()) if other is not result)
+            self._in_memory[key] = [result, *others][:_RESULTS_KEPT_FOR_A_UNIT]
+        # Each edit to a deploying object gives its render a new key, so old keys would pile up in an editor.
+        if len(self._in_memory) > 2 * (len(self.project.files.paths) + len(self.project.plan.units)):
+            current = {*results, *(unit.key for unit in self.project.units)}
+            self._in_memory = {key: kept for key, kept in self._in_memory.items() if key in current}
+
+    def _judge(
+        self, units: list[Unit], named: frozenset[str] | None, with_verdicts: bool
+    ) -> dict[str, UnitResult]:
+        unit_checker, results = self._unit_checker(with_verdicts), {}
+        processes = min(len(units) // UNITS_A_WORKER, _cores(), _MAX_WORKERS)
+        if self._parallel and processes > 1:
+            from podfit.engine.parallel import check_in_workers
+
+            results = check_in_workers(unit_checker, named, [unit.key for unit in units], processes)
+        return results | {unit.key: unit_checker.check(unit) for unit in units if unit.key not in results}
+
+    def _current_judges(self) -> Judges:
+        files = self.project.files
+        if self._judges is None or not files.reads.still_hold(self._judges[1]):
+            _, reads = files.reads.record(lambda: depend_on_snapshot(files))
+            self._judges = (Judges(files, self._options), reads)
+        return self._judges[0]
+
+    def _unit_checker(self, with_verdicts: bool) -> "UnitChecker":
+        # A run that finds every result in the cache does not pay for importing the front ends.
+        from podfit.engine.unit_check import UnitChecker
+
+        key = (self.project.files.revision, with_verdicts)
+        if key not in self._unit_checkers:
+            self._unit_checkers = {key: UnitChecker(self.project, self._current_judges(), with_verdicts)}
+        return self._unit_checkers[key]
 
 
-def _distinct(pods: list[Pod]) -> Iterable[Pod]:
-    if len(pods) == 1:
-        return pods
-    return reversed({(pod_key(pod), pod.colocations): pod for pod in reversed(pods)}.values())
+def check_selection(
+    selection: Selection, options: Options = _DEFAULT_OPTIONS, parallel: bool = False
+) -> Report:
+    """Return the report on the files that the user named in one project."""
+    return Checker(selection.project, options, parallel).run(selection.paths).report(selection.skipped)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

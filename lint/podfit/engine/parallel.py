@@ -7,13 +7,17 @@ import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
 
 from msgspec import Struct
 
-from podfit.engine.checker import Checker
-from podfit.engine.tally import Tally
+from podfit.engine.result import UnitResult
+from podfit.engine.unit_check import UnitChecker
+from podfit.files.cache import Cache
 
 _BATCH_SIZE = 16
 # Elsewhere forking is missing or unsafe, and each worker has to open the project anew.
@@ -21,55 +25,65 @@ START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 class _Job(Struct):
-    checker: Checker
-    wanted: frozenset[str] | None
-    # In shared memory: a flag for each batch that some process has taken.
+    unit_checker: UnitChecker
+    # The units with these keys are to be checked. They are among those that the named files go into.
+    named: frozenset[str] | None
+    keys: list[str]
+    # Processes share their renders through this cache.
+    renders: Cache
+    # This array in shared memory has a flag for each batch that some process has taken.
     taken: Any
 
-    def work(self, first: int) -> dict[int, Tally]:
+    def work(self, first: int) -> dict[str, UnitResult]:
         """Each process keeps to its own stretch while it can, since neighbours refer to the same files."""
-        units, tallies = self.checker.units(self.wanted), {}
-        for batch in (*range(first, len(self.taken)), *reversed(range(first))):
-            with self.taken.get_lock():
-                is_free, self.taken[batch] = not self.taken[batch], 1
-            if is_free:
-                own = units[batch * _BATCH_SIZE : (batch + 1) * _BATCH_SIZE]
-                tallies[batch] = self.checker.tally_units(own, self.wanted)
-        return tallies
+        project, results = self.unit_checker.project, dict[str, UnitResult]()
+        units = {unit.key: unit for unit in project.units_for(self.named)}
+        with project.programs.shared_through(self.renders):
+            for batch in (*range(first, len(self.taken)), *reversed(range(first))):
+                if self._take(batch):
+                    keys = self.keys[batch * _BATCH_SIZE : (batch + 1) * _BATCH_SIZE]
+                    results |= {key: self.unit_checker.check(units[key]) for key in keys if key in units}
+        return results
+
+    def _take(self, batch: int) -> bool:
+        with self.taken.get_lock():
+            is_free, self.taken[batch] = not self.taken[batch], 1
+        return is_free
 
 
 _job: _Job
 
 
-def tally_in_workers(checker: Checker, wanted: frozenset[str] | None, processes: int) -> Tally | None:
-    """None if this system cannot start workers, or has killed one."""
-    batches = -(-len(checker.units(wanted)) // _BATCH_SIZE)
+def check_in_workers(
+    unit_checker: UnitChecker, named: frozenset[str] | None, keys: list[str], processes: int
+) -> dict[str, UnitResult]:
+    """Return the results by key. Some are missing if this system cannot start workers, or has killed one."""
+    batches, results = -(-len(keys) // _BATCH_SIZE), dict[str, UnitResult]()
     # The collector would otherwise write to, and so copy, every page that the workers share.
     gc.freeze()
-    try:
+    with suppress(OSError, ImportError, NotImplementedError, BrokenProcessPool), ExitStack() as stack:
+        renders = unit_checker.project.cache
+        if renders.folder is None:
+            renders = Cache(Path(stack.enter_context(TemporaryDirectory(prefix="podfit-"))))
         context = multiprocessing.get_context(START_METHOD)
-        job = _Job(checker, wanted, context.Array("b", batches))
+        job = _Job(unit_checker, named, keys, renders, context.Array("b", batches))
         with ProcessPoolExecutor(processes - 1, context, _start_worker, (job, gc.get_threshold())) as pool:
             try:
                 others = [pool.submit(_work, batches * n // processes) for n in range(1, processes)]
-                tallies = job.work(0)
+                results |= job.work(0)
             finally:
                 # After an interrupt this makes the workers stop too.
                 job.taken[:] = [1] * batches
             for other in others:
-                tallies.update(other.result())
-    except (OSError, ImportError, NotImplementedError, BrokenProcessPool):
-        return None
-    total = Tally()
-    for batch in range(batches):
-        total.add(tallies[batch])
-    return total
+                results |= other.result()
+    return results
 
 
 def _start_worker(job: _Job, thresholds: tuple[int, int, int]) -> None:
     global _job
-    # Ctrl-C is the parent's to report.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # An interrupt is the parent's to report. The parent then makes its workers stop.
+    for interrupt in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(interrupt, signal.SIG_IGN)
     gc.set_threshold(*thresholds)
     _job = job
     Thread(target=_end_with_parent, daemon=True).start()
@@ -82,5 +96,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _work(first: int) -> dict[int, Tally]:
+def _work(first: int) -> dict[str, UnitResult]:
     return _job.work(first)

@@ -1,192 +1,279 @@
-"""Checks one file or render: findings, suppressions and counts."""
+"""Turns one unit into its result: objects to pods, pods to verdicts, and verdicts to findings."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
+from podfit.config.cluster import Cluster
+from podfit.config.loading import Config
+from podfit.engine.counting import count_pods
 from podfit.engine.findings import object_findings, observation_findings
 from podfit.engine.identity import pod_key
+from podfit.engine.judge import Judge, beside_leaders
+from podfit.engine.judges import Judges, depend_on_snapshot
+from podfit.engine.result import Judgement, PodResult, UnitResult
 from podfit.engine.suppressions import Suppression, annotation_suppressions, comment_suppressions
-from podfit.engine.tally import Tally
+from podfit.files.cache import Cache
+from podfit.files.files import Files
 from podfit.files.names import is_manifest_name
-from podfit.images.matching import Outcome
+from podfit.files.reads import Reads
 from podfit.model.finding import Finding
-from podfit.model.observation import ControllerLimit, Observation, Skipped, Unresolved
-from podfit.model.platform import OS_LABEL
+from podfit.model.observation import ControllerLimit, Observation, Skipped, Unparsable, Unresolved
 from podfit.model.pod import Pod
+from podfit.model.record import replace
 from podfit.model.span import Span
+from podfit.project.project import Project
 from podfit.project.units import Unit
 from podfit.rules import all_rules
+from podfit.syntax.allowance import Allowance
 from podfit.syntax.resource import Resource
 from podfit.syntax.text import TextFile
-from podfit.verdicts.model import PodVerdicts
-from podfit.verdicts.selectors import constrains
-from podfit.workloads.expansion import CALLER_KINDS
+from podfit.verdicts.model import Options, PodVerdicts
+from podfit.workloads.context import Context
+from podfit.workloads.expansion import expand
+from podfit.workloads.front_ends import CALLED_KINDS, CALLER_KINDS, front_end_for
 
-if TYPE_CHECKING:
-    from podfit.engine.checker import Checker
-
-# A run, its Pipeline, its Task, its StepAction.
+# Calls go at most this deep: from a run to its Pipeline, its Task and its StepAction.
 _CALL_DEPTH = 3
-_CALLED_KINDS = (*CALLER_KINDS, "StepAction", "ClusterTask")
 
 
-class CheckedObject(NamedTuple):
-    """The pods of one object on one cluster, and all their findings, whether or not those are reported."""
+class _JudgedObject:
+    """One object with its pods on each of its clusters, and all that was found about it."""
 
-    resource: Resource
-    pods: list[PodVerdicts]
-    findings: list[tuple[Pod, Finding]]
+    def __init__(self, resource: Resource) -> None:
+        self.resource = resource
+        self.pods: list[tuple[PodVerdicts, list[Finding]]] = []
+        self.observations: list[Observation] = []
+        self.findings: list[Finding] = []
+        # These are about a Task or template alone. They are shown only if no caller reports the same.
+        self.definition_findings: list[Finding] = []
+        # A caller's own findings are those that can make a definition's redundant.
+        self.caller_findings: list[Finding] = []
 
 
-def _limits_a_definition(observation: Observation, resource: Resource) -> bool:
-    kinds = ("Task", "ClusterTask", "StepAction", "Pipeline")
-    return isinstance(observation, ControllerLimit) and resource.kind in kinds
+class _Reported:
+    """Sorts one unit's findings into those that are reported and those that are suppressed."""
 
+    def __init__(self, files: Files) -> None:
+        self.findings: list[Finding] = []
+        self.suppressed: list[Finding] = []
+        self.suppressions: set[Suppression] = set()
+        self.used: set[Suppression] = set()
+        self._files = files
+        self._comments: dict[str, dict[int, list[Suppression]]] = {}
 
-class UnitCheck:
-    def __init__(self, checker: "Checker", unit: Unit, wanted: frozenset[str] | None) -> None:
-        self.checker = checker
-        self.unit = unit
-        self.contents = unit.load()
-        self.tally = Tally()
-        # Filled by `run`, for those who need the verdicts beside the findings.
-        self.objects: list[CheckedObject] = []
-        self._comments: dict[str, list[Suppression]] = {}
-        owner_files = {path for resource in self.contents.resources for path in resource.owner_files}
-        # Naming a template or a base asks for that file's findings; anything else, for the render's.
-        whole = wanted is None or unit.path in wanted or not wanted.isdisjoint(unit.inputs - owner_files)
-        self._wanted = None if whole else wanted
-        self._owner_files = owner_files
+    def add(self, finding: Finding, annotations: list[Suppression], is_repeat: bool = False) -> None:
+        """A repeat is not listed, but a suppression that covers it still counts as used."""
+        comments = self._comments_by_line(finding.span.path).get(finding.span.line, ())
+        covering = [suppression for suppression in (*annotations, *comments) if suppression.covers(finding)]
+        self.used.update(covering)
+        if not is_repeat:
+            (self.suppressed if covering else self.findings).append(finding)
 
-    def run(self) -> Tally:
-        tally, contents = self.tally, self.contents
-        for observation in contents.observations:
-            self._observe(observation, [])
-        for resource in contents.resources:
-            self._check(resource)
-        skipped = {one.path for one in contents.observations if isinstance(one, Skipped)}
-        if any(resource.role == "object" for resource in contents.resources) or not skipped:
-            tally.files.update(
-                path for path in self.unit.inputs if is_manifest_name(path) and self._shows(path)
-            )
-        for path in filter(self._shows, self._owner_files):
-            tally.suppressions.update(self._comments_in(path))
-            tally.used_suppressions.update(self._in_template_blocks(path))
-        if skipped:
-            tally.used_suppressions.update(tally.suppressions)
-        return tally
+    def add_comments(self, path: str, is_template: bool) -> None:
+        by_line = self._comments_by_line(path)
+        self.suppressions.update(*by_line.values())
+        if by_line and is_template:
+            from podfit.render.helm.templates import lines_in_blocks
 
-    def _shows(self, path: str) -> bool:
-        return self._wanted is None or path in self._wanted
+            # Other values may switch such a line on, so an idle comment there proves nothing.
+            in_blocks = lines_in_blocks(TextFile(path, self._files.text(path)))
+            self.used.update(*(comments for line, comments in by_line.items() if line in in_blocks))
 
-    def _check(self, resource: Resource) -> None:
-        annotations = list(annotation_suppressions(resource.node)) if resource.role == "object" else []
-        self.tally.suppressions.update(one for one in annotations if self._shows(one.span.path))
-        on_definitions: list[Finding] = []
-        for product in self.checker.expand(self.unit, resource):
-            if not isinstance(product, list):
-                if resource.role == "object" and _limits_a_definition(product, resource):
-                    on_definitions += observation_findings(product, self.checker.options)
-                elif resource.role == "object":
-                    self._observe(product, annotations)
-                continue
-            for judged in product if self._shows(resource.path) else ():
-                self._count(judged)
-            findings = list(self._findings(product)) if resource.role == "object" else []
-            self.objects.append(CheckedObject(resource, product, findings))
-            for pod, finding in findings:
-                if pod.is_definition and not all_rules()[finding.rule].judges_defaults:
-                    on_definitions.append(finding)
-                else:
-                    self._report(finding, annotations)
-        for finding in on_definitions:
-            is_repeat = (finding.rule, finding.span) in self._reported_through_callers
-            self._report(finding, annotations, shown=not is_repeat)
-
-    def _findings(self, pods: list[PodVerdicts]) -> Iterator[tuple[Pod, Finding]]:
-        return object_findings(
-            pods, self.checker.judge_for(pods[0].cluster), self.checker.project.config.severities
-        )
-
-    @cached_property
-    def _reported_through_callers(self) -> set[tuple[str, Span]]:
-        """A definition is judged through what uses it, so what its callers report is not reported again."""
-        project = self.checker.project
-        index = project.index(project.config.clusters_for(self.unit.path)[0])
-        callers, found = {self.unit: None}, [self.unit]
-        for _ in range(_CALL_DEPTH):
-            names = {one.name for unit in found for one in unit.load().resources if one.kind in _CALLED_KINDS}
-            naming = dict.fromkeys(unit for name in names for unit in index.naming(CALLER_KINDS, name))
-            found = [unit for unit in naming if unit not in callers]
-            callers.update(naming)
-        return {place for unit in callers for place in self._places_reported(unit)}
-
-    def _places_reported(self, unit: Unit) -> Iterator[tuple[str, Span]]:
-        for resource in unit.load().resources:
-            for product in self.checker.expand(unit, resource) if resource.role == "object" else ():
-                pods = (
-                    [one for one in product if not one.pod.is_definition] if isinstance(product, list) else []
-                )
-                findings = [finding for _, finding in self._findings(pods)] if pods else []
-                if isinstance(product, ControllerLimit) and not _limits_a_definition(product, resource):
-                    findings += observation_findings(product, self.checker.options)
-                for finding in findings:
-                    spans = (finding.span, *(label.span for label in finding.related))
-                    yield from (
-                        (rule, span) for rule in (finding.rule, *finding.folded_rules) for span in spans
-                    )
-
-    def _observe(self, observation: Observation, annotations: list[Suppression]) -> None:
-        if isinstance(observation, Skipped) or (
-            isinstance(observation, Unresolved) and self._shows(observation.span.path)
-        ):
-            self.tally.not_checked.add(observation)
-        for finding in observation_findings(observation, self.checker.options):
-            self._report(finding, annotations)
-
-    def _report(self, finding: Finding, annotations: list[Suppression], shown: bool = True) -> None:
-        covering = [
-            one for one in (*annotations, *self._comments_in(finding.span.path)) if one.covers(finding)
-        ]
-        self.tally.used_suppressions.update(covering)
-        if shown and self._shows(finding.span.path):
-            (self.tally.suppressed if covering else self.tally.findings).append(finding)
-
-    def _in_template_blocks(self, path: str) -> list[Suppression]:
-        """Other values may switch such a line on, so an idle comment there proves nothing."""
-        comments = self._comments_in(path)
-        if not comments or path == self.unit.path:
-            return []
-        from podfit.render.helm.templates import lines_in_blocks
-
-        in_blocks = lines_in_blocks(TextFile(path, self.checker.project.files.text(path)))
-        return [one for one in comments if one.line in in_blocks]
-
-    def _comments_in(self, path: str) -> list[Suppression]:
+    def _comments_by_line(self, path: str) -> dict[int, list[Suppression]]:
         if path not in self._comments:
-            self._comments[path] = list(
-                comment_suppressions(TextFile(path, self.checker.project.files.text(path)))
-            )
+            by_line = self._comments[path] = defaultdict[int, list[Suppression]](list)
+            for comment in comment_suppressions(TextFile(path, self._files.text(path))):
+                by_line[comment.line].append(comment)
         return self._comments[path]
 
-    def _count(self, judged: PodVerdicts) -> None:
-        tally, pod, reached = self.tally, judged.pod, judged.reached
-        for use in judged.uses:
-            if use.image.evidence is None and not use.image.invalid:
-                tally.unknown_images.add(str(use.image.ref or use.name))
-            elif not pod.is_definition and any(
-                use.on(pool).outcome in (Outcome.PARTLY_KNOWN, Outcome.UNKNOWN) for pool in reached
-            ):
-                tally.partly_known_images.add(str(use.image.ref or use.name))
-        if pod.is_definition:
-            return
-        key = pod_key(pod)
-        tally.pods.add(key)
-        if pod.daemon and (refusal := pod.placement.refusal):
-            # No rule calls a DaemonSet unschedulable, and with no pool it is judged nowhere.
-            tally.not_checked.add(Unresolved(refusal.span, refusal.message))
-        if pod.runtime_unknowns or any(reach.answer == "maybe" for reach in judged.reaches):
-            tally.uncertain_pods.add(key)
-        if not judged.cluster.pools and not constrains(pod.placement, OS_LABEL):
-            tally.unpinned_pods.add(key)
+
+class UnitChecker:
+    """Checks units of a project whose files do not change meanwhile."""
+
+    def __init__(self, project: Project, judges: Judges, with_verdicts: bool) -> None:
+        self.project = project
+        self._judges = judges
+        self._with_verdicts = with_verdicts
+        # Front ends keep here what the units of a cluster share, such as its Argo installation.
+        self._memories: dict[Cluster, dict[object, Any]] = defaultdict(dict)
+        self._callers_places: dict[Unit, tuple[set[tuple[str, Span]], Reads]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker that is not forked opens the project anew."""
+        project = self.project
+        return _reopen, (
+            project.config,
+            project.files,
+            project.cache,
+            self._judges.options,
+            self._with_verdicts,
+        )
+
+    def check(self, unit: Unit) -> UnitResult:
+        result, reads = self.project.files.reads.record(partial(self._check, unit))
+        return replace(result, reads=reads)
+
+    def context(self, cluster: Cluster, unit: Unit) -> Context:
+        project = self.project
+        return Context(
+            project.config, cluster, project.files, project.index(cluster), unit, self._memories[cluster]
+        )
+
+    def _check(self, unit: Unit) -> UnitResult:
+        files, contents = self.project.files, unit.load()
+        depend_on_snapshot(files)
+        objects = list(self._judge_objects(unit))
+        reported = _Reported(files)
+        for observation in contents.observations:
+            for finding in observation_findings(observation, self._judges.options):
+                reported.add(finding, annotations=[])
+        self._report(unit, objects, reported)
+
+        owner_files = frozenset[str]().union(*{resource.owner_files for resource in contents.resources})
+        for path in owner_files:
+            reported.add_comments(path, is_template=path != unit.path)
+        is_partly_skipped = any(isinstance(observation, Skipped) for observation in contents.observations)
+        has_objects = any(resource.role == "object" for resource in contents.resources)
+        observations = [*contents.observations, *(seen for judged in objects for seen in judged.observations)]
+        pods_by_file: dict[str, list[PodVerdicts]] = defaultdict(list)
+        for judged in objects:
+            pods_by_file[judged.resource.path] += (verdicts for verdicts, _ in judged.pods)
+        return UnitResult(
+            files=tuple(filter(is_manifest_name, unit.inputs))
+            if has_objects or not is_partly_skipped
+            else (),
+            owner_files=owner_files,
+            findings=tuple(reported.findings),
+            suppressed=tuple(reported.suppressed),
+            suppressions=frozenset(reported.suppressions),
+            # A suppression may be meant for the part that was skipped.
+            used_suppressions=frozenset(
+                reported.used | (reported.suppressions if is_partly_skipped else set())
+            ),
+            not_checked=tuple(seen for seen in observations if isinstance(seen, Skipped | Unresolved)),
+            has_unparsable_part=any(isinstance(seen, Unparsable) for seen in contents.observations),
+            counts=tuple(count_pods(path, pods) for path, pods in pods_by_file.items() if pods),
+            pods=tuple(self._pod_results(objects)) if self._with_verdicts else None,
+        )
+
+    def _judge_objects(self, unit: Unit) -> Iterator[_JudgedObject]:
+        clusters = self.project.config.clusters_for(unit.path)
+        runs = [(self.context(cluster, unit), Allowance()) for cluster in clusters]
+        for resource in unit.load().resources:
+            if resource.role != "patch":
+                judged = _JudgedObject(resource)
+                for context, allowance in runs:
+                    for product in expand(resource, context, allowance):
+                        if isinstance(product, list):
+                            self._add_pods(judged, product, self._judge(context.cluster))
+                        elif resource.role == "object":
+                            self._add_observation(judged, product)
+                yield judged
+
+    def _add_pods(self, judged: _JudgedObject, pods: list[Pod], judge: Judge) -> None:
+        all_verdicts = beside_leaders([judge.judge(pod) for pod in _distinct(pods)])
+        by_pod = defaultdict(list)
+        if all_verdicts and judged.resource.role == "object":
+            for pod, finding in object_findings(all_verdicts, judge, self.project.config.severities):
+                by_pod[id(pod)].append(finding)
+                if pod.is_definition and not all_rules()[finding.rule].judges_defaults:
+                    judged.definition_findings.append(finding)
+                else:
+                    judged.findings.append(finding)
+                if not pod.is_definition:
+                    judged.caller_findings.append(finding)
+        judged.pods += ((verdicts, by_pod[id(verdicts.pod)]) for verdicts in all_verdicts)
+
+    def _add_observation(self, judged: _JudgedObject, observation: Observation) -> None:
+        resource, findings = judged.resource, list(observation_findings(observation, self._judges.options))
+        judged.observations.append(observation)
+        if not isinstance(observation, ControllerLimit):
+            judged.findings += findings
+        elif resource.kind in front_end_for(resource).kinds_limited_through_callers:
+            judged.definition_findings += findings
+        else:
+            judged.findings += findings
+            judged.caller_findings += findings
+
+    def _report(self, unit: Unit, objects: list[_JudgedObject], reported: _Reported) -> None:
+        by_callers: set[tuple[str, Span]] = set()
+        if any(judged.definition_findings for judged in objects):
+            by_callers = _places_reported(objects)
+            for caller in self._callers(unit):
+                by_callers |= self._places_reported_by(caller)
+        for judged in objects:
+            if judged.resource.role == "object":
+                annotations = list(annotation_suppressions(judged.resource.node))
+                reported.suppressions.update(annotations)
+                for finding in judged.findings:
+                    reported.add(finding, annotations)
+                for finding in judged.definition_findings:
+                    reported.add(finding, annotations, is_repeat=(finding.rule, finding.span) in by_callers)
+
+    def _callers(self, unit: Unit) -> list[Unit]:
+        """Return the other units that may call what this one defines, directly or through others."""
+        index = self.project.index(self.project.config.clusters_for(unit.path)[0])
+        seen, newest = {unit.key: unit}, [unit]
+        for _ in range(_CALL_DEPTH):
+            resources = (resource for called in newest for resource in called.load().resources)
+            names = dict.fromkeys(resource.name for resource in resources if resource.kind in CALLED_KINDS)
+            callers = {caller.key: caller for name in names for caller in index.naming(CALLER_KINDS, name)}
+            newest = [caller for key, caller in callers.items() if key not in seen]
+            seen |= callers
+        return [caller for key, caller in seen.items() if key != unit.key]
+
+    def _places_reported_by(self, caller: Unit) -> set[tuple[str, Span]]:
+        # One Pipeline may call many Tasks, and is judged once for them all.
+        return self.project.files.reads.remember(
+            self._callers_places, caller, lambda: _places_reported(self._judge_objects(caller))
+        )
+
+    def _pod_results(self, objects: list[_JudgedObject]) -> Iterator[PodResult]:
+        for judged in objects:
+            resource = judged.resource
+            for verdicts, findings in judged.pods:
+                pod, judge = verdicts.pod, self._judge(verdicts.cluster)
+                is_base = resource.role != "object"
+                yield PodResult(
+                    key=pod_key(pod),
+                    cluster=verdicts.cluster.name,
+                    path=resource.path,
+                    object_name=resource.name_node.span,
+                    object_title=resource.title,
+                    is_base=is_base,
+                    judgement=_judgement(verdicts),
+                    fixed_parts=_judgement(judge.judge_fixed_parts(pod))
+                    if pod.is_definition and not is_base
+                    else None,
+                    findings=tuple(findings),
+                )
+
+    def _judge(self, cluster: Cluster) -> Judge:
+        return self._judges.of(cluster, self._with_verdicts)
+
+
+def _reopen(config: Config, files: Files, cache: Cache, options: Options, with_verdicts: bool) -> UnitChecker:
+    return UnitChecker(Project(config, files, cache), Judges(files, options), with_verdicts)
+
+
+def _distinct(pods: list[Pod]) -> Iterable[Pod]:
+    if len(pods) == 1:
+        return pods
+    return reversed({(pod_key(pod), pod.colocations): pod for pod in reversed(pods)}.values())
+
+
+def _judgement(verdicts: PodVerdicts) -> Judgement:
+    return Judgement(verdicts.pod, verdicts.verdicts, verdicts.faults)
+
+
+def _places_reported(objects: Iterable[_JudgedObject]) -> set[tuple[str, Span]]:
+    """Return each rule with each place that a finding of these objects points at."""
+    return {
+        (rule, span)
+        for judged in objects
+        for finding in judged.caller_findings
+        for rule in (finding.rule, *finding.folded_rules)
+        for span in (finding.span, *(label.span for label in finding.related))
+    }

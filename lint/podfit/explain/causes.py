@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from podfit.engine.examination import CheckedPod
+from podfit.engine.views import CheckedPod
 from podfit.explain.naming import Naming, PodName
 from podfit.images.alternatives import fitting_tags, nearest_releases
 from podfit.images.matching import Host

@@ -8,12 +8,10 @@ from msgspec import Struct
 
 from podfit.config.cluster import Cluster
 from podfit.engine.checker import Checker
-from podfit.engine.examination import CheckedPod, examine, wanted_paths
-from podfit.engine.tally import Tally, make_report
+from podfit.engine.views import CheckedPod
 from podfit.explain.causes import CauseGroup, Grouping, worst_first
 from podfit.explain.definitions import UsedDefinitions, shared_platforms
 from podfit.explain.naming import Naming, PodName, Relocate, clusters_of
-from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.model.finding import Report
 from podfit.model.platform import Platform
@@ -105,11 +103,11 @@ def state_of(verdict: Verdict, judged: PodVerdicts) -> State:
     )
 
 
-def build_matrix(selections: Sequence[Selection], cache: Cache, relocate: Relocate) -> Matrix:
+def build_matrix(selections: Sequence[Selection], relocate: Relocate) -> Matrix:
     """Paths are relocated, but for those in `Matrix.parts`."""
     columns: dict[str, Column] = {}
     configs = [selection.config for selection in selections]
-    parts = [_Part(one, cache, Naming(one.config.root, relocate, configs), columns) for one in selections]
+    parts = [_Part(one, Naming(one.config.root, relocate, configs), columns) for one in selections]
     reports = [(part.selection.files, part.run()) for part in parts]
     return Matrix(
         sorted(columns.values(), key=lambda one: () if one.pool.declared else (one.pool.platform,)),
@@ -123,32 +121,28 @@ def build_matrix(selections: Sequence[Selection], cache: Cache, relocate: Reloca
 class _Part:
     """One project's share of the matrix."""
 
-    def __init__(
-        self, selection: Selection, cache: Cache, naming: Naming, columns: dict[str, Column]
-    ) -> None:
+    def __init__(self, selection: Selection, naming: Naming, columns: dict[str, Column]) -> None:
         self.selection, self.naming, self.columns = selection, naming, columns
-        self.checker = Checker.open(selection.config, cache, files=selection.files)
+        self.checker = Checker(selection.project)
         self.rows: dict[tuple[str, str], Row] = {}
         self.blockers = Grouping(self.checker.snapshot, naming)
         self._alone: dict[str, CheckedPod] = {}
         self._usage = UsedDefinitions()
 
     def run(self) -> Report:
-        checker, config, wanted = self.checker, self.selection.config, wanted_paths(self.selection)
-        total = Tally(not_checked=set(self.selection.skipped))
+        checker, config = self.checker, self.selection.config
         # A pool that no pod is judged on is still shown, unless it only passes its pools on to clusters.
         for cluster in config.clusters or clusters_of(config):
             for pool in checker.judge_for(cluster).pools:
                 self._column(cluster, pool)
-        for unit in checker.units(wanted):
-            tally, pods = examine(checker, unit, wanted)
-            total.add(tally)
-            for examined in pods:
+        result = checker.run(self.selection.paths, with_verdicts=True)
+        for unit in result.units:
+            for examined in unit.pods():
                 if examined.judged.pod.is_definition:
                     self._alone.setdefault(examined.key[0], examined)
                 elif examined.key not in self.rows:
                     self._add(examined)
-        return make_report(total, config.severities)
+        return result.report(self.selection.skipped)
 
     def definitions(self) -> Iterator[Definition]:
         for examined in self._alone.values():

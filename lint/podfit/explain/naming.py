@@ -6,7 +6,7 @@ from pathlib import Path
 
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
-from podfit.engine.examination import CheckedPod
+from podfit.engine.views import CheckedPod
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.model.span import Span

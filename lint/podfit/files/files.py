@@ -1,201 +1,355 @@
-"""The project's files, with unsaved text laid over them."""
+"""The project's files, with unsaved text laid over them. Every read is noted in a `ReadLog`."""
 
-import hashlib
 import os
-import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any, cast
 
-from podfit.files.discovery import walk
+from podfit.files.discovery import git_root, walk
+from podfit.files.disk import Disk, text_digest
+from podfit.files.globs import matches
 from podfit.files.names import is_manifest_name
-from podfit.files.storage import read_file
+from podfit.files.reads import ReadLog
+from podfit.files.text_search import ANY_KIND, kinds_in, names_in
 from podfit.model.errors import InputError
 from podfit.model.observation import Skipped, Unparsable
-from podfit.syntax.limits import MAX_FILE_BYTES
-from podfit.syntax.resource import Contents, read_manifests
+from podfit.syntax.resource import Contents, NotAManifestError, read_manifests
 from podfit.syntax.text import TextFile
 
-# Any kind at all: the file spells one in a way that only a parser can read, such as an alias.
-ANY_KIND = "*"
-ANY_NAME = "*"
-
-# From a key to its value, past comments, anchors and tags. Bounded, so that no input makes it backtrack.
-_TO_VALUE = r"""["']?[ \t]*+:\s*+(?:#.{,1000}+\s++|(?!)){,50}+(?:[&!]\S{,200}+\s++|(?!)){,2}+["']?"""
-_KIND = re.compile(rf"kind{_TO_VALUE}([A-Z]\w*|\*|[|>](?=[-+\s]))")
-_NAME = re.compile(rf"[nN]ame{_TO_VALUE}([\w.-]+|\*|[|>])")
 # Parsed trees take about 15 times the memory of their text.
-_KEPT_CHARACTERS = 3_000_000
-_KEPT_TEXT_CHARACTERS = 96_000_000
+_PARSED_CHARACTERS = 3_000_000
 
 
 class Files:
-    """Paths are relative to `root`, with `/`."""
+    """Paths are relative to `root`, with `/`.
 
-    def __init__(self, root: Path, exclude: Sequence[str] = (), fences: Sequence[str] = ()) -> None:
+    The disk is taken not to change until `refresh` is called. `revision` grows with every change.
+    """
+
+    def __init__(self, root: Path, exclude: Sequence[str] = (), config_names: Sequence[str] = ()) -> None:
         self.root = root
-        # The names of the files that make a folder a project of its own.
-        self._fences = fences
-        self._folders = [root]
-        # If set, the only files that count.
+        self.exclude = tuple(exclude)
+        # If this is set, other files are not listed.
         self.tracked: frozenset[str] | None = None
-        self.exclude = exclude
-        # Text that stands in for the disk: an editor's buffer, standard input, a fix that is being tried.
+        # This text stands in for the disk: an editor's buffer, standard input, a fix that is being tried.
         self.buffers: dict[str, TextFile] = {}
-        self._texts: dict[str, TextFile] = {}
-        self._room_for_texts = -1
-        # What has been read since the engine last took note.
-        self.read_paths: set[str] = set()
+        self.revision = 0
+        self.reads = ReadLog()
+        # A folder that holds a file of one of these names is a project of its own.
+        self._config_names = config_names
+        self._folders = [root]
+        self._disk = Disk(root, self.reads)
         self._kinds: dict[str, frozenset[str]] = {}
         self._names: dict[str, tuple[str, ...]] = {}
         self._parsed: dict[str, tuple[Contents, int]] = {}
         self._parsed_characters = 0
+        for name, answerer in self._answerers().items():
+            self.reads.answer_with(name, answerer)
 
-    def __getstate__(self) -> dict[str, object]:
-        """Parsing again is quicker than sending trees to a worker."""
-        return {**vars(self), "_texts": {}, "_parsed": {}, "_parsed_characters": 0}
-
-    @cached_property
-    def _listing(self) -> list[str | Skipped]:
-        listing: list[str | Skipped] = []
-        for folder in self._folders:
-            prefix = "" if folder == self.root else f"{self.relative(folder)}/"
-            for found in walk(folder, prefix, self.exclude, self._fences):
-                # A folder above the root holds the root's own files too.
-                is_above = isinstance(found, str) and found.startswith("../")
-                listing.append(self.relative(self.root / str(found)) if is_above else found)
-        return [found for found in map(self._unless_untracked, dict.fromkeys(listing)) if found]
-
-    def _unless_untracked(self, found: str | Skipped) -> str | Skipped | None:
-        if self.tracked is None or not isinstance(found, str) or found in self.tracked or found.endswith("/"):
-            return found
-        return Skipped(found, "not tracked by git") if is_manifest_name(found) else None
-
-    def include(self, folder: Path) -> None:
-        """Add a folder that lies outside the root, or that git ignores."""
-        self._folders.append(folder)
-        self.list_again()
-
-    def list_again(self) -> None:
-        """Call when files have been added or removed."""
-        for name in ("_listing", "paths", "manifest_paths"):
-            vars(self).pop(name, None)
-
-    @property
-    def nested_projects(self) -> list[str]:
-        return sorted(found for found in self._listing if isinstance(found, str) and found.endswith("/"))
-
-    @cached_property
-    def paths(self) -> list[str]:
-        """Every file on disk that is neither ignored nor excluded, whatever its type."""
-        return sorted(found for found in self._listing if isinstance(found, str) and not found.endswith("/"))
-
-    @cached_property
-    def manifest_paths(self) -> list[str]:
-        """Those of `paths` that are named like YAML or JSON."""
-        return [path for path in self.paths if is_manifest_name(path)]
-
-    @property
-    def unlisted(self) -> list[Skipped]:
-        return [found for found in self._listing if isinstance(found, Skipped)]
-
-    def manifests_below(self, folder: str) -> list[str]:
-        """The YAML and JSON files below a folder, even if the config excludes them."""
-        if not os.path.isdir(self.root / folder):  # noqa: PTH112
-            return []
-        listed = walk(self.root / folder, "" if folder == "." else f"{folder}/", (), ())
-        return sorted(path for path in listed if isinstance(path, str) and is_manifest_name(path))
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker that is not forked reads the files again, which is quicker than sending them."""
+        state = {"tracked": self.tracked, "buffers": self.buffers, "_folders": self._folders}
+        return Files, (self.root, self.exclude, self._config_names), state
 
     def relative(self, location: Path) -> str:
         try:
             return Path(os.path.relpath(location, self.root)).as_posix()
-        except ValueError:  # on another Windows drive
+        except ValueError:  # It lies on another Windows drive.
             return location.as_posix()
 
+    # Listing. These leave out what git ignores and what the config excludes.
+
+    @property
+    def paths(self) -> list[str]:
+        """Every listed file, whatever its type, in order."""
+        self.reads.note("paths")
+        return self._paths
+
+    @property
+    def manifest_paths(self) -> list[str]:
+        """The listed files that are named like YAML or JSON."""
+        self.reads.note("paths")
+        return self._manifest_paths
+
+    @property
+    def nested_projects(self) -> list[str]:
+        return sorted(entry for entry in self._listing if isinstance(entry, str) and entry.endswith("/"))
+
+    @property
+    def unlisted(self) -> list[Skipped]:
+        """What the listing came upon and could not take in."""
+        return [entry for entry in self._listing if isinstance(entry, Skipped)]
+
+    def under(self, folder: str) -> list[str]:
+        """Return the listed files below a folder. The root is ""."""
+        return cast(list[str], self.reads.ask("under", folder))
+
+    def named(self, file_names: tuple[str, ...], containing: str = "") -> list[str]:
+        """Return the listed files that have one of these names and contain that text."""
+        return cast(list[str], self.reads.ask("named", file_names, containing))
+
+    def mentioning(self, kinds: Iterable[str], containing: str = "") -> list[str]:
+        """Return the listed manifests that may hold one of these kinds and contain that text."""
+        return cast(list[str], self.reads.ask("mentioning", tuple(kinds), containing))
+
+    def is_listed(self, path: str) -> bool:
+        return bool(self.reads.ask("is_listed", path))
+
+    def is_listed_folder(self, path: str) -> bool:
+        return bool(self.reads.ask("is_listed_folder", path))
+
+    # The disk. These see ignored and excluded files too.
+
+    def exists(self, path: str) -> bool:
+        """Say whether anything has this name, even a broken link."""
+        return bool(self.reads.ask("exists", path))
+
+    def is_file(self, path: str) -> bool:
+        return bool(self.reads.ask("is_file", path))
+
+    def is_folder(self, path: str) -> bool:
+        return bool(self.reads.ask("is_folder", path))
+
+    def entries(self, folder: str) -> list[str]:
+        """Return the names in a folder, in order; none if it cannot be read."""
+        return cast(list[str], self.reads.ask("entries", folder))
+
+    def real_path(self, path: str) -> str | None:
+        """Return the path past any links, from the root. It may lead out of the project."""
+        return cast(str | None, self.reads.ask("real_path", path))
+
+    def manifests_below(self, folder: str) -> list[str]:
+        """Return the YAML and JSON files below a folder, even if the config excludes them."""
+        return cast(list[str], self.reads.ask("manifests_below", folder))
+
+    def root_in_repository(self) -> str:
+        """Return the way from the git root down to the project's, with a closing slash; else ""."""
+        return str(self.reads.ask("root_in_repository"))
+
+    # Content.
+
     def read(self, path: str) -> TextFile:
-        """Raises InputError for a file that cannot be read or is too large."""
-        self.read_paths.add(path)
-        file = self.buffers.get(path) or self._texts.get(path)
-        if file is None:
-            file = read_file(self.root / path, path)
-            if len(file.text) <= self._room_for_texts:
-                self._room_for_texts -= len(file.text)
-                self._texts[path] = file
-        return file
+        """Raise InputError for a file that cannot be read or is too large."""
+        self.reads.note("text", path)
+        return self.buffers.get(path) or self._disk.text(path)
 
-    def keep_texts(self) -> None:
-        """For one run, in which the disk is taken not to change: most files are searched many times."""
-        self._room_for_texts = _KEPT_TEXT_CHARACTERS
+    def read_bytes(self, path: str) -> bytes:
+        """Raise OSError for a file that cannot be read."""
+        self.reads.note("bytes", path)
+        buffer = self.buffers.get(path)
+        return buffer.text.encode("utf-8", "replace") if buffer else self._disk.data(path)
 
-    def digest(self, path: str) -> bytes:
-        """Of the file's bytes, or of why it cannot be read."""
-        # What is kept is what will be checked, even if the disk has changed since.
-        if file := self.buffers.get(path) or (is_manifest_name(path) and self._texts.get(path)):
-            return hashlib.sha256(file.text.encode("utf-8", "surrogatepass")).digest()
-        try:
-            location = self.root / path
-            if not location.is_file():
-                return b"not a file"
-            with location.open("rb") as stream:
-                is_huge = os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES
-                return b"over the limit" if is_huge else hashlib.sha256(stream.read()).digest()
-        except (OSError, ValueError) as error:
-            return str(error).encode("utf-8", "replace")
+    def depend_on(self, path: str) -> None:
+        """Make the current work depend on a file's content."""
+        self.reads.note("bytes", path)
 
     def text(self, path: str) -> str:
-        """For searching: empty if the file cannot be read."""
+        """Return the text to search in, which is empty if the file cannot be read."""
         try:
             return self.read(path).text
         except InputError:
             return ""
 
+    def saved_text(self, path: str) -> str | None:
+        """Return the text on disk, whatever buffer lies over it; None if it cannot be read."""
+        try:
+            return self._disk.text(path).text
+        except InputError:
+            return None
+
     def kinds(self, path: str) -> frozenset[str]:
-        """Found without parsing, so that templates work too: every kind in the file, and perhaps more."""
+        """Return every kind in the file, and perhaps more."""
+        self.reads.note("text", path)
         if path not in self._kinds:
-            found = set(_KIND.findall(self.text(path)))
-            if path.rpartition("/")[2].startswith(("kustomization.", "Kustomization")):
-                # It need not state its kind, and its generators and patches make others.
-                found.update(("Kustomization", "ConfigMap"))
-            typed_lists = (kind.removesuffix("List") for kind in found)
-            self._kinds[path] = frozenset(
-                kind if kind[:1].isalpha() else ANY_KIND for kind in typed_lists if kind
-            )
+            self._kinds[path] = kinds_in(path, self.text(path))
         return self._kinds[path]
 
     def names(self, path: str) -> tuple[str, ...]:
-        """Likewise: the value of every field whose key ends in "name", and perhaps more."""
+        """Return every name in the file, and perhaps more."""
+        self.reads.note("text", path)
         if path not in self._names:
-            found = _NAME.findall(self.text(path))
-            self._names[path] = tuple({ANY_NAME if name in "|>" else name for name in found})
+            self._names[path] = names_in(self.text(path))
         return self._names[path]
 
-    def mentioning(self, kinds: Iterable[str]) -> list[str]:
-        wanted = {ANY_KIND, *kinds}
-        return [path for path in self.manifest_paths if not wanted.isdisjoint(self.kinds(path))]
-
     def contents(self, path: str) -> Contents:
-        """The file's objects as written. The most recently used files stay parsed."""
+        """Return the file's objects as written. The most recently used files stay parsed."""
+        self.reads.note("text", path)
         kept = self._parsed.pop(path, None)
         if kept is None:
             try:
                 file = self.read(path)
+            except NotAManifestError as error:
+                return Contents(observations=[Skipped(path, error.message)])
             except InputError as error:
                 assert error.span is not None
                 return Contents(observations=[Unparsable(error.span, error.message)])
             kept = (read_manifests(file), len(file.text))
             self._parsed_characters += kept[1]
-            while self._parsed and self._parsed_characters > _KEPT_CHARACTERS:
+            while self._parsed and self._parsed_characters > _PARSED_CHARACTERS:
                 self._parsed_characters -= self._parsed.pop(next(iter(self._parsed)))[1]
         self._parsed[path] = kept
         return kept[0]
 
+    # Changes.
+
     def set_buffer(self, path: str, file: TextFile | None) -> None:
-        """Lay text over a file. None goes back to the disk, and reads it afresh."""
+        """Lay text over a file. None goes back to the disk."""
+        was_buffered = path in self.buffers
         if file is None:
             self.buffers.pop(path, None)
         else:
             self.buffers[path] = file
-        self._texts.pop(path, None)
-        self._kinds.pop(path, None)
-        self._names.pop(path, None)
-        self._parsed_characters -= self._parsed.pop(path, (None, 0))[1]
+        if was_buffered != (file is not None) and not self._is_saved(path):
+            self._forget("_paths", "_manifest_paths")
+        self._changed([path])
+
+    def set_exclude(self, exclude: Sequence[str]) -> None:
+        self.exclude = tuple(exclude)
+        self._list_again()
+
+    def include(self, folder: Path) -> None:
+        """List a folder too that lies outside the root, or that git ignores."""
+        self._folders.append(folder)
+        self._list_again()
+
+    def refresh(self) -> None:
+        """Catch up with the disk."""
+        changed_paths, has_new_facts = self._disk.refresh()
+        is_relisted = "_listing" in vars(self) and (listing := self._list()) != self._listing
+        if is_relisted:
+            self._listing = listing
+        if changed_paths or has_new_facts or is_relisted:
+            self._forget("_paths", "_manifest_paths")
+            self._changed(changed_paths)
+
+    def _list_again(self) -> None:
+        self._forget("_listing", "_paths", "_manifest_paths")
+        self._changed([])
+
+    def _forget(self, *cached_properties: str) -> None:
+        for name in cached_properties:
+            vars(self).pop(name, None)
+
+    def _changed(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._kinds.pop(path, None)
+            self._names.pop(path, None)
+            self._parsed_characters -= self._parsed.pop(path, (None, 0))[1]
+        self.revision += 1
+        self.reads.forget_answers()
+
+    # The answers to the questions above.
+
+    def _answerers(self) -> dict[str, Callable[..., object]]:
+        disk = self._disk
+        return {
+            "paths": lambda: self._paths,
+            "under": self._under,
+            "named": self._named,
+            "mentioning": self._mentioning,
+            "is_listed": self._is_listed,
+            "is_listed_folder": lambda path: not path or self._first_from(f"{path}/").startswith(f"{path}/"),
+            "exists": lambda path: path in self.buffers or self._is_saved(path),
+            "is_file": lambda path: self._is_listed(path) or disk.fact(os.path.isfile, disk.location(path)),
+            "is_folder": lambda path: disk.fact(os.path.isdir, disk.location(path)),
+            "entries": lambda folder: disk.fact(_entries, disk.location(folder)),
+            "real_path": lambda path: disk.fact(_real_path, self.root, path),
+            "manifests_below": lambda folder: disk.fact(_manifests_below, self.root, folder),
+            "root_in_repository": lambda: disk.fact(_root_in_repository, self.root),
+            "text": lambda path: self._digest(path, disk.text_digest),
+            "bytes": lambda path: self._digest(path, disk.data_digest),
+        }
+
+    @cached_property
+    def _listing(self) -> list[str | Skipped]:
+        return self._list()
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        saved = (entry for entry in self._listing if isinstance(entry, str) and not entry.endswith("/"))
+        return sorted({*saved, *filter(self._is_new_file, self.buffers)})
+
+    @cached_property
+    def _manifest_paths(self) -> list[str]:
+        return list(filter(is_manifest_name, self._paths))
+
+    def _list(self) -> list[str | Skipped]:
+        entries: dict[str | Skipped, None] = {}
+        for folder in self._folders:
+            prefix = "" if folder == self.root else f"{self.relative(folder)}/"
+            for entry in walk(folder, prefix, self.exclude, self._config_names):
+                if isinstance(entry, str) and entry.startswith("../"):
+                    # A folder above the root holds the root's own files too.
+                    entry = self.relative(self.root / entry)
+                entries[entry] = None
+        return list(filter(None, map(self._unless_untracked, entries)))
+
+    def _unless_untracked(self, entry: str | Skipped) -> str | Skipped | None:
+        if self.tracked is None or not isinstance(entry, str) or entry in self.tracked or entry.endswith("/"):
+            return entry
+        return Skipped(entry, "not tracked by git") if is_manifest_name(entry) else None
+
+    def _is_new_file(self, path: str) -> bool:
+        """Say whether a buffer is a file that is not saved yet, rather than standard input or a pipe."""
+        is_inside = "." in path and not (path.startswith("../") or os.path.isabs(path))  # noqa: PTH117
+        return is_inside and not (self._is_saved(path) or matches(self.exclude, path))
+
+    def _is_saved(self, path: str) -> bool:
+        return self._disk.fact(os.path.lexists, self._disk.location(path))
+
+    def _digest(self, path: str, digest_on_disk: Callable[[str], str]) -> str:
+        return text_digest(self.buffers[path]) if path in self.buffers else digest_on_disk(path)
+
+    def _first_from(self, start: str) -> str:
+        position = bisect_left(self._paths, start)
+        return self._paths[position] if position < len(self._paths) else ""
+
+    def _is_listed(self, path: str) -> bool:
+        return bool(path) and self._first_from(path) == path
+
+    def _under(self, folder: str) -> list[str]:
+        paths = self._paths
+        if not folder:
+            return [path for path in paths if not path.startswith("../")]
+        # "0" is the character after "/".
+        return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
+
+    def _named(self, file_names: tuple[str, ...], containing: str) -> list[str]:
+        if containing:
+            return [path for path in self.named(file_names) if containing in self.text(path)]
+        candidates = (path for path in self._paths if path.endswith(file_names))
+        return [path for path in candidates if path.rpartition("/")[2] in file_names]
+
+    def _mentioning(self, kinds: tuple[str, ...], containing: str) -> list[str]:
+        if containing:
+            return [path for path in self.mentioning(kinds) if containing in self.text(path)]
+        wanted = {ANY_KIND, *kinds}
+        return [path for path in self._manifest_paths if not wanted.isdisjoint(self.kinds(path))]
+
+
+def _entries(location: str) -> list[str]:
+    try:
+        return sorted(os.listdir(location))  # noqa: PTH208 - pathlib is several times slower
+    except (OSError, ValueError):
+        return []
+
+
+def _real_path(root: Path, path: str) -> str | None:
+    try:
+        return os.path.relpath(os.path.realpath(f"{root}/{path}"), os.path.realpath(root))
+    except (OSError, ValueError):
+        return None
+
+
+def _manifests_below(root: Path, folder: str) -> list[str]:
+    if not os.path.isdir(root / folder):  # noqa: PTH112 - unlike Path's, it never raises
+        return []
+    entries = walk(root / folder, "" if folder == "." else f"{folder}/", (), ())
+    return sorted(entry for entry in entries if isinstance(entry, str) and is_manifest_name(entry))
+
+
+def _root_in_repository(root: Path) -> str:
+    top = git_root(root) or root
+    return "" if top == root else f"{root.relative_to(top).as_posix()}/"

@@ -2,6 +2,7 @@
 
 CONFIG_NAMES = ("podfit.yaml", ".podfit.yaml")
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+RENDERED_NAMES = ("Chart.yaml", *KUSTOMIZATION_NAMES)
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 

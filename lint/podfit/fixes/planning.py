@@ -23,7 +23,7 @@ def plan_fix(checker: Checker, finding: Finding) -> PlannedFix | None:
     proposals = list(well_written(propose(checker.project, [finding])))
     if not proposals:
         return None
-    trial = Trial(checker.renewed(), proposals)
+    trial = Trial(checker, proposals)
     for batch in trial.batches():
         for proposal, grade in trial.grade(batch).items():
             if grade is not Grade.REFUSED:

@@ -52,7 +52,7 @@ class _Rounds:
     def __init__(
         self, checker: Checker, paths: Sequence[str] | None, shown: Callable[[Report], Report]
     ) -> None:
-        self._checker = checker.renewed()
+        self._checker = checker
         self._trial: Trial | None = None
         self._shown = shown
         # No other file is ever edited.
@@ -88,5 +88,5 @@ class _Rounds:
             earlier = self._rewrites.get(path)
             self._rewrites[path] = Rewrite(earlier.old if earlier else originals[path], file)
             self._checker.project.files.set_buffer(path, file)
-        self._checker, self._trial = self._checker.renewed(), None
+        self._trial = None
         self._findings = self._at_stake(self._shown(self._checker.check(self._to_check)).findings)

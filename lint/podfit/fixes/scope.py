@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from podfit.files.files import ANY_KIND
+from podfit.files.text_search import ANY_KIND
 from podfit.fixes.operations import Extend
 from podfit.fixes.proposals import Proposal
 from podfit.project.project import Project

@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from podfit.engine.checker import Checker
-from podfit.engine.tally import Tally, is_off, make_report
-from podfit.engine.unit_check import UnitCheck
+from podfit.engine.report_draft import ReportDraft, is_off
 from podfit.fixes.edits import OffsetMap, TextEdit
 from podfit.fixes.proposals import Proposal
 from podfit.model.finding import AddSelector, Finding
-from podfit.model.observation import Skipped
 from podfit.model.pod import Pod
 from podfit.model.span import Span
 from podfit.syntax.text import TextFile
@@ -53,17 +51,16 @@ class Survey:
         self.pods: dict[PodKey, list[PodVerdicts]] = defaultdict(list)
         # The files that go into a render that failed, whose pods therefore cannot be compared.
         self.unseen: set[str] = set()
-        tally = Tally()
-        for number, unit in enumerate(checker.units(paths)):
-            check = UnitCheck(checker, unit, None)
-            tally.add(check.run())
-            if any(isinstance(one, Skipped) and one.render for one in check.contents.observations):
-                self.unseen |= unit.inputs
-            for judged in (one for checked in check.objects for one in checked.pods):
+        draft = ReportDraft()
+        for number, checked in enumerate(checker.run(paths, with_verdicts=True).units):
+            draft.add(checked.whole().draft())
+            if checked.result.has_skipped_render:
+                self.unseen |= checked.unit.inputs
+            for judged in checked.all_pods():
                 key = PodKey(number, judged.cluster.name, judged.pod.name, self._place(judged.pod.anchor))
                 self.pods[key].append(judged)
-        self.not_checked = len(tally.not_checked)
-        self.findings = Counter(map(self.key_of, _findings(checker, tally)))
+        self.not_checked = len(draft.all_not_checked())
+        self.findings = Counter(map(self.key_of, _findings(checker, draft)))
 
     def key_of(self, finding: Finding) -> FindingKey:
         severity = self.checker.project.config.severities.get(finding.rule, finding.severity)
@@ -110,12 +107,11 @@ class Survey:
         return FileOffset(path, self._rewinds[path].original(offset) if path in self._rewinds else offset)
 
 
-def _findings(checker: Checker, tally: Tally) -> Iterator[Finding]:
+def _findings(checker: Checker, tally: ReportDraft) -> Iterator[Finding]:
     """With the copies that a report leaves out, since a fix may cure one caller's and not another's."""
     severities = checker.project.config.severities
-    yield from (one for one in tally.findings if not is_off(one, severities))
-    suppressions = Tally(suppressions=tally.suppressions, used_suppressions=tally.used_suppressions)
-    yield from make_report(suppressions, severities).findings
+    findings = (*tally.findings, *tally.unused_suppression_findings())
+    return (finding for finding in findings if not is_off(finding, severities))
 
 
 def _spans(pod: Pod) -> Iterator[Span]:

@@ -58,7 +58,7 @@ class Trial:
         if paths != before.paths:
             before = Survey(checker, paths)
         with laid_over(checker, edited_files(batch)):
-            after = Survey(checker.renewed(), paths, edits_by_path(batch))
+            after = Survey(checker, paths, edits_by_path(batch))
         half = len(batch) // 2
         return Comparison(batch, before, after).grades() or self.grade(batch[:half]) | self.grade(
             batch[half:]
@@ -99,5 +99,3 @@ def laid_over(checker: Checker, texts: Mapping[str, TextFile]) -> Iterator[None]
         for path, text in list(files.buffers.items()):
             if previous.get(path) is not text:
                 files.set_buffer(path, previous.get(path))
-        # Checkers share their renders, and only planning again drops those of the edited text.
-        checker.renewed().units(())

@@ -5,13 +5,11 @@ from typing import cast
 
 from podfit.config.cluster import Cluster
 from podfit.engine.checker import Checker
-from podfit.engine.examination import examine, wanted_paths
-from podfit.engine.tally import Tally, is_off, make_report
+from podfit.engine.report_draft import ReportDraft, is_off
 from podfit.explain.causes import CauseGroup, Grouping, worst_first
 from podfit.explain.definitions import UsedDefinitions
 from podfit.explain.matrix import Column
 from podfit.explain.naming import Naming, PodName, Relocate
-from podfit.files.cache import Cache
 from podfit.impact.change import COMMAND_LINE, Change
 from podfit.impact.difference import UNSCHEDULABLE, PodDifference, breaks, differences
 from podfit.impact.nearest import nearest_miss
@@ -28,14 +26,14 @@ from podfit.workloads import argo, tekton
 _INSTALLED_VERSION = {"argo": argo.installed_version, "tekton": tekton.installed_version}
 
 
-def assess(selections: Sequence[Selection], change: Change, cache: Cache, relocate: Relocate) -> Impact:
+def assess(selections: Sequence[Selection], change: Change, relocate: Relocate) -> Impact:
     """Paths are relocated, but for those in `Impact.parts`."""
     configs = [selection.config for selection in selections]
     change.check_against(configs)
     configs += [config.with_clusters(change.applied_to) for config in configs]
     impact = Impact(change)
     for selection in selections:
-        _Comparison(selection, cache, Naming(selection.config.root, relocate, configs), impact).run()
+        _Comparison(selection, Naming(selection.config.root, relocate, configs), impact).run()
     impact.causes, impact.further_causes = worst_first(impact.causes), worst_first(impact.further_causes)
     impact.gaps.sort(key=lambda gap: (-len(gap.pods), gap.message))
     for pods in impact.pods.values():
@@ -46,14 +44,14 @@ def assess(selections: Sequence[Selection], change: Change, cache: Cache, reloca
 class _Comparison:
     """Adds one project to an `Impact`."""
 
-    def __init__(self, selection: Selection, cache: Cache, naming: Naming, impact: Impact) -> None:
+    def __init__(self, selection: Selection, naming: Naming, impact: Impact) -> None:
         self.selection, self.naming, self.impact = selection, naming, impact
-        self.before = Checker.open(selection.config, cache, files=selection.files)
+        self.before = Checker(selection.project)
         changed = self.before.project.with_clusters(impact.change.applied_to)
-        self.after = Checker(changed, self.before.snapshot)
+        self.after = Checker(changed)
         self._grouping = Grouping(self.before.snapshot, naming)
         self._further = Grouping(self.before.snapshot, naming)
-        self._total = Tally(not_checked=set(selection.skipped))
+        self._total = ReportDraft(not_checked=set(selection.skipped))
         self._clusters: set[Cluster] = set()
         self._seen: set[object] = set()
         self._gaps: dict[tuple[str, str], tuple[dict[str, None], set[PodName]]] = {}
@@ -61,15 +59,16 @@ class _Comparison:
         self._unplaced: dict[str, Pod] = {}
 
     def run(self) -> None:
-        wanted = wanted_paths(self.selection)
-        units, config = self.before.units(wanted), self.selection.config
-        if not units:
+        paths, config = self.selection.paths, self.selection.config
+        old_units, new_units = (
+            checker.run(paths, with_verdicts=True).units for checker in (self.before, self.after)
+        )
+        if not old_units:
             self._meet_clusters(FileUnit(self.selection.files, config.file.path))
-        for unit in units:
-            self._meet_clusters(unit)
-            old, old_pods = examine(self.before, unit, wanted)
-            new, new_pods = examine(self.after, unit, wanted)
-            for difference in differences(old_pods, new_pods):
+        for old_unit, new_unit in zip(old_units, new_units, strict=True):
+            self._meet_clusters(old_unit.unit)
+            old, new = old_unit.draft(), new_unit.draft()
+            for difference in differences(old_unit.pods(), new_unit.pods()):
                 examined = difference.new
                 # Two overlays may make the same pod, and only one of them suppress its findings.
                 if self._is_first((examined.key, examined.reported)):
@@ -84,7 +83,7 @@ class _Comparison:
         impact, severities, groups = self.impact, self.selection.config.severities, self._grouping.groups()
         cures = {group.image: group for group in groups if group.image}
         self._total.findings = [_as_reported(one, cures.get(one.image)) for one in self._total.findings]
-        impact.parts.append((self.selection.files, make_report(self._total, severities)))
+        impact.parts.append((self.selection.files, self._total.report(severities)))
         impact.causes += groups
         impact.further_causes += self._further.groups()
         impact.gaps += (
@@ -116,7 +115,7 @@ class _Comparison:
     def _is_added(self, pool: Pool) -> bool:
         return pool.declared and any(pool.name == one.name for one in self.impact.change.add)
 
-    def _add_findings(self, difference: PodDifference, tally: Tally) -> None:
+    def _add_findings(self, difference: PodDifference, tally: ReportDraft) -> None:
         examined = difference.new
         for finding, held in difference.news.items():
             if finding not in examined.reported:
@@ -131,7 +130,7 @@ class _Comparison:
         for finding, (cause, verdict) in difference.further:
             self._further.add_cause(examined, cause, verdict.pool, finding)
 
-    def _add_other_findings(self, old: Tally, new: Tally) -> None:
+    def _add_other_findings(self, old: ReportDraft, new: ReportDraft) -> None:
         severities = self.selection.config.severities
         before, after = (
             [one for one in tally.findings if not one.pod and not is_off(one, severities)]

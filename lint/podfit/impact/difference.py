@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from podfit.engine.examination import CheckedPod
 from podfit.engine.fold import MISSING_SELECTOR
+from podfit.engine.views import CheckedPod
 from podfit.impact.change import label_keys
 from podfit.model.finding import SEVERITY_RANK, Finding
 from podfit.model.pool import Pool

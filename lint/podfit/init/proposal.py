@@ -7,6 +7,7 @@ from podfit.config.loading import Config, find_config, load_config, parse_config
 from podfit.engine.checker import Checker
 from podfit.files.cache import Cache
 from podfit.files.discovery import git_root
+from podfit.files.files import Files
 from podfit.files.names import CONFIG_NAMES
 from podfit.init.eksctl import read_eksctl
 from podfit.init.folding import Folding, fold
@@ -17,6 +18,7 @@ from podfit.init.writing import config_text
 from podfit.model.errors import InputError
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
+from podfit.project.project import Project
 from podfit.syntax.text import TextFile
 
 _WRITTEN_KEYS = ("pools", "complete", "kubernetes", "provider")
@@ -40,8 +42,9 @@ def propose(start: Path, dumps: Sequence[TextFile], cache: Cache | None = None) 
     for dump in dumps:
         read_nodes(dump, survey)
     old = _old_config(start)
+    files = Files(old.root, old.exclude, CONFIG_NAMES)
     # Every file counts here, whichever cluster the old config gives it to.
-    checker = Checker.open(replace(old, clusters=()), cache or Cache(None))
+    checker = Checker(Project(replace(old, clusters=()), files, cache or Cache(None)))
     if not dumps:
         index = checker.project.index(old.default)
         read_eksctl(index, survey)
@@ -49,7 +52,10 @@ def propose(start: Path, dumps: Sequence[TextFile], cache: Cache | None = None) 
     if not survey.groups:
         raise survey.left_out[0] if survey.left_out else _nothing_found(checker)
     keys = (
-        one.key for judged in checker.judge(None) for one in judged.pod.placement.required if not one.on_field
+        one.key
+        for judged in checker.run(with_verdicts=True).distinct_pods()
+        for one in judged.pod.placement.required
+        if not one.on_field
     )
     folding = fold(survey.groups, {key.text for key in keys if key.known and key.text})
     remarks = [*map(str, survey.left_out), *survey.remarks, *_label_remarks(folding)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
+from podfit.engine.judges import read_snapshot
 from podfit.files.names import CONFIG_NAMES
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.lsp.view import View
@@ -80,7 +81,7 @@ def _setup_faults(view: View, first: InputError) -> Iterator[Finding]:
     """Each fault on its own line, and a word in the file that it keeps from being checked."""
     errors = {str(first): first}
     try:
-        view.project.snapshot()
+        read_snapshot(view.project.files)
     except InputError as error:
         errors[str(error)] = error
     faults = [Label(one.span or Span(view.path), one.message) for one in errors.values()]

@@ -36,7 +36,7 @@ class Section(Record):
 
 
 def hover(view: View, position: types.Position) -> types.Hover | None:
-    point, pods = view.point(position), view.project.judged(view.path)
+    point, pods = view.point(position), view.project.pods(view.path)
     images = images_at(view, point, pods)
     sections = [_image_section(use.name, use.image, _fit_lines(use, judged)) for judged, use in images]
     sections = sections or [_pod_section(judged) for judged in _really_run(pods_at(view, point, pods))]

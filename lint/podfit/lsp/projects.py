@@ -4,22 +4,20 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from podfit.config.loading import Config, find_config, parse_config
+from podfit.config.loading import find_config, parse_config
 from podfit.engine.checker import Checker
 from podfit.files.cache import Cache
-from podfit.files.discovery import walk
+from podfit.files.files import Files
 from podfit.files.globs import matches
 from podfit.files.names import CONFIG_NAMES
 from podfit.fixes import PlannedFix, plan_fix
-from podfit.images.snapshot import SNAPSHOT_NAME, Snapshot, parse_snapshot
 from podfit.lsp.documents import BYTE_ORDER_MARK, OpenDocument
-from podfit.lsp.live_files import LiveFiles
 from podfit.model.errors import InputError
 from podfit.model.finding import Finding, Report
 from podfit.model.record import Record
-from podfit.project.plan import plan_renders
 from podfit.project.project import Project
-from podfit.project.selection import ProjectFinder
+from podfit.project.selection import root_without_config
+from podfit.project.units import RenderPlan
 from podfit.syntax.text import TextFile
 from podfit.verdicts.model import PodVerdicts
 
@@ -32,68 +30,45 @@ class OpenDocuments(Record):
 
 
 class LiveProject:
+    """A project with the open documents laid over its files."""
+
     def __init__(self, root: Path, cache: Cache) -> None:
-        self.files = LiveFiles(root)
+        self.files = Files(root, config_names=CONFIG_NAMES)
         self.documents: Mapping[str, OpenDocument] = {}
-        # The files that have gone into a render, which cannot be worked out while the config is broken.
+        # These files went into a render when the config was last readable.
         self.rendered: set[str] = set()
         self._cache = cache
-        self._config: Config | None = None
-        self._copies: set[object] = set()
-        self._snapshot: tuple[TextFile | None, Snapshot] = (None, Snapshot())
-        self._checker: tuple[int, Checker] | None = None
-        self._reports: dict[str, Report] = {}
-        self._judged: dict[str, list[PodVerdicts]] = {}
+        self._checker: Checker | None = None
+        self._plan: RenderPlan | None = None
+        # An editor asks for a finding's fix whenever the cursor is on it, and trying one is costly.
         self._fixes: dict[Finding, PlannedFix | None] = {}
+        self._fixes_revision = -1
 
     def show(self, documents: Mapping[str, OpenDocument]) -> None:
-        self.documents = documents
-        self.files.lay_over({path: one.text.removeprefix(BYTE_ORDER_MARK) for path, one in documents.items()})
-
-    def refresh(self) -> None:
-        """Catch up with the disk."""
-        self.files.refresh()
-        if self._config and (copies := _local_copies(self._config)) != self._copies:
-            self._copies = copies
-            self.files.revision += 1
-        if self._checker and self._checker[0] == self.files.revision:
-            # A render also reads files that are not listed, such as a dependency that git ignores.
-            project = self._checker[1].project
-            try:
-                self.files.revision += (
-                    plan_renders(project.config, self.files, self._cache) is not project.plan
-                )
-            except InputError:
-                self.files.revision += 1
+        """Make these the buffers. One that equals its file is left out, so opening a file changes nothing."""
+        self.documents, files = documents, self.files
+        for path in {*documents, *files.buffers}:
+            text = documents[path].text.removeprefix(BYTE_ORDER_MARK) if path in documents else None
+            if text is not None and text == files.saved_text(path):
+                text = None
+            if text != (files.buffers[path].text if path in files.buffers else None):
+                files.set_buffer(path, None if text is None else TextFile(path, text))
 
     def checker(self) -> Checker:
-        """Raises InputError for a bad config or snapshot."""
-        if self._checker is None or self._checker[0] != self.files.revision:
-            self._checker, self._reports, self._judged, self._fixes = None, {}, {}, {}
-            checker = Checker(Project(self.config(), self.files, self._cache), self.snapshot())
-            plan = checker.project.plan
-            self.rendered = set(plan.claimed).union(*(unit.inputs for unit in plan.units))
-            self.files.watch(self.rendered)
-            self._checker = (self.files.revision, checker)
-        return self._checker[1]
-
-    def config(self) -> Config:
-        file = self._own_file(*CONFIG_NAMES) or TextFile(CONFIG_NAMES[0], "")
-        old = self._config
-        if old is not None and (old.file.path, old.file.text) == (file.path, file.text):
-            return old
-        self._config = parse_config(self.files.root, file)
-        self._copies = _local_copies(self._config)
-        if self._config.exclude != tuple(self.files.exclude):
-            self.files.exclude = self._config.exclude
-            self.files.list_again()
-        return self._config
-
-    def snapshot(self) -> Snapshot:
-        file = self._own_file(SNAPSHOT_NAME)
-        if file is not self._snapshot[0]:
-            self._snapshot = (file, parse_snapshot(file) if file else Snapshot())
-        return self._snapshot[1]
+        """Raise InputError for a bad config."""
+        files = self.files
+        name = next(filter(files.exists, CONFIG_NAMES), None)
+        file = files.read(name) if name else TextFile(CONFIG_NAMES[0], "")
+        old = self._checker.project.config.file if self._checker else None
+        if self._checker is None or old is None or (old.path, old.text) != (file.path, file.text):
+            self._checker = None
+            config = parse_config(files.root, file, self._cache)
+            if config.exclude != files.exclude:
+                files.set_exclude(config.exclude)
+            self._checker = Checker(Project(config, files, self._cache))
+        if (plan := self._checker.project.plan) is not self._plan:
+            self._plan, self.rendered = plan, set(plan.claimed).union(*(unit.inputs for unit in plan.units))
+        return self._checker
 
     def needs_render(self, path: str) -> bool:
         try:
@@ -103,31 +78,24 @@ class LiveProject:
         return path in self.rendered
 
     def report(self, path: str) -> Report:
-        """What `podfit check PATH` finds."""
-        checker = self.checker()
-        if path not in self._reports:
-            self._reports[path] = checker.check(self._selected(path))
-        return self._reports[path]
+        """Return what `podfit check PATH` finds. Raise InputError for a bad config or snapshot."""
+        return self.checker().check(self._selected(path))
 
-    def judged(self, path: str) -> list[PodVerdicts]:
-        checker = self.checker()
-        if path not in self._judged:
-            self._judged[path] = checker.judge(self._selected(path))
-        return self._judged[path]
+    def pods(self, path: str) -> list[PodVerdicts]:
+        return self.checker().run(self._selected(path), with_verdicts=True).distinct_pods()
 
     def fix(self, finding: Finding) -> PlannedFix | None:
         checker = self.checker()
+        if self._fixes_revision != self.files.revision:
+            self._fixes = {}
         if finding not in self._fixes:
             self._fixes[finding] = plan_fix(checker, finding)
+        # Trying a fix lays text over the files and takes it away again, which is no change.
+        self._fixes_revision = self.files.revision
         return self._fixes[finding]
 
     def _selected(self, path: str) -> list[str]:
         return [] if matches(self.files.exclude, path) else [path]
-
-    def _own_file(self, *names: str) -> TextFile | None:
-        files = self.files
-        name = next((name for name in names if name in files.buffers or files.is_saved(name)), None)
-        return files.read(name) if name else None
 
 
 class Projects:
@@ -150,7 +118,7 @@ class Projects:
         before = self._state()
         self._places = {}
         for project in self._projects.values():
-            project.refresh()
+            project.files.refresh()
         self._arrange(open_documents)
         return self._state() != before
 
@@ -182,34 +150,12 @@ class Projects:
         self._open_documents = open_documents
 
 
-def _local_copies(config: Config) -> set[object]:
-    """The files in the folders that stand in for Tekton's resolvers, which are often excluded."""
-    clusters = (config.default, *config.clusters)
-    folders = {row["path"].text for cluster in clusters for row in cluster.tekton.settings["resolvers"].items}
-    return {
-        found
-        for folder in folders
-        if "\0" not in folder
-        for found in walk(config.root / folder, f"{folder}/", ())
-    }
-
-
 def _root_of(folder: Path, open_configs: Sequence[Path], folders: Sequence[Path]) -> Path:
     """As for `podfit check`, run in the workspace folder."""
-    configs = filter(None, (_saved_config(folder), *open_configs))
+    configs = filter(None, (find_config(folder), *open_configs))
     if root := _nearest(folder, [config.parent for config in configs]):
         return root
-    try:
-        return ProjectFinder(_nearest(folder, folders) or folder).project_of(folder).config.root
-    except OSError:
-        return folder
-
-
-def _saved_config(folder: Path) -> Path | None:
-    try:
-        return find_config(folder)
-    except OSError:
-        return None
+    return root_without_config(folder, _nearest(folder, folders) or folder)
 
 
 def _nearest(folder: Path, candidates: Sequence[Path]) -> Path | None:

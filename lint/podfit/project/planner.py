@@ -13,26 +13,25 @@ from podfit.apps.deployers import (
     find_written,
 )
 from podfit.config.loading import Config
-from podfit.files.cache import Cache
 from podfit.files.files import Files
-from podfit.files.names import KUSTOMIZATION_NAMES
+from podfit.files.names import KUSTOMIZATION_NAMES, RENDERED_NAMES
 from podfit.project.render_units import UnitMaker
-from podfit.project.units import RenderPlan
+from podfit.project.units import RenderPlan, RenderUnit
 from podfit.render.kustomize.kustomization import Kustomization
-from podfit.render.kustomize.overlay import KustomizationIndex, Overlay
+from podfit.render.kustomize.overlay import Overlay
 from podfit.render.kustomize.patches import is_patched
-from podfit.render.layout import ProjectPaths
-from podfit.render.output import RenderUnit
+from podfit.render.programs import Programs
 from podfit.render.requests import HelmRequest, KustomizeRequest, RenderRequest
 from podfit.syntax.resource import Resource
 
 
 class Planner:
-    def __init__(self, config: Config, files: Files, cache: Cache) -> None:
+    def __init__(self, config: Config, files: Files, programs: Programs) -> None:
         self._config = config
-        self._layout = ProjectPaths(files)
-        self._kustomization_index = KustomizationIndex(self._layout)
-        self._make = UnitMaker(config, self._kustomization_index, cache)
+        self._files = files
+        self._make = UnitMaker(config, files, programs)
+        self._layout = self._make.layout
+        self._kustomization_index = self._make.kustomization_index
         self._units: list[RenderUnit] = []
         self._claimed: set[str] = set()
         # The folders that something deploys, so that their defaults are not what runs.
@@ -40,19 +39,10 @@ class Planner:
         self._overlays: list[Overlay] = []
         self._builds_by_base: dict[str, list[tuple[Overlay, RenderUnit]]] = defaultdict(list)
         self._unchanged_builds: dict[object, RenderUnit] = {}
-        self.plan = self._plan()
 
-    def refresh(self) -> bool:
-        """Whether the plan still holds. If so, units whose files have changed will render again."""
-        if not self._layout.is_current:
-            return False
-        for unit in self._units:
-            unit.forget_if_changed()
-        return True
-
-    def _plan(self) -> RenderPlan:
-        endings = ("Chart.yaml", *KUSTOMIZATION_NAMES)
-        named = {path: posixpath.split(path) for path in self._layout.paths if path.endswith(endings)}
+    def plan(self) -> RenderPlan:
+        """Raise InputError for a `helm` entry of the config that names a missing file."""
+        named = {path: posixpath.split(path) for path in self._files.named(RENDERED_NAMES)}
         charts = [folder for folder, name in named.values() if name == "Chart.yaml"]
         for folder in charts:
             self._claimed.update(self._make.chart(folder).own_files)

@@ -1,46 +1,54 @@
-"""A project: its files, divided into units of work."""
+"""A project: its config and files, divided into units of work. It follows every change to the files."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property
 
+from podfit.apps.kinds import DEPLOYER_GROUPS
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
 from podfit.files.cache import Cache
 from podfit.files.files import Files
-from podfit.files.names import CONFIG_NAMES
+from podfit.files.names import CONFIG_NAMES, RENDERED_NAMES
+from podfit.files.reads import Reads
 from podfit.images.snapshot import SNAPSHOT_NAME
-from podfit.project.index import Index
-from podfit.project.plan import plan_renders
+from podfit.project.index import Index, UnitSearch
 from podfit.project.units import FileUnit, RenderPlan, Unit
+from podfit.render.programs import Programs, describe_installed
 
 _OWN_FILES = frozenset((*CONFIG_NAMES, SNAPSHOT_NAME))
 
 
 class Project:
-    """Everything is worked out when first needed. After a change to the files, make a new one."""
+    """Everything is worked out when first needed. One `Files` serves one project at a time."""
 
     def __init__(self, config: Config, files: Files, cache: Cache) -> None:
         self.config = config
         self.files = files
         self.cache = cache
-        self._indexes: dict[Cluster, Index] = {}
+        self.programs = Programs(files.reads, cache)
+        self._planned: tuple[RenderPlan, Reads] | None = None
+        self._searched: tuple[int, UnitSearch] | None = None
+        files.reads.forget_answers()
+        files.reads.answer_with("program", describe_installed)
+        files.reads.answer_with("units", lambda *question: self._search.units(*question))
+        files.reads.answer_with("units_naming", lambda *question: self._search.naming(*question))
+        files.reads.answer_with("remotes", lambda *question: self._search.remotes(*question))
 
-    @cached_property
+    @property
     def plan(self) -> RenderPlan:
-        return plan_renders(self.config, self.files, self.cache)
+        """The charts and kustomizations. Raises InputError for a `helm` entry that names a missing file."""
+        reads = self.files.reads
+        if self._planned is None or not reads.still_hold(self._planned[1]):
+            self._planned = reads.record(self._make_plan)
+        return self._planned[0]
 
-    @cached_property
+    @property
     def units(self) -> list[Unit]:
-        return [*self._file_units(self.files.manifest_paths), *self.plan.units]
-
-    def with_clusters(self, change: Callable[[Cluster], Cluster]) -> "Project":
-        """The same files on other pools or controllers. No render depends on those, so none is made again."""
-        project = Project(self.config.with_clusters(change), self.files, self.cache)
-        project.plan, project.units = self.plan, self.units
-        return project
+        return self._search.all_units
 
     def units_for(self, paths: Iterable[str] | None) -> list[Unit]:
-        """The units that any of these files goes into, or all. The files need not be among the project's."""
+        """Return the units that any of these files goes into, or all. The files need not be listed."""
         if paths is None:
             return self.units
         wanted = set(paths)
@@ -48,18 +56,48 @@ class Project:
         return [*self._file_units(sorted(wanted)), *renders]
 
     def index(self, cluster: Cluster) -> Index:
-        if cluster not in self._indexes:
-            self._indexes[cluster] = Index(self.config, cluster, self.files, self.units, self.plan.remotes)
-        return self._indexes[cluster]
+        return Index(self.files.reads, self._cluster_numbers[cluster])
+
+    def with_clusters(self, change: Callable[[Cluster], Cluster]) -> "Project":
+        """Return the same files on other pools or controllers. The units stay the same, and are shared."""
+        self.units  # noqa: B018 - what is worked out before the copy is shared with it
+        changed = copy(self)
+        changed.config = self.config.with_clusters(change)
+        vars(changed).pop("_cluster_numbers", None)
+        return changed
 
     def is_own_file(self, path: str) -> bool:
         return path == self.config.file.path or path.rpartition("/")[2] in _OWN_FILES
 
+    @cached_property
+    def _cluster_numbers(self) -> dict[Cluster, int]:
+        return {cluster: number for number, cluster in enumerate(self.config.all_clusters)}
+
+    @property
+    def _search(self) -> UnitSearch:
+        if self._searched is None or self._searched[0] != self.files.revision:
+            plan = self.plan
+            units = [*self._file_units(self.files.manifest_paths), *plan.units]
+            self._searched = (self.files.revision, UnitSearch(self.files, units, plan.remotes, self._owners))
+        return self._searched[1]
+
+    def _owners(self, path: str) -> list[int]:
+        return [self._cluster_numbers[cluster] for cluster in self.config.clusters_for(path)]
+
+    def _make_plan(self) -> RenderPlan:
+        files = self.files
+        if not (files.named(RENDERED_NAMES) or self.config.helm or files.mentioning(DEPLOYER_GROUPS)):
+            return RenderPlan()
+        # A project with nothing to render does not pay for this import.
+        from podfit.project.planner import Planner
+
+        return Planner(self.config, files, self.programs).plan()
+
     def _file_units(self, paths: Iterable[str]) -> list[Unit]:
-        claimed, namespaces = self.plan.claimed, self.plan.namespaces
+        plan = self.plan
         return [
             FileUnit(self.files, path, namespace)
             for path in paths
-            if not (path in claimed or self.is_own_file(path))
-            for namespace in namespaces.get(path) or ("",)
+            if not (path in plan.claimed or self.is_own_file(path))
+            for namespace in plan.namespaces.get(path) or ("",)
         ]

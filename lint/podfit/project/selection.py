@@ -7,38 +7,66 @@ from pathlib import Path
 from msgspec import Struct
 
 from podfit.config.loading import Config, find_config, load_config, parse_config
+from podfit.files.cache import Cache
 from podfit.files.discovery import git_root
 from podfit.files.files import Files
 from podfit.files.globs import matches
-from podfit.files.names import CONFIG_NAMES, is_manifest_name
+from podfit.files.names import CONFIG_NAMES
 from podfit.files.storage import is_pipe, read_file
 from podfit.model.errors import InputError
 from podfit.model.observation import Skipped
 from podfit.model.record import field
+from podfit.project.project import Project
 from podfit.syntax.text import TextFile
 
 STANDARD_INPUT = "<stdin>"
 
 
 class Selection(Struct):
-    config: Config
-    files: Files
+    """One project, and the part of it that the user named."""
+
+    project: Project
     whole: bool = False
     named: set[str] = field(default_factory=set)
     skipped: list[Skipped] = field(default_factory=list)
 
     @property
+    def config(self) -> Config:
+        return self.project.config
+
+    @property
+    def files(self) -> Files:
+        return self.project.files
+
+    @property
     def paths(self) -> list[str] | None:
-        """As `Checker` takes them."""
+        """The files to report on, from the project's root. None stands for all."""
         if not self.whole:
             return sorted(self.named)
         unlisted = self.named.difference(self.files.manifest_paths)
-        return sorted({*unlisted, *filter(is_manifest_name, self.files.paths)}) if unlisted else None
+        return sorted({*unlisted, *self.files.manifest_paths}) if unlisted else None
+
+
+def root_without_config(folder: Path, cwd: Path) -> Path:
+    """Return the root of a project that has no config: the git root, else the working directory."""
+    return git_root(folder) or (cwd if folder.is_relative_to(cwd) else folder)
 
 
 class ProjectFinder:
-    def __init__(self, cwd: Path, config: Path | None = None, only_tracked: bool = False) -> None:
+    """Opens the projects that paths lie in. The arguments stand for the flags of the command line."""
+
+    def __init__(
+        self,
+        cwd: Path,
+        config: Path | None = None,
+        *,
+        cache: Cache | None = None,
+        targets: Sequence[str] = (),
+        only_tracked: bool = False,
+    ) -> None:
         self._cwd = cwd
+        self._cache = cache or Cache(None)
+        self._targets = targets
         self._only_tracked = only_tracked
         self._chosen = Path(os.path.abspath(cwd / config)) if config else None  # noqa: PTH100 - links stay as named
         self._selections: dict[Path, Selection] = {}
@@ -60,7 +88,7 @@ class ProjectFinder:
                 raise InputError(f"{os.fspath(path)}: no such file or folder")
 
     def add_text(self, file: TextFile) -> None:
-        """Text that stands in for `file.path`, a path from the working directory that need not exist."""
+        """Add text that stands in for `file.path`, a path from the working directory that need not exist."""
         location = Path(os.path.abspath(self._cwd / file.path))  # noqa: PTH100
         selection = self.project_of(location.parent)
         path = file.path if file.path == STANDARD_INPUT else selection.files.relative(location)
@@ -69,19 +97,23 @@ class ProjectFinder:
 
     def project_of(self, folder: Path) -> Selection:
         location = self._chosen or find_config(folder)
-        root = location.parent if location else git_root(folder)
-        root = root or (self._cwd if folder.is_relative_to(self._cwd) else folder)
+        root = location.parent if location else root_without_config(folder, self._cwd)
         if root not in self._selections:
-            config = (
-                load_config(root, location) if location else parse_config(root, TextFile(CONFIG_NAMES[0], ""))
-            )
-            fences: Sequence[str] = () if self._chosen else CONFIG_NAMES
-            self._selections[root] = Selection(config, Files(root, config.exclude, fences))
-            if self._only_tracked:
-                from podfit.files.tracked import tracked_paths
-
-                self._selections[root].files.tracked = tracked_paths(root)
+            self._selections[root] = Selection(self._open(root, location))
         return self._selections[root]
+
+    def _open(self, root: Path, location: Path | None) -> Project:
+        if location:
+            config = load_config(root, location, self._cache)
+        else:
+            config = parse_config(root, TextFile(CONFIG_NAMES[0], ""))
+        # A config that is named on the command line governs the nested folders too.
+        files = Files(root, config.exclude, () if self._chosen else CONFIG_NAMES)
+        if self._only_tracked:
+            from podfit.files.tracked import tracked_paths
+
+            files.tracked = tracked_paths(root)
+        return Project(config.with_targets(self._targets), files, self._cache)
 
     def _add_file(self, location: Path) -> None:
         selection = self.project_of(location.parent)
@@ -92,7 +124,7 @@ class ProjectFinder:
             selection.named.add(path)
 
     def _add_pipe(self, location: Path) -> None:
-        """Like standard input, it belongs to the project of the working directory."""
+        """Like standard input, a pipe belongs to the project of the working directory."""
         selection = self.project_of(self._cwd)
         path = selection.files.relative(location)
         try:
@@ -116,5 +148,5 @@ class ProjectFinder:
             )
         else:
             selection.whole = True
-        selection.skipped += (one for one in files.unlisted if one.path.startswith(prefix))
+        selection.skipped += (entry for entry in files.unlisted if entry.path.startswith(prefix))
         self.add_paths(files.root / path for path in files.nested_projects if path.startswith(prefix))

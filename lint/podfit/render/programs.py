@@ -1,14 +1,18 @@
 """Runs helm, kustomize or kubectl on a stage: isolated, bounded in time, and once for the same content."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
-from threading import Lock
+from typing import Literal
 
 from podfit.files.cache import Cache, content_key
+from podfit.files.reads import ReadLog
 from podfit.files.search_path import find_program
+from podfit.model.errors import InputError
 from podfit.model.record import Record
 from podfit.render.layout import NotRendered, inside
 from podfit.syntax.limits import MAX_FILE_BYTES
@@ -23,18 +27,19 @@ _SEPARATOR = re.compile(r"^(?=---\s)", re.MULTILINE)
 _LEFT_OUT = re.compile(r"""^kind: ["']?(?:Secret|CustomResourceDefinition)["']?\s*$""", re.MULTILINE)
 _NOISE = re.compile(r"# Warning|Use --debug|WARNING|level=(?:WARN|INFO)|\S+\.go:\d+: ")
 
-_recent: dict[str, tuple[bool, str]] = {}
-_lock = Lock()
+# helm and kustomize exit with this when they refuse their input. A crash gives another status.
+_REFUSED = 1
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Program(Record):
-    # As messages name it: "helm template".
+    # Messages call it this: "helm template".
     title: str
     command: tuple[str, ...]
     version: str
 
 
-def helm() -> Program:
+def _helm() -> Program:
     program = _program("helm", "template", ("version", "--short"))
     if program is None:
         raise NotRendered("helm is not on PATH; install it to check this chart")
@@ -45,7 +50,7 @@ def helm() -> Program:
     return program
 
 
-def kustomize() -> Program:
+def _kustomize() -> Program:
     program = _program("kustomize", "build", ("version",))
     program = program or _program("kubectl", "kustomize", ("version", "--client"))
     if program is None:
@@ -53,43 +58,78 @@ def kustomize() -> Program:
     return program
 
 
-def installed_versions() -> Iterator[str]:
-    """Of each program; or why it cannot be used."""
-    for find in (helm, kustomize):
+def describe_installed(name: str) -> str:
+    """Return the version of "helm" or "kustomize", or the reason that it cannot be used."""
+    try:
+        program = _FINDERS[name]()
+    except NotRendered as reason:
+        return str(reason)
+    return f"{program.title} {program.version}"
+
+
+_FINDERS = {"helm": _helm, "kustomize": _kustomize}
+
+
+class Programs:
+    """Runs the programs for one project. The same input is rendered once, whether or not that succeeds."""
+
+    def __init__(self, reads: ReadLog, cache: Cache) -> None:
+        self._reads = reads
+        self._cache = cache
+        self._is_shared = False
+        self._recent: dict[str, tuple[bool, str]] = {}
+
+    @contextmanager
+    def shared_through(self, cache: Cache) -> Iterator[None]:
+        """Take turns with the other processes that use this cache, so that no two make the same render."""
+        own_cache, self._cache, self._is_shared = self._cache, cache, True
         try:
-            yield repr(find())
-        except NotRendered as reason:
-            yield str(reason)
+            yield
+        finally:
+            self._cache, self._is_shared = own_cache, False
 
+    def find(self, name: Literal["helm", "kustomize"]) -> Program:
+        """Raise NotRendered if the program is missing or cannot be used."""
+        self._reads.note("program", name)
+        return _FINDERS[name]()
 
-def render(program: Program, arguments: Sequence[str], staged: Mapping[str, bytes], cache: Cache) -> str:
-    parts = (part for name in sorted(staged) for part in (name, staged[name]))
-    key = content_key("render 1", program.title, program.version, repr(list(arguments)), *parts)
-    result = _recent.get(key) or cache.get(key)
-    if result is None:
-        cache.failures.add(key)
-        succeeded, text = _run(program.title, (*program.command, *arguments), staged)
-        pieces = (piece for piece in _SEPARATOR.split(text) if not _LEFT_OUT.search(piece))
-        result = (succeeded, "".join(pieces) if succeeded else text)
-        # A failure may be the machine's, such as a full disk.
-        if succeeded:
-            cache.failures.discard(key)
-            cache.put(key, result)
-    if not result[0]:
-        raise NotRendered(f"`{program.title}` failed: {result[1]}")
-    with _lock:
-        _recent[key] = result
-        if len(_recent) > _REMEMBERED_RENDERS:
-            del _recent[next(iter(_recent))]
-    return str(result[1])
+    def render(self, program: Program, arguments: Sequence[str], staged: Mapping[str, bytes]) -> str:
+        """Return the program's output. Raise NotRendered if it fails."""
+        contents = (part for name in sorted(staged) for part in (name, staged[name]))
+        key = content_key("render 2", program.title, program.version, repr(list(arguments)), *contents)
+        outcome = self._recent.pop(key, None) or self._cache.get(key)
+        if outcome is None:
+            with self._cache.locked(key) if self._is_shared else nullcontext():
+                outcome = self._cache.get(key) or self._render(key, program, arguments, staged)
+        succeeded, text = self._recent[key] = outcome
+        if len(self._recent) > _REMEMBERED_RENDERS:
+            del self._recent[next(iter(self._recent))]
+        if not succeeded:
+            raise NotRendered(f"`{program.title}` failed: {text}")
+        return str(text)
+
+    def _render(
+        self, key: str, program: Program, arguments: Sequence[str], staged: Mapping[str, bytes]
+    ) -> tuple[bool, str]:
+        try:
+            status, text = _run(program.title, (*program.command, *arguments), staged)
+            if status not in (0, _REFUSED):
+                raise NotRendered(f"`{program.title}` failed: {text}")
+        except NotRendered:
+            # A time-out or a crash is the machine's doing, so the next run tries again.
+            self._reads.note_unrepeatable()
+            raise
+        if status == 0:
+            text = "".join(piece for piece in _SEPARATOR.split(text) if not _LEFT_OUT.search(piece))
+        self._cache.put(key, (status == 0, text))
+        return status == 0, text
 
 
 def _program(name: str, verb: str, ask_version: tuple[str, ...]) -> Program | None:
     location = find_program(name)
     if location is None:
         return None
-    with _lock:
-        works, version = _version((str(location), *ask_version), location.stat().st_mtime_ns)
+    works, version = _version((str(location), *ask_version), location.stat().st_mtime_ns)
     if not works:
         raise NotRendered(version)
     return Program(f"{name} {verb}", (str(location), verb), version)
@@ -97,21 +137,26 @@ def _program(name: str, verb: str, ask_version: tuple[str, ...]) -> Program | No
 
 @lru_cache(maxsize=16)
 def _version(command: tuple[str, ...], _modified: int) -> tuple[bool, str]:
-    """Or why there is none. A program that hangs is waited for once, not once a chart."""
+    """Return the version, or why there is none. A program that hangs is waited for once, not once a chart."""
     title = f"{Path(command[0]).stem} version"
     try:
-        succeeded, text = _run(title, command, {})
+        status, text = _run(title, command, {})
     except NotRendered as reason:
         return False, str(reason)
-    return succeeded, text if succeeded else f"`{title}` failed: {text}"
+    return status == 0, text if status == 0 else f"`{title}` failed: {text}"
 
 
-def _run(title: str, command: Sequence[str], staged: Mapping[str, bytes]) -> tuple[bool, str]:
+def _run(title: str, command: Sequence[str], staged: Mapping[str, bytes]) -> tuple[int, str]:
+    """Return the exit status, with the output or else the complaint."""
     import subprocess
     import tempfile
 
     try:
-        with tempfile.TemporaryDirectory(prefix="podfit-", ignore_cleanup_errors=True) as name:
+        scratch = tempfile.TemporaryDirectory(prefix="podfit-", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise _no_room(title, error) from None
+    try:
+        with scratch as name:
             top = Path(name).resolve()
             _write(top / "stage", staged)
             output, errors = top / "output", top / "errors"
@@ -125,15 +170,31 @@ def _run(title: str, command: Sequence[str], staged: Mapping[str, bytes]) -> tup
                     stderr=stderr,
                     timeout=TIMEOUT_SECONDS,
                 )
+            size = output.stat().st_size
+            _prove_room(output)
             if status != 0:
-                return False, _complaint(errors, top) or f"exit status {status}"
-            if output.stat().st_size > MAX_FILE_BYTES:
-                return False, f"its output is over the limit of {MAX_FILE_BYTES >> 20} MiB"
-            return True, TextFile.decode("", output.read_bytes()).text
+                return status, _complaint(errors, top) or f"exit status {status}"
+            if size > MAX_FILE_BYTES:
+                return _REFUSED, f"its output is over the limit of {MAX_FILE_BYTES >> 20} MiB"
+            return 0, TextFile.decode("", output.read_bytes()[:size]).text
     except subprocess.TimeoutExpired:
         raise NotRendered(f"`{title}` was stopped after {TIMEOUT_SECONDS:g} s; run it to see why") from None
     except (OSError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise _no_room(title, error) from None
         raise NotRendered(f"`{title}` cannot be run: {getattr(error, 'strerror', error)}") from None
+
+
+def _prove_room(output: Path) -> None:
+    """Raise OSError if the output cannot grow. On a full disk helm cuts it short, and exits with 0."""
+    with output.open("ab") as stream:
+        stream.write(b"\n" * 4096)
+
+
+def _no_room(title: str, error: OSError) -> InputError:
+    return InputError(
+        f"cannot write the temporary files for `{title}`: {error.strerror}; free some space, or set TMPDIR"
+    )
 
 
 def _write(folder: Path, staged: Mapping[str, bytes]) -> None:

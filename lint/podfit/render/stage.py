@@ -2,11 +2,10 @@
 
 import json
 
+from podfit.files.disk import MAX_STAGED_BYTES
 from podfit.render.layout import NotRendered, ProjectPaths
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
-
-MAX_STAGED_BYTES = 128 * 1024 * 1024
 
 
 def as_yaml(node: Node) -> str:
@@ -36,21 +35,18 @@ class Stage:
         self._size += size
 
     def read(self, path: str) -> bytes:
-        """A project file. It stays as first read, so that spans worked out later still fit the render."""
+        """Return a project file. It stays as first read, so that spans traced later still fit the render."""
         if path not in self._read:
-            buffer = self.layout.files.buffers.get(path)
-            self._read[path] = buffer.text.encode("utf-8", "replace") if buffer else self._from_disk(path)
+            files = self.layout.files
+            if self.layout.real(path) is None:
+                raise NotRendered(f"{path} is a link out of the project; copy the file in")
+            try:
+                data = files.read_bytes(path)
+            except OSError as error:
+                raise NotRendered(f"{path} cannot be read: {error.strerror}") from None
+            self.count(len(data), path)
+            self._read[path] = data
         return self._read[path]
 
     def text(self, path: str) -> str:
         return TextFile.decode(path, self.read(path)).text
-
-    def _from_disk(self, path: str) -> bytes:
-        if self.layout.real(path) is None:
-            raise NotRendered(f"{path} is a link out of the project; copy the file in")
-        location = self.layout.files.root / path
-        try:
-            self.count(location.stat().st_size, path)
-            return location.read_bytes()
-        except OSError as error:
-            raise NotRendered(f"{path} cannot be read: {error.strerror}") from None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from podfit.engine.tally import finding_order
+from podfit.engine.report_draft import finding_order
 from podfit.files.files import Files
 from podfit.model.finding import Finding, Report, Summary
 from podfit.model.observation import Skipped, Unresolved

@@ -11,6 +11,7 @@ from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
 from podfit.project.index import Index
 from podfit.project.units import Unit
+from podfit.render.layout import ProjectPaths
 from podfit.syntax.resource import Resource, resources_in
 from podfit.syntax.tree import Node
 
@@ -22,36 +23,37 @@ class Context(Record):
     cluster: Cluster
     files: Files
     index: Index
-    # The file or render that holds the object.
+    # This file or render holds the object.
     unit: Unit
+    # `once` keeps its results here until a file changes.
     memory: dict[object, Any]
 
+    @property
+    def paths(self) -> ProjectPaths:
+        return ProjectPaths(self.files)
+
     def once(self, compute: Callable[["Context"], _T]) -> _T:
-        """Its result for this cluster, kept until the project changes. `compute` must not use `unit`."""
-        if compute not in self.memory:
-            self.memory[compute] = compute(self)
-        result: _T = self.memory[compute]
-        return result
+        """Return a result that all units of this cluster share. `compute` must not use `unit`."""
+        return self.files.reads.remember(self.memory, compute, lambda: compute(self))
 
     def once_for(self, unit: Unit, compute: Callable[["Context"], _T]) -> _T:
         """Like `once`, for a result that belongs to one unit. `compute` gets a context for that unit."""
-        if (compute, unit) not in self.memory:
-            self.memory[compute, unit] = compute(replace(self, unit=unit))
-        result: _T = self.memory[compute, unit]
-        return result
+        return self.files.reads.remember(
+            self.memory, (compute, unit), lambda: compute(replace(self, unit=unit))
+        )
 
     def resolve(self, group: str, kinds: Sequence[str], name: Node, near: Resource) -> Resource | Unresolved:
-        """The object that `name` refers to from `near`, or why there is none."""
+        """Return the object that `name` refers to from `near`, or why there is none."""
         if not name.text or has_placeholder(name.text):
             return Unresolved(name.head.span, f"the name of this {kinds[0]} is only known at run time")
-        found = self.index.find(group, kinds, name.text, near, self.unit)
-        if len(found) == 1:
-            return found[0]
-        problem = "is defined in several files that are equally near" if found else "is not in the project"
+        nearest = self.index.find(group, kinds, name.text, near, self.unit)
+        if len(nearest) == 1:
+            return nearest[0]
+        problem = "is defined in several files that are equally near" if nearest else "is not in the project"
         return Unresolved(name.span, f'{kinds[0]} "{name.text}" {problem}')
 
 
 def inner_resources(root: Node, outer: Resource, *way: Label) -> Iterator[Resource]:
-    """The objects at `root`, which `outer` creates. `way` leads from `outer` to them."""
+    """Yield the objects at `root`, which `outer` creates. `way` leads from `outer` to them."""
     for resource in resources_in(root, outer.path, outer.owner_files):
         yield replace(resource, trail=(*outer.trail, *way), default_namespace=outer.namespace)

@@ -19,11 +19,10 @@ __all__ = ["CALLER_KINDS", "expand"]
 _MAX_NESTING = 8
 
 
-def expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observation]:
+def expand(resource: Resource, context: Context, allowance: Allowance) -> Iterator[list[Pod] | Observation]:
     """Return the observations, and a list of pods for this object and for each object inside it."""
     node = resource.node
     products = []
-    allowance = context.once_for(context.unit, _allowance)
     try:
         with allowance.for_object((resource.path, resource.title, node.start), node.end - node.start):
             # A loop keeps the products that were made before the allowance ran out.
@@ -33,10 +32,6 @@ def expand(resource: Resource, context: Context) -> Iterator[list[Pod] | Observa
         reason = "its file is over the limit on expanding loops and parameters, so this was not checked"
         products.append(Unresolved(resource.name_node.span, reason))
     return iter(products)
-
-
-def _allowance(context: Context) -> Allowance:
-    return Allowance()
 
 
 def _expand_nested(outermost: Resource, context: Context) -> Iterator[list[Pod] | Observation]:

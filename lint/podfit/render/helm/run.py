@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from podfit.files.cache import Cache
 from podfit.files.globs import matches
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.model.span import Label
-from podfit.render import programs
 from podfit.render.helm.chart import Chart
 from podfit.render.helm.spans import ChartFiles, TemplateSource
 from podfit.render.helm.staging import ABSENT_TEMPLATE, ChartStager, StagedChart
@@ -16,6 +14,7 @@ from podfit.render.helm.templates import made_repeatable
 from podfit.render.helm.values import Values
 from podfit.render.layout import NotRendered, first_document
 from podfit.render.output import scalars, skipped
+from podfit.render.programs import Programs
 from podfit.render.requests import HelmRequest, Parameter
 from podfit.render.stage import Stage, as_yaml
 from podfit.syntax.parse import parse_documents, split_documents
@@ -26,14 +25,14 @@ _BLANK_PART = re.compile(r"^(?=[/:@])|(?<=[/:@])(?=[:@]|$)|(?<=[^:]/)(?=/)")
 _SOURCE = re.compile(r"\s*---\s+# Source: ([^\r\n]*)")
 
 
-def render_release(chart: Chart, release: HelmRequest, cache: Cache) -> Contents:
+def render_release(chart: Chart, release: HelmRequest, programs: Programs) -> Contents:
     stage = Stage(chart.layout)
     try:
-        program = programs.helm()
+        program = programs.find("helm")
         staged = ChartStager(stage).stage(chart.folder, "chart")
         arguments = list(_arguments(release, stage))
         try:
-            text = programs.render(program, arguments, stage.staged, cache)
+            text = programs.render(program, arguments, stage.staged)
         except NotRendered as error:
             raise NotRendered(f"{error}; {_next_step(staged, release)}") from None
         if needed := re.findall(rf"^# Source: .*/(.+)/{ABSENT_TEMPLATE}", text, re.MULTILINE):

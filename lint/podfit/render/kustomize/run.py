@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from podfit.files.cache import Cache
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.model.span import Label, Span
-from podfit.render import programs
 from podfit.render.kustomize.overlay import Overlay
 from podfit.render.kustomize.patches import unbuilt_parts, unparsable_parts
 from podfit.render.kustomize.spans import BuiltSource, OverlayFiles
 from podfit.render.kustomize.staging import stage_overlay
 from podfit.render.layout import NotRendered, joined, shown
 from podfit.render.output import scalars, skipped
+from podfit.render.programs import Programs
 from podfit.render.requests import KustomizeRequest
 from podfit.render.stage import Stage
 from podfit.syntax.embedded import embedded
@@ -25,30 +24,30 @@ from podfit.syntax.tree import Node
 _VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)(?::?[=-][^}]*)?\}")
 
 
-def build_overlay(overlay: Overlay, deployed: KustomizeRequest, cache: Cache) -> Contents:
+def build_overlay(overlay: Overlay, deployed: KustomizeRequest, programs: Programs) -> Contents:
     try:
-        return _build(overlay, deployed, cache)
+        return _build(overlay, deployed, programs)
     except NotRendered as reason:
         path = overlay.top.path if overlay.has_own_file or not deployed.by else deployed.by.span.path
         skip = Skipped(path, str(reason), render=True)
     stage, resources, built = Stage(overlay.kustomization_index.layout), list[Resource](), set[str]()
     for base in _buildable_bases(overlay):
         with suppress(NotRendered):
-            found = _build(base, KustomizeRequest(base.top.folder), cache).resources
+            found = _build(base, KustomizeRequest(base.top.folder), programs).resources
             resources += (replace(one, role="base") for one in found)
             built |= base.owner_files
     resources += unbuilt_parts(overlay, stage, built)
     return Contents(resources, [*unparsable_parts(overlay, stage), skip])
 
 
-def _build(overlay: Overlay, deployed: KustomizeRequest, cache: Cache) -> Contents:
+def _build(overlay: Overlay, deployed: KustomizeRequest, programs: Programs) -> Contents:
     if overlay.problems:
         raise NotRendered(overlay.problems[0])
-    program, stage = programs.kustomize(), Stage(overlay.kustomization_index.layout)
+    program, stage = programs.find("kustomize"), Stage(overlay.kustomization_index.layout)
     stage_overlay(overlay, stage)
     # As in Flux, a file may lie anywhere in the project; the stage holds nothing else.
     folder = f"./stage/{stage.layout.anchored(overlay.top.folder)}"
-    text = programs.render(program, [folder, "--load-restrictor=LoadRestrictionsNone"], stage.staged, cache)
+    text = programs.render(program, [folder, "--load-restrictor=LoadRestrictionsNone"], stage.staged)
     return _read(_substituted(text, deployed.variables), OverlayFiles(overlay, stage), deployed)
 
 

@@ -1,0 +1,45 @@
+"""Counts pods and images for the summary, so that nothing unknown passes in silence."""
+
+from collections.abc import Sequence
+
+from podfit.engine.identity import pod_key
+from podfit.engine.result import PodCounts
+from podfit.images.matching import Outcome
+from podfit.model.observation import Unresolved
+from podfit.model.platform import OS_LABEL
+from podfit.verdicts.model import PodVerdicts
+from podfit.verdicts.selectors import constrains
+
+_UNSETTLED = (Outcome.PARTLY_KNOWN, Outcome.UNKNOWN)
+
+
+def count_pods(path: str, all_verdicts: Sequence[PodVerdicts]) -> PodCounts:
+    """Count the pods of one file. A Task or template alone is no pod, but its unknown images count."""
+    pods, uncertain, unpinned, unknown, partly_known, refused = set(), set(), set(), set(), set(), set()
+    for verdicts in all_verdicts:
+        pod = verdicts.pod
+        reached = [] if pod.is_definition else verdicts.reached
+        for container in verdicts.uses:
+            if container.image.evidence is None and not container.image.invalid:
+                unknown.add(str(container.image.ref or container.name))
+            elif any(container.on(pool).outcome in _UNSETTLED for pool in reached):
+                partly_known.add(str(container.image.ref or container.name))
+        if pod.is_definition:
+            continue
+        key = pod_key(pod)
+        pods.add(key)
+        if pod.daemon and (refusal := pod.placement.refusal):
+            refused.add(Unresolved(refusal.span, refusal.message))
+        if pod.runtime_unknowns or any(reach.answer == "maybe" for reach in verdicts.reaches):
+            uncertain.add(key)
+        if not verdicts.cluster.pools and not constrains(pod.placement, OS_LABEL):
+            unpinned.add(key)
+    return PodCounts(
+        path=path,
+        pods=frozenset(pods),
+        uncertain_pods=frozenset(uncertain),
+        unpinned_pods=frozenset(unpinned),
+        unknown_images=frozenset(unknown),
+        partly_known_images=frozenset(partly_known),
+        refused_daemons=frozenset(refused),
+    )

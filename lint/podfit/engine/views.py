@@ -1,0 +1,144 @@
+"""The results of a run as the commands look at them: cut down to the files that the user named."""
+
+from collections.abc import Iterator, Sequence
+
+from podfit.config.loading import Config
+from podfit.engine.judges import Judges
+from podfit.engine.report_draft import ReportDraft, is_off
+from podfit.engine.result import Judgement, PodResult, UnitResult
+from podfit.model.finding import Finding, Report
+from podfit.model.observation import Skipped
+from podfit.model.record import Record
+from podfit.model.span import Span
+from podfit.project.units import FileUnit, Unit
+from podfit.verdicts.model import PodVerdicts
+
+
+class CheckedPod(Record, kw_only=True):
+    """A pod's verdicts beside its findings."""
+
+    # Its findings rest on these. For a Task or template alone, they cover only what no caller could change.
+    judged: PodVerdicts
+    with_defaults: PodVerdicts
+    # This is equal for one pod on one cluster that two overlays or two runs make.
+    key: tuple[str, str]
+    # This names the object that causes it: a Workflow is one workload, however many pods it has.
+    workload: tuple[Span, str]
+    # This is the path of the chart or kustomization that makes it, if any.
+    render: str
+    # These include suppressed findings, and have the severities that the rules gave.
+    findings: tuple[Finding, ...]
+    # `check` reports these of them.
+    reported: tuple[Finding, ...]
+
+
+class CheckedUnit:
+    """One unit's result. The methods that give pods need a run with verdicts."""
+
+    def __init__(
+        self, unit: Unit, result: UnitResult, named: frozenset[str] | None, config: Config, judges: Judges
+    ) -> None:
+        self.unit = unit
+        self.result = result
+        self._named = named
+        self._config = config
+        self._judges = judges
+        # Naming a template or a base asks for that file's findings. Naming any other input asks for all.
+        is_whole = (
+            named is None or unit.path in named or not named.isdisjoint(unit.inputs - result.owner_files)
+        )
+        self._shown = None if is_whole else named
+
+    def whole(self) -> "CheckedUnit":
+        """Return the unit as if all of its files had been named."""
+        return CheckedUnit(self.unit, self.result, None, self._config, self._judges)
+
+    def draft(self) -> ReportDraft:
+        """Return the unit's share of the report."""
+        result, shows = self.result, self._shows
+        return ReportDraft(
+            findings=[finding for finding in result.findings if shows(finding.span.path)],
+            suppressed=[finding for finding in result.suppressed if shows(finding.span.path)],
+            suppressions={suppression for suppression in result.suppressions if shows(suppression.span.path)},
+            used_suppressions=set(result.used_suppressions),
+            files=set(filter(shows, result.files)),
+            not_checked={
+                entry for entry in result.not_checked if isinstance(entry, Skipped) or shows(entry.span.path)
+            },
+            counts=[counts for counts in result.counts if shows(counts.path)],
+        )
+
+    def all_pods(self) -> list[PodVerdicts]:
+        """Return every pod, and every Task and template alone, whichever files were named."""
+        return [self._verdicts(pod, pod.judgement) for pod in self._pod_results()]
+
+    def pods(self) -> Iterator[CheckedPod]:
+        """Yield the pods that the report counts or has findings on, and the definitions in named files."""
+        draft = self.draft()
+        reported = {finding for finding in draft.findings if not is_off(finding, self._config.severities)}
+        counted = {key for counts in draft.counts for key in counts.pods}
+        for pod in self._pod_results():
+            findings = tuple(finding for finding in pod.findings if finding in reported)
+            is_named = self._named is None or not self._named.isdisjoint((self.unit.path, pod.path))
+            is_shown = is_named if pod.judgement.pod.is_definition else pod.key in counted
+            if not pod.is_base and (findings or is_shown):
+                yield self._checked_pod(pod, findings)
+
+    def _shows(self, path: str) -> bool:
+        return self._shown is None or path in self._shown
+
+    def _pod_results(self) -> tuple[PodResult, ...]:
+        assert self.result.pods is not None, "the run was made without verdicts"
+        return self.result.pods
+
+    def _checked_pod(self, pod: PodResult, reported: tuple[Finding, ...]) -> CheckedPod:
+        with_defaults = self._verdicts(pod, pod.judgement)
+        return CheckedPod(
+            judged=self._verdicts(pod, pod.fixed_parts) if pod.fixed_parts else with_defaults,
+            with_defaults=with_defaults,
+            key=(pod.key, pod.cluster),
+            workload=(pod.object_name, pod.object_title),
+            render="" if isinstance(self.unit, FileUnit) else self.unit.path,
+            findings=pod.findings,
+            reported=reported,
+        )
+
+    def _verdicts(self, pod: PodResult, judgement: Judgement) -> PodVerdicts:
+        clusters = self._config.clusters_for(self.unit.path)
+        judge = self._judges.of(next(cluster for cluster in clusters if cluster.name == pod.cluster))
+        return PodVerdicts(
+            judgement.pod,
+            judge.cluster,
+            judge.options,
+            judge.images_of(judgement.pod),
+            tuple(verdict.pool for verdict in judgement.verdicts),
+            tuple(verdict.reach for verdict in judgement.verdicts),
+            judgement.verdicts,
+            judgement.faults,
+        )
+
+
+class CheckResult(Record):
+    """The units that a run covered, in the project's order."""
+
+    units: Sequence[CheckedUnit]
+    config: Config
+
+    def draft(self) -> ReportDraft:
+        total = ReportDraft()
+        for unit in self.units:
+            total.add(unit.draft())
+        return total
+
+    def report(self, also_skipped: Sequence[Skipped] = ()) -> Report:
+        draft = self.draft()
+        draft.not_checked.update(also_skipped)
+        return draft.report(self.config.severities)
+
+    def distinct_pods(self) -> list[PodVerdicts]:
+        """Return each pod once for each of its clusters, and every Task and template alone."""
+        distinct: dict[tuple[str, str], PodVerdicts] = {}
+        for unit in self.units:
+            for pod, verdicts in zip(unit.result.pods or (), unit.all_pods(), strict=True):
+                distinct.setdefault((pod.key, pod.cluster), verdicts)
+        return list(distinct.values())

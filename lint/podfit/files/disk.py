@@ -1,0 +1,124 @@
+"""The disk as one project sees it: each thing is read once, and stays as read until `refresh`."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from podfit.files.reads import ReadLog, digest_of
+from podfit.files.storage import file_stamp, read_file
+from podfit.model.errors import InputError
+from podfit.syntax.text import TextFile
+
+# Texts stay in memory up to this size, since most files are searched several times.
+_KEPT_CHARACTERS = 96_000_000
+# No render takes a file as large as this, so its content cannot matter.
+MAX_STAGED_BYTES = 128 * 1024 * 1024
+
+_T = TypeVar("_T")
+
+
+def text_digest(file: TextFile) -> str:
+    return digest_of(file.text.encode("utf-8", "surrogatepass"))
+
+
+class Disk:
+    """Paths are relative to `root`, with `/`."""
+
+    def __init__(self, root: Path, reads: ReadLog) -> None:
+        self._root = os.fspath(root)
+        self._reads = reads
+        self._stamps: dict[str, object] = {}
+        self._texts: dict[str, TextFile | InputError] = {}
+        self._room = _KEPT_CHARACTERS
+        self._text_digests: dict[str, str] = {}
+        self._byte_digests: dict[str, str] = {}
+        self._facts: dict[tuple[Any, ...], Any] = {}
+
+    def location(self, path: str) -> str:
+        return os.path.join(self._root, path)  # noqa: PTH118 - pathlib is several times slower
+
+    def text(self, path: str) -> TextFile:
+        """Raise InputError for a file that cannot be read or is too large."""
+        kept = self._texts.get(path) or self._read_text(path)
+        if isinstance(kept, InputError):
+            raise kept.with_traceback(None)
+        return kept
+
+    def text_digest(self, path: str) -> str:
+        """Return the digest of the file's text, or the reason that it cannot be read."""
+        if path not in self._text_digests:
+            try:
+                self._text_digests[path] = text_digest(self.text(path))
+            except InputError as error:
+                self._text_digests[path] = error.message
+        return self._text_digests[path]
+
+    def data(self, path: str) -> bytes:
+        """Return the file's bytes, but at most one more than a render may take. Raise OSError."""
+        self._stamp(path)
+        location = Path(self.location(path))
+        try:
+            # Opening a named pipe would wait for ever.
+            if location.exists() and not location.is_file():
+                raise OSError(0, "it is not a regular file")
+            with location.open("rb") as stream:
+                data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_STAGED_BYTES) + 1)
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or str(error)
+            self._keep_first(self._byte_digests, path, reason)
+            raise OSError(0, reason) from None
+        self._keep_first(self._byte_digests, path, digest_of(data))
+        return data
+
+    def data_digest(self, path: str) -> str:
+        """Return the digest of the file's bytes, or the reason that it cannot be read."""
+        if path not in self._byte_digests:
+            with suppress(OSError):
+                self.data(path)
+        return self._byte_digests[path]
+
+    def fact(self, look_up: Callable[..., _T], *arguments: object) -> _T:
+        """Call a function that looks at the disk, such as `os.path.isdir`, and keep its answer."""
+        key = (look_up, *arguments)
+        if key not in self._facts:
+            self._facts[key] = look_up(*arguments)
+        answer: _T = self._facts[key]
+        return answer
+
+    def refresh(self) -> tuple[list[str], bool]:
+        """Catch up with the disk. Return the files that have changed, and whether any other fact has."""
+        changed = [path for path, stamp in self._stamps.items() if file_stamp(self.location(path)) != stamp]
+        for path in changed:
+            for kept in (self._stamps, self._text_digests, self._byte_digests):
+                kept.pop(path, None)
+            if isinstance(file := self._texts.pop(path, None), TextFile):
+                self._room += len(file.text)
+        old_facts, self._facts = self._facts, {key: key[0](*key[1:]) for key in self._facts}
+        self._reads.saw_two_versions = False
+        return changed, old_facts != self._facts
+
+    def _read_text(self, path: str) -> TextFile | InputError:
+        self._stamp(path)
+        try:
+            file = read_file(Path(self.location(path)), path)
+        except InputError as error:
+            self._keep_first(self._text_digests, path, error.message)
+            self._texts[path] = error
+            return error
+        if len(file.text) <= self._room and path not in self._text_digests:
+            self._room -= len(file.text)
+            self._texts[path] = file
+        else:
+            self._keep_first(self._text_digests, path, text_digest(file))
+        return file
+
+    def _stamp(self, path: str) -> None:
+        # The stamp is taken before the read, so that a write in between shows as a change.
+        if path not in self._stamps:
+            self._stamps[path] = file_stamp(self.location(path))
+
+    def _keep_first(self, digests: dict[str, str], path: str, digest: str) -> None:
+        if digests.setdefault(path, digest) != digest:
+            self._reads.saw_two_versions = True

@@ -1,0 +1,127 @@
+"""Records the questions that a piece of work asks about the project, so that its result can be reused.
+
+A question is a name and its arguments, such as ("is_file", "base/app.yaml"). A result holds for as long as
+each of its questions gets the same answer. "No" and "nothing" are answers too, so a new file is noticed.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Any, TypeVar
+
+Argument = str | int | tuple[str, ...]
+Question = tuple[Argument, ...]
+# The questions of one piece of work with the digests of their answers, as JSON. A string is quick to compare
+# and to store, and thousands of units can share one.
+Answers = str
+# The answers that a result rests on: its own, and those of each shared result that it used.
+Reads = tuple[Answers, ...]
+
+_T = TypeVar("_T")
+_THIS_RUN = "this_run"
+
+
+def digest_of(data: bytes) -> str:
+    return blake2b(data, digest_size=12).hexdigest()
+
+
+class _Recording:
+    __slots__ = ("questions", "shared")
+
+    def __init__(self) -> None:
+        self.questions: dict[Question, None] = {}
+        self.shared: dict[Answers, None] = {}
+
+
+class ReadLog:
+    """Answers questions, notes who asked them, and tells whether earlier answers still hold."""
+
+    def __init__(self) -> None:
+        token = os.urandom(12).hex()
+        self._answerers: dict[Argument, Callable[..., Any]] = {_THIS_RUN: lambda: token}
+        self._recording: _Recording | None = None
+        self._answers: dict[Question, Any] = {}
+        self._digests: dict[Question, str] = {}
+        self._holding: dict[Answers, bool] = {}
+        # A file changed between two reads of it, so no result of this run can be trusted in another.
+        self.saw_two_versions = False
+
+    def answer_with(self, name: str, answerer: Callable[..., Any]) -> None:
+        """Register the function behind a question. Equal answers must have an equal `repr` in any run."""
+        self._answerers[name] = answerer
+
+    def forget_answers(self) -> None:
+        """Call this after anything has changed."""
+        self._answers, self._digests, self._holding = {}, {}, {}
+
+    def note(self, *question: Argument) -> None:
+        """Make the current work depend on a question's answer."""
+        if self._recording is not None:
+            self._recording.questions[question] = None
+
+    def note_unrepeatable(self) -> None:
+        """Keep other runs from reusing the current work, which came to an accident such as a time-out."""
+        self.note(_THIS_RUN)
+
+    def ask(self, *question: Argument) -> Any:
+        """Note a question and answer it. The asker depends on the answer, not on how it was found."""
+        self.note(*question)
+        return self._answer(question)
+
+    def record(self, work: Callable[[], _T]) -> tuple[_T, Reads]:
+        """Do some work, and return its result with what it asked."""
+        outer, recording = self._recording, _Recording()
+        self._recording = recording
+        try:
+            result = work()
+        finally:
+            self._recording = outer
+        if self.saw_two_versions:
+            recording.questions[_THIS_RUN,] = None
+        if recording.questions:
+            rows = [(self._digest(question), *question) for question in recording.questions]
+            recording.shared[json.dumps(rows, separators=(",", ":"))] = None
+        return result, tuple(recording.shared)
+
+    def reuse(self, reads: Reads) -> None:
+        """Make the current work depend on all that a shared result rests on."""
+        if self._recording is not None:
+            self._recording.shared.update(dict.fromkeys(reads))
+
+    def remember(self, memory: dict[Any, tuple[Any, Reads]], key: object, work: Callable[[], _T]) -> _T:
+        """Do work once for each key of `memory`. Everyone who takes the result depends on what it asked."""
+        if key not in memory:
+            memory[key] = self.record(work)
+        result: _T = memory[key][0]
+        self.reuse(memory[key][1])
+        return result
+
+    def still_hold(self, reads: Reads) -> bool:
+        """Say whether every question gets the answer that it got before."""
+        return all(map(self._holds, reads))
+
+    def _holds(self, answers: Answers) -> bool:
+        holds = self._holding.get(answers)
+        if holds is None:
+            holds = self._holding[answers] = all(
+                self._digest(tuple([tuple(part) if type(part) is list else part for part in question]))
+                == digest
+                for digest, *question in json.loads(answers)
+            )
+        return holds
+
+    def _answer(self, question: Question) -> Any:
+        if question not in self._answers:
+            outer, self._recording = self._recording, None
+            try:
+                self._answers[question] = self._answerers[question[0]](*question[1:])
+            finally:
+                self._recording = outer
+        return self._answers[question]
+
+    def _digest(self, question: Question) -> str:
+        digest = self._digests.get(question)
+        if digest is None:
+            digest = self._digests[question] = digest_of(ascii(self._answer(question)).encode())
+        return digest
