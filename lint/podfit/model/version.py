@@ -1,9 +1,7 @@
 """Release numbers of Kubernetes, containerd, Argo and Tekton."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 Version = tuple[int, int, int]
 
@@ -19,13 +17,3 @@ def parse_version(text: str) -> Version | None:
 
 def format_version(version: Version) -> str:
     return "v{}.{}.{}".format(*version)
-
-
-def in_range(version: Version, row: Mapping[str, Any]) -> bool:
-    """Test a table row's optional bounds: `from` and `to` are inclusive, `before` is exclusive."""
-    first, last, before = (parse_version(row.get(key, "")) for key in ("from", "to", "before"))
-    return (
-        (first is None or version >= first)
-        and (last is None or version <= last)
-        and (before is None or version < before)
-    )
