@@ -25,12 +25,12 @@ class Expansion:
 
     @property
     def pod(self):
-        (only,) = self.pods
-        return only
+        (pod,) = self.pods
+        return pod
 
     @property
     def selector(self):
-        return {one.key.text: one.values[0].text for one in self.pod.placement.selector}
+        return {entry.key.text: entry.values[0].text for entry in self.pod.placement.selector}
 
     @property
     def containers(self):
@@ -38,20 +38,27 @@ class Expansion:
 
     @property
     def images(self):
-        """Those that the user wrote, of every pod."""
-        return [one.image.text for pod in self.pods for one in pod.containers if not one.injection]
+        """Return the images that the user wrote, in all pods."""
+        return [
+            container.image.text
+            for pod in self.pods
+            for container in pod.containers
+            if not container.injection
+        ]
 
     @property
     def unresolved(self):
-        return [one.reason for one in self.observations if isinstance(one, Unresolved)]
+        return [
+            observation.reason for observation in self.observations if isinstance(observation, Unresolved)
+        ]
 
     @property
     def misplaced(self):
-        return [one for one in self.observations if isinstance(one, Misplaced)]
+        return [observation for observation in self.observations if isinstance(observation, Misplaced)]
 
     @property
     def limits(self):
-        return [one for one in self.observations if isinstance(one, ControllerLimit)]
+        return [observation for observation in self.observations if isinstance(observation, ControllerLimit)]
 
 
 class Argo:
@@ -71,7 +78,9 @@ class Argo:
         self.file(path, head + textwrap.indent(textwrap.dedent(spec).strip("\n"), "  ") + "\n")
 
     def configure(self, **settings):
-        self.file("podfit.yaml", json.dumps({"argo": {key: one for key, one in settings.items() if one}}))
+        self.file(
+            "podfit.yaml", json.dumps({"argo": {key: value for key, value in settings.items() if value}})
+        )
 
     def run(self, spec, kind="Workflow", version="v3.7.0", **settings):
         self.configure(version=version, **settings)

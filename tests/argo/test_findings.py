@@ -15,25 +15,27 @@ def check(project, version, *lines):
 
 
 @pytest.mark.parametrize(
-    ("version", "found"), [("v3.4.9", ["error windows-build app.yaml:7"]), ("v3.4.8", [])]
+    ("version", "expected"), [("v3.4.9", ["error windows-build app.yaml:7"]), ("v3.4.8", [])]
 )
-def test_the_executors_windows_build(project, version, found):
-    assert check(project, version, "nodeSelector: {kubernetes.io/os: windows}", WINDOWS) == found
+def test_the_executors_windows_build(project, version, expected):
+    assert check(project, version, "nodeSelector: {kubernetes.io/os: windows}", WINDOWS) == expected
 
 
 @pytest.mark.parametrize(
-    ("version", "found"), [("v3.4.6", ["error binary-platform app.yaml:7"]), ("v3.4.7", [])]
+    ("version", "expected"), [("v3.4.6", ["error binary-platform app.yaml:7"]), ("v3.4.7", [])]
 )
-def test_the_executors_kubectl(project, version, found):
+def test_the_executors_kubectl(project, version, expected):
     assert (
         check(project, version, "nodeSelector: {kubernetes.io/arch: arm64}", "resource: {action: get}")
-        == found
+        == expected
     )
 
 
-@pytest.mark.parametrize(("prefix", "found"), [("beta.", ["error hostpath-type app.yaml:7"]), ("", [])])
-def test_the_docker_socket(project, prefix, found):
-    assert check(project, "v2.12.3", f"nodeSelector: {{{prefix}kubernetes.io/os: windows}}", WINDOWS) == found
+@pytest.mark.parametrize(("prefix", "expected"), [("beta.", ["error hostpath-type app.yaml:7"]), ("", [])])
+def test_the_docker_socket(project, prefix, expected):
+    assert (
+        check(project, "v2.12.3", f"nodeSelector: {{{prefix}kubernetes.io/os: windows}}", WINDOWS) == expected
+    )
 
 
 def test_a_fault_in_another_files_template_is_put_on_the_reference(project):
@@ -52,7 +54,7 @@ def test_a_fault_in_another_files_template_is_put_on_the_reference(project):
               container: {image: "registry.example/app:1", command: [/app]}
         """,
     )
-    found = check(
+    findings = check(
         project, "v3.4.8", "steps:", "  - - name: a", "      templateRef: {name: lib, template: build}"
     )
-    assert found == project.findings() == ["error image-platform app.yaml:10"]
+    assert findings == project.findings() == ["error image-platform app.yaml:10"]

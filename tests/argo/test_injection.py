@@ -45,7 +45,7 @@ def test_suspend_makes_no_pod(argo):
     assert (result.all_pods, result.observations) == ([], [])
 
 
-def test_the_executor_stands_at_the_templates_name(argo):
+def test_the_executor_is_reported_at_the_templates_name(argo):
     result = argo.run(workflow(CONTAINER), version="v3.5.5")
     wait = result.containers["wait"]
     assert wait.image.text == "quay.io/argoproj/argoexec:v3.5.5"
@@ -98,7 +98,7 @@ WINDOWS = "nodeSelector: {kubernetes.io/os: windows}"
 )
 def test_mounted_docker_volumes(argo, version, body, extra, settings, paths):
     pod = argo.run(workflow(body, extra), version=version, **settings).pod
-    assert [(one.path.text, one.type and one.type.text) for one in pod.host_paths] == paths
+    assert [(volume.path.text, volume.type and volume.type.text) for volume in pod.host_paths] == paths
 
 
 def test_an_unknown_os_leaves_the_docker_volume_unknown(argo):
@@ -113,12 +113,12 @@ def test_only_mounts_bring_workflow_volumes(argo):
         "containerSet: {volumeMounts: [{name: a, mountPath: /a}],"
         " containers: [{name: x, image: x, volumeMounts: [{name: b, mountPath: /b}]}]}"
     )
-    assert [one.name for one in argo.run(workflow(body, volumes)).pod.host_paths] == ["a"]
+    assert [volume.name for volume in argo.run(workflow(body, volumes)).pod.host_paths] == ["a"]
 
 
 def test_a_mount_of_no_volume(argo):
     body = "container: {image: x, volumeMounts: [{name: work, mountPath: /w}]}"
-    assert [one.symptom for one in argo.run(workflow(body)).limits] == [
+    assert [limit.symptom for limit in argo.run(workflow(body)).limits] == [
         "volume 'work' not found in workflow spec"
     ]
     assert not argo.run(workflow(body, "volumeClaimTemplates: [{metadata: {name: work}}]")).limits
@@ -158,14 +158,14 @@ def test_executor_plugins(argo):
 
 
 @pytest.mark.parametrize(("version", "selectors"), [("v3.3.10", []), ("v3.4.0", [[]]), ("v3.5.0", [["gc"]])])
-def test_the_artifact_collector_inherits_nothing(argo, version, selectors):
+def test_the_artifact_gc_pod_inherits_nothing(argo, version, selectors):
     extra = "artifactGC: {strategy: OnWorkflowDeletion, podSpecPatch: 'nodeSelector: {gc: x}'}"
     extra += "\nnodeSelector: {all: x}"
     helpers = argo.run(workflow(ARTIFACT, extra), version=version).pods[1:]
-    assert [[one.key.text for one in pod.placement.selector] for pod in helpers] == selectors
+    assert [[entry.key.text for entry in pod.placement.selector] for pod in helpers] == selectors
 
 
-def test_no_collector_without_a_collected_artifact(argo):
+def test_no_artifact_gc_pod_without_an_artifact_to_delete(argo):
     extra = "artifactGC: {strategy: OnWorkflowDeletion}"
     kept = ARTIFACT.replace("path: /out", "artifactGC: {strategy: Never}")
     assert [len(argo.run(workflow(body, extra)).pods) for body in (CONTAINER, kept, ARTIFACT)] == [1, 1, 2]
@@ -176,7 +176,7 @@ def test_artifact_plugins(argo):
     drivers = {"artifactDrivers": [{"name": "s3", "image": "registry.example/s3:1"}]}
     result = argo.run(workflow(body), version="v4.0.0", config=drivers)
     assert result.containers["init-artifact-s3"].image.text == "registry.example/s3:1"
-    assert [one.certain for one in result.limits] == [False]
+    assert [limit.certain for limit in result.limits] == [False]
 
 
 NO_COMMAND = workflow("container: {image: registry.example/app:1}")
@@ -194,11 +194,11 @@ def test_no_lookup_with_a_command_or_a_listed_image(argo):
         argo.run(patched),
         argo.run(NO_COMMAND, images=["registry.example/app:1"]),
     )
-    assert not any(one.lookup for result in results for one in result.pod.containers)
+    assert not any(container.lookup for result in results for container in result.pod.containers)
 
 
 def test_early_emissary_needs_a_command(argo):
-    assert [one.certain for one in argo.run(NO_COMMAND, version="v3.3.10").limits] == [True]
+    assert [limit.certain for limit in argo.run(NO_COMMAND, version="v3.3.10").limits] == [True]
     assert not argo.run(NO_COMMAND, version="v3.2.11").limits
 
 

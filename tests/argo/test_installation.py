@@ -5,6 +5,7 @@ import json
 import pytest
 
 from podfit.model.record import replace
+from podfit.project.units import FileUnit
 from podfit.syntax.transform import build
 from podfit.workloads.argo import installed_version
 
@@ -61,6 +62,21 @@ def test_a_config_map_by_another_name(argo):
     assert argo.run(WORKFLOW, version=None).selector == {"a": "b"}
 
 
+def test_a_file_that_only_mentions_the_controller_is_not_parsed(argo, monkeypatch):
+    controller(argo, "v3.5.5")
+    config_map(argo, {"executor": f"image: {OWN}"})
+    config_map(argo, {"query": "up{job='workflow-controller'}"}, "dashboard.yaml", name="dashboard")
+    loaded, load = set(), FileUnit.load
+    monkeypatch.setattr(FileUnit, "load", lambda unit: loaded.add(unit.path) or load(unit))
+    assert executor(argo) == OWN
+    assert loaded == {"app.yaml", "install/controller.yaml", "install/config.yaml"}
+
+
+def test_a_controller_image_with_a_placeholder_for_its_registry(argo):
+    controller(argo, "", image="${ARGO_REGISTRY}/argoproj/workflow-controller:v3.5.5")
+    assert executor(argo) == f"{STOCK}:v3.5.5"
+
+
 def test_podfit_yaml_wins_key_by_key(argo):
     controller(argo, "v3.5.5", args=["--executor-image", f"{STOCK}:v3.5.5"])
     config_map(argo, {"workflowDefaults": "spec: {nodeSelector: {a: b}}"})
@@ -83,7 +99,7 @@ def test_installations_that_disagree(argo):
     assert executor(argo, "v3.5.5") == OWN
 
 
-def test_defaults_that_disagree_are_a_doubt(argo):
+def test_defaults_that_disagree_are_a_runtime_unknown(argo):
     config_map(argo, {"workflowDefaults": "spec: {nodeSelector: {a: b}}"}, "a.yaml")
     config_map(argo, {"images": "{}"}, "b.yaml")
     result = argo.run(WORKFLOW)

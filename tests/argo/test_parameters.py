@@ -75,7 +75,7 @@ def test_values(argo, value, step, top, images):
     assert not any(pod.runtime_unknowns or pod.is_definition for pod in result.all_pods)
 
 
-def test_a_value_stands_where_it_was_given(argo):
+def test_a_value_is_reported_where_it_was_given(argo):
     result = argo.run(calling("{{item}}", "withItems: [a, b]"))
     assert [pod.name for pod in result.pods] == ["Workflow/app/work(x=a)", "Workflow/app/work(x=b)"]
     assert {pod.containers[-1].image.span.line for pod in result.pods} == {13}
@@ -174,7 +174,7 @@ def test_a_patch_is_filled_before_it_is_read(argo):
     assert (result.selector, image.text, image.span.line) == ({"a": "b"}, "given", 6)
 
 
-def test_a_static_condition_that_cannot_be_read_is_a_doubt(argo):
+def test_a_static_condition_that_cannot_be_read_is_a_runtime_unknown(argo):
     step = "withItems: [a]\n              when: \"{{=sprig.contains('a', item)}}\""
     assert argo.run(calling("{{item}}", step)).pod.runtime_unknowns
 
@@ -189,7 +189,7 @@ def test_calls_that_differ_only_in_arguments_are_one_pod(argo):
     assert (result.pod.name, result.unresolved) == ("Workflow/app/work", [])
 
 
-def test_an_endless_loop_is_cut_off_aloud(argo):
+def test_an_endless_loop_is_cut_off_and_reported(argo):
     result = argo.run(calling("same", "withSequence: {count: '999999999999'}"))
     assert result.images == ["same"]
     assert "not followed" in result.unresolved[0]
@@ -207,7 +207,7 @@ def test_recursion_ends_in_an_unknown_value(argo):
     assert argo.run(spec).images == [*("a" * n for n in range(1, 9)), "{{inputs.parameters.x}}"]
 
 
-def test_a_long_chain_is_cut_off_aloud(argo):
+def test_a_long_chain_is_cut_off_and_reported(argo):
     chain = ", ".join(f"{{name: t{n}, steps: [[{{name: a, template: t{n + 1}}}]]}}" for n in range(400))
     assert "nest more than" in argo.run(f"entrypoint: t0\ntemplates: [{chain}]").unresolved[0]
 
@@ -237,7 +237,7 @@ def test_conditions(condition, result):
 @pytest.mark.parametrize(
     "condition", ["a-b == a", "1 + 1 == 2", "a", "(a == a", "a == ", "a =~ '(a+)+'", "v1.2 == x"]
 )
-def test_conditions_beyond_the_reader(condition):
+def test_unsupported_conditions(condition):
     with pytest.raises(ValueError):
         evaluate(condition)
 

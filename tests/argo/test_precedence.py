@@ -53,7 +53,7 @@ def test_tolerations_merge_by_key_until_a_patch_replaces_them(argo):
     def keys(**levels):
         defaults = {"spec": {"tolerations": [{"key": "a"}, {"key": "b"}]}}
         pod = argo.run(nested("tolerations: [{key: b, value: own}]", **levels), workflowDefaults=defaults).pod
-        return [one.key + one.value for one in pod.placement.tolerations]
+        return [toleration.key + toleration.value for toleration in pod.placement.tolerations]
 
     assert keys() == ["a", "bown"]
     assert keys(work="podSpecPatch: 'tolerations: [{key: c}]'") == ["c"]
@@ -93,7 +93,7 @@ def test_a_patch_may_replace_the_executor(argo):
 
 
 @pytest.mark.parametrize(
-    ("patch", "doubted"),
+    ("patch", "is_unknown"),
     [
         ("{{tasks.a.outputs.result}}", True),
         ("nodeSelector: {{tasks.a.outputs.result}}", True),
@@ -103,12 +103,12 @@ def test_a_patch_may_replace_the_executor(argo):
         (" ", False),
     ],
 )
-def test_unreadable_patches(argo, patch, doubted):
-    assert bool(argo.run(nested(work=f"podSpecPatch: '{patch}'")).pod.runtime_unknowns) == doubted
+def test_unreadable_patches(argo, patch, is_unknown):
+    assert bool(argo.run(nested(work=f"podSpecPatch: '{patch}'")).pod.runtime_unknowns) == is_unknown
 
 
-@pytest.mark.parametrize(("version", "doubted"), [("v3.5.0", False), ("v3.6.0", True), ("v3.7.14", False)])
-def test_an_inline_boundary(argo, version, doubted):
+@pytest.mark.parametrize(("version", "is_unknown"), [("v3.5.0", False), ("v3.6.0", True), ("v3.7.14", False)])
+def test_an_inline_boundary(argo, version, is_unknown):
     spec = f"""
     entrypoint: all
     templates:
@@ -116,8 +116,8 @@ def test_an_inline_boundary(argo, version, doubted):
         steps: [[{{name: a, inline: {{{selects("a")}, steps: [[{{name: b, inline: {{{WORK}}}}}]]}}}}]]
     """
     result = argo.run(spec, version=version)
-    assert (result.selector, bool(result.pod.runtime_unknowns)) == ({}, doubted)
-    assert len(result.misplaced) == (not doubted)
+    assert (result.selector, bool(result.pod.runtime_unknowns)) == ({}, is_unknown)
+    assert len(result.misplaced) == (not is_unknown)
 
 
 def test_strict_referencing(argo):
@@ -126,7 +126,7 @@ def test_strict_referencing(argo):
         f"workflowTemplateRef: {{name: lib}}\n{selects('a')}",
         {"workflowRestrictions": {"templateReferencing": "Strict"}},
     )
-    assert [one.span.line for one in argo.run(spec, version="v3.7.14", config=config).limits] == [6]
+    assert [limit.span.line for limit in argo.run(spec, version="v3.7.14", config=config).limits] == [6]
     assert not argo.run(spec, version="v3.7.13", config=config).limits
 
 
@@ -159,10 +159,10 @@ def test_the_site_of_another_files_template(argo, work, line):
     ],
 )
 def test_misplaced(argo, version, levels, expected):
-    found = argo.run(nested(**levels), version=version).misplaced
-    assert [(one.span.line, one.refused) for one in found] == expected
+    misplaced = argo.run(nested(**levels), version=version).misplaced
+    assert [(field.span.line, field.refused) for field in misplaced] == expected
 
 
 def test_placement_beside_a_cron_workflows_spec(argo):
-    (found,) = argo.run(f"{selects('a')}\nworkflowSpec: {{}}", "CronWorkflow").misplaced
-    assert found.advice == "move it to spec.workflowSpec"
+    (field,) = argo.run(f"{selects('a')}\nworkflowSpec: {{}}", "CronWorkflow").misplaced
+    assert field.advice == "move it to spec.workflowSpec"

@@ -7,7 +7,7 @@ import pytest
 
 LIBRARY = """
 entrypoint: all
-nodeSelector: {library: x}
+nodeSelector: {workflow_template: x}
 arguments: {parameters: [{name: tag, value: own}]}
 templates:
   - {name: all, steps: [[{name: a, template: work}]]}
@@ -26,15 +26,15 @@ def caller(reference):
 
 
 @pytest.fixture
-def library(argo):
+def workflow_template(argo):
     argo.write("lib/lib.yaml", LIBRARY, "WorkflowTemplate", "lib")
     return lambda: argo.expand("lib/lib.yaml")
 
 
-def test_a_template_ref_brings_the_template_alone(argo, library):
+def test_a_template_ref_brings_the_template_alone(argo, workflow_template):
     result = argo.run(caller("{name: lib, template: all}"))
     assert (result.images, result.selector) == (["app:callers"], {})
-    assert [(one.span.path, one.span.line) for one in result.pod.trail] == [
+    assert [(label.span.path, label.span.line) for label in result.pod.trail] == [
         ("app.yaml", 8),
         ("lib/lib.yaml", 9),
     ]
@@ -52,17 +52,20 @@ def test_a_template_ref_brings_the_template_alone(argo, library):
         ("{name: lib, template: '{{steps.a.result}}'}", "only known at run time"),
     ],
 )
-def test_references_that_lead_nowhere(argo, library, reference, reason):
+def test_references_that_lead_nowhere(argo, workflow_template, reference, reason):
     result = argo.run(caller(reference))
     assert not result.pods
     assert reason in result.unresolved[0]
 
 
-def test_an_unused_template_is_judged_as_submitted(library):
-    assert (library().images, library().selector) == (["app:own"], {"library": "x"})
+def test_an_unused_template_is_judged_as_submitted(workflow_template):
+    assert (workflow_template().images, workflow_template().selector) == (
+        ["app:own"],
+        {"workflow_template": "x"},
+    )
 
 
-def test_a_reference_to_itself_is_no_use(argo):
+def test_a_reference_to_itself_does_not_count(argo):
     argo.write(
         "lib.yaml",
         LIBRARY.replace("template: work", "templateRef: {name: lib, template: work}"),
@@ -99,9 +102,9 @@ def creating(manifest, action="create"):
         ),
     ],
 )
-def test_a_used_template_is_judged_through_its_user(argo, library, kind, spec):
+def test_a_used_template_is_judged_through_its_user(argo, workflow_template, kind, spec):
     assert argo.run(spec, kind).images == ["app:own"]
-    (alone,) = library().all_pods
+    (alone,) = workflow_template().all_pods
     assert (alone.is_definition, alone.placement.selector, alone.containers[-1].image.text) == (
         True,
         (),
@@ -109,20 +112,22 @@ def test_a_used_template_is_judged_through_its_user(argo, library, kind, spec):
     )
 
 
-def test_a_nearer_namesake_takes_the_reference(argo, library):
+def test_a_nearer_namesake_takes_the_reference(argo, workflow_template):
     argo.write("team/lib.yaml", LIBRARY, "WorkflowTemplate", "lib")
     argo.write("team/app.yaml", "workflowTemplateRef: {name: lib}")
-    assert (len(library().pods), len(argo.expand("team/lib.yaml").pods)) == (1, 0)
+    assert (len(workflow_template().pods), len(argo.expand("team/lib.yaml").pods)) == (1, 0)
 
 
-def test_a_librarys_own_selector_is_misplaced_only_if_it_cannot_be_submitted(argo, library):
+def test_a_workflow_templates_own_selector_is_misplaced_only_if_it_cannot_be_submitted(
+    argo, workflow_template
+):
     argo.run(caller("{name: lib, template: work}"))
-    assert not library().misplaced
+    assert not workflow_template().misplaced
     argo.write("lib/lib.yaml", LIBRARY.replace("entrypoint: all", ""), "WorkflowTemplate", "lib")
-    assert [one.span.line for one in library().misplaced] == [5]
+    assert [field.span.line for field in workflow_template().misplaced] == [5]
 
 
-def test_a_template_that_nothing_calls_is_reusable(argo):
+def test_a_template_that_nothing_calls_is_a_definition(argo):
     result = argo.run(LIBRARY + "  - {name: spare, container: {image: spare}}")
     assert [(pod.name, pod.is_definition) for pod in result.all_pods] == [
         ("Workflow/app/work", False),
@@ -130,7 +135,7 @@ def test_a_template_that_nothing_calls_is_reusable(argo):
     ]
 
 
-def test_what_an_event_supplies_is_unknown(argo, library):
+def test_what_an_event_supplies_is_unknown(argo, workflow_template):
     unknown = "{parameters: [{name: tag, valueFrom: {event: payload.tag}}]}"
     binding = f"submit: {{workflowTemplateRef: {{name: lib}}, arguments: {unknown}}}"
     result = argo.run(binding, "WorkflowEventBinding")
@@ -140,13 +145,13 @@ def test_what_an_event_supplies_is_unknown(argo, library):
     assert argo.run(sensor(f"{{resource: {source}}}", overwrite), "Sensor").images == ["app:{{run time}}"]
 
 
-def test_a_sensors_command_line_sets_parameters(argo, library):
+def test_a_sensors_command_line_sets_parameters(argo, workflow_template):
     assert argo.run(sensor(f"{{resource: {SUBMITTED}}}", "args: [-p, tag=given]"), "Sensor").images == [
         "app:given"
     ]
 
 
-def test_a_sensors_other_sources_and_operations(argo, library):
+def test_a_sensors_other_sources_and_operations(argo, workflow_template):
     assert "not written in the Sensor" in argo.run(sensor("{git: {url: x}}"), "Sensor").unresolved[0]
     assert not argo.run(sensor(f"{{resource: {SUBMITTED}}}", "operation: resume"), "Sensor").pods
 
@@ -174,6 +179,27 @@ def test_a_template_that_submits_itself(argo):
     argo.write("lib.yaml", creating(SUBMITTED), "WorkflowTemplate", "lib")
     result = argo.expand("lib.yaml")
     assert (len(result.pods), result.unresolved) == (2, [])
+
+
+@pytest.mark.parametrize("through_sensor", [False, True])
+def test_a_chain_of_workflows_that_create_workflows_is_cut_off(argo, through_sensor):
+    def submitting(name):
+        metadata, spec = {"name": name}, {"workflowTemplateRef": {"name": name}}
+        manifest = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": metadata}
+        if through_sensor:
+            trigger = {"template": {"argoWorkflow": {"source": {"resource": {**manifest, "spec": spec}}}}}
+            return json.dumps({**manifest, "kind": "Sensor", "spec": {"triggers": [trigger]}})
+        return json.dumps({**manifest, "spec": spec})
+
+    for number in range(1, 6):
+        argo.write(
+            f"t{number}.yaml", creating(submitting(f"t{number + 1}")), "WorkflowTemplate", f"t{number}"
+        )
+    result = argo.run(creating(submitting("t1")))
+    assert [pod.name for pod in result.pods] == [
+        f"Workflow/{name}/make" for name in ("app", "t1", "t2", "t3")
+    ]
+    assert result.unresolved == ["workflows create each other more than 3 deep"]
 
 
 def _paths(value, path=()):
