@@ -8,11 +8,11 @@ import pytest
 
 import podfit.data
 
-MODULES = sorted(path.stem for path in Path(podfit.data.__file__).parent.glob("*_behaviour.py"))
+TABLES = sorted(path.stem for path in Path(podfit.data.__file__).parent.glob("*-behaviour.json"))
 
 
-@pytest.mark.parametrize("module_name", MODULES)
-def test_a_feature_literal_lists_the_keys_of_its_table(module_name):
-    module = import_module(f"podfit.data.{module_name}")
+@pytest.mark.parametrize("table_name", TABLES)
+def test_a_feature_literal_lists_the_keys_of_its_table(table_name):
+    module = import_module(f"podfit.data.{table_name.replace('-', '_')}")
     (literal,) = (value for name, value in vars(module).items() if name.endswith("Feature"))
-    assert sorted(get_args(literal)) == sorted(podfit.data.features(module_name.replace("_", "-")))
+    assert sorted(get_args(literal)) == sorted(podfit.data.features(table_name))

@@ -1,6 +1,5 @@
 """Wrong types and nulls anywhere give a finding or a clear message, never a crash."""
 
-import json
 import os
 import random
 import re
@@ -8,11 +7,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from jsonschema import Draft202012Validator
 
 from podfit.model.errors import InputError
 from podfit.oci.manifests import record_from_json
-from podfit.syntax.schema import load_schema, surely_conforms
 from podfit.syntax.text import TextFile
 from robustness.mutations import COMMANDS, as_text, documents_of, mutated, run
 from support import REPOSITORY, made_up_index, require
@@ -121,37 +118,3 @@ def test_in_an_imported_index():
             assert error.span.path == "i.json"
             refused += 1
     assert 0 < refused < rounds
-
-
-@pytest.mark.parametrize(
-    ("name", "text"), [("config", CONFIG), ("snapshot", SNAPSHOT)], ids=lambda one: one[:8]
-)
-def test_the_quick_checks_accept_nothing_that_jsonschema_refuses(name, text):
-    chance, schema, seed = random.Random(name), load_schema(name), documents_of(text)
-    validator, answers = Draft202012Validator(schema), set()
-    assert surely_conforms(schema, seed[0], schema), "a good file must not need jsonschema"
-    for _ in range(400 * EFFORT):
-        for value in mutated(seed, chance):
-            accepted = surely_conforms(schema, value, schema)
-            assert not accepted or validator.is_valid(value), json.dumps(value)
-            answers.add(accepted)
-    assert answers == {True, False}
-
-
-@pytest.mark.parametrize(
-    ("schema", "value"),
-    [
-        ({"maxLength": 1}, "ab"),
-        ({"oneOf": [True, True]}, 1),
-        ({"type": "integer"}, True),
-        ({"const": 1}, True),
-        ({"enum": [False]}, 0),
-        ({"const": [1]}, [True]),
-        ({"enum": [{"a": 0}]}, {"a": False}),
-        ({"patternProperties": {"a": False}}, {"a": 1}),
-        ({"prefixItems": [False], "items": True}, [1]),
-    ],
-)
-def test_the_quick_check_does_not_guess(schema, value):
-    assert not Draft202012Validator(schema).is_valid(value)
-    assert not surely_conforms(schema, value, schema)

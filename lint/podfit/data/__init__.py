@@ -11,12 +11,7 @@ from msgspec import Struct
 from podfit.model.record import Record
 from podfit.model.version import Version, parse_version
 
-if TYPE_CHECKING:
-    import typing_extensions
-
-    _Feature = typing_extensions.TypeVar("_Feature", bound=str, default=str)
-else:
-    _Feature = TypeVar("_Feature", bound=str)
+_Feature = TypeVar("_Feature", bound=str)
 _T = TypeVar("_T")
 _NEWEST: Version = (10**6, 0, 0)
 
