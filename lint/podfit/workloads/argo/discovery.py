@@ -204,6 +204,8 @@ def _config_map_units(context: Context, names: set[str]) -> list[Unit]:
     # A chart or a kustomization may put a name together, so its files need hold only a part of it.
     name_parts = {name for name in names if _CONTROLLER not in name} | {_CONTROLLER}
     candidates = dict.fromkeys(unit for part in sorted(name_parts) for unit in index.units(kinds, part))
+    if not any(isinstance(unit, FileUnit) for unit in candidates):
+        return list(candidates)
     # A plain file must hold the whole name. This spares parsing dashboards that only mention the controller.
     with_whole_name = set(index.units(kinds, _DEFAULT_CONFIG_MAP, *sorted(names)))
     return [unit for unit in candidates if unit in with_whole_name or not isinstance(unit, FileUnit)]
