@@ -1,5 +1,7 @@
 """Tests the whole way from Tekton files to findings."""
 
+import json
+
 import pytest
 
 POOLS = {"linux": "linux/amd64", "win": "windows/amd64:ltsc2019"}
@@ -48,3 +50,23 @@ def test_a_windows_script_in_another_file(tekton, script, gate, expected):
     tekton.write("task.yaml", tekton.object("Task", "work", **tekton.steps(NANOSERVER, script=script)))
     run = tekton.object("TaskRun", taskRef={"name": "work"}, podTemplate=on("windows"))
     assert findings(tekton, run, version="v1.0.0", featureFlags={"enable-api-fields": gate}) == expected
+
+
+def test_the_cache_notices_a_change_among_local_copies(tekton):
+    resolvers = [{"resolver": "hub", "path": "vendor"}]
+    settings = {"version": "v1.0.0", "resolvers": resolvers}
+    tekton.write("podfit.yaml", {"pools": POOLS, "exclude": ["vendor/"], "tekton": settings})
+    task_ref = {"resolver": "hub", "params": tekton.params(name="work")}
+    # Two runs share one look-up, and each of them must depend on it.
+    for path in ("a.yaml", "b.yaml"):
+        tekton.write(path, tekton.object("TaskRun", taskRef=task_ref, podTemplate=on("linux")))
+
+    def failing_files(copy_path, task_name):
+        tekton.write(copy_path, tekton.object("Task", task_name, **tekton.steps(NANOSERVER)))
+        report = json.loads(tekton.project.run("check", "--format", "json").stdout)
+        return [finding["path"] for finding in report["findings"] if finding["severity"] == "error"]
+
+    assert failing_files("vendor/first.yaml", "other") == []
+    assert failing_files("vendor/first.yaml", "work") == ["a.yaml", "b.yaml"]
+    # With a second copy of that name, neither is the single match.
+    assert failing_files("vendor/second.yaml", "work") == []

@@ -181,7 +181,7 @@ def _local_copy(
 def _definition_at(project: Context, path: str, params: Mapping[str, str], kind: str) -> Resource | None:
     """Return the definition that a resolver's parameters pick from the file or folder at `path`."""
     name = params.get("name", "")
-    manifests = project.once(_manifests_by_mapped_folder)[path]
+    manifests = project.once(_ListManifests(path))
     if not manifests:
         return _definition_in_file(project, path, kind, name) or _definition_in_file(project, path, kind)
     if path_in_repo := params.get("pathInRepo"):
@@ -195,8 +195,8 @@ def _definition_at(project: Context, path: str, params: Mapping[str, str], kind:
         return None
     definitions = [
         definition
-        for file in manifests
-        if name in project.files.text(file)
+        for file, text in project.once(_ReadManifests(path)).items()
+        if name in text
         and (definition := _definition_in_file(project, file, kind, name))
         and _may_have_version(definition, params.get("version", ""))
     ]
@@ -217,6 +217,19 @@ def _may_have_version(definition: Resource, version: str) -> bool:
     return not (version and label) or version in (label, f"{label}.0")
 
 
-def _manifests_by_mapped_folder(project: Context) -> dict[str, list[str]]:
-    """List the manifests below each path of `tekton.resolvers`, even those that `exclude` hides."""
-    return {copy.path: project.files.manifests_below(copy.path) for copy in project.cluster.tekton.resolvers}
+# These two are records so that `Context.once` keeps one result for each folder. A run then depends only on
+# the folders that it uses, and all runs share one set of reads for a catalog of hundreds of files.
+class _ListManifests(Record):
+    folder: str
+
+    def __call__(self, project: Context) -> list[str]:
+        """List the manifests below the folder, even those that `exclude` hides."""
+        return project.files.manifests_below(self.folder)
+
+
+class _ReadManifests(Record):
+    folder: str
+
+    def __call__(self, project: Context) -> dict[str, str]:
+        """Return the text of each manifest below the folder, by its path."""
+        return {path: project.files.text(path) for path in project.once(_ListManifests(self.folder))}
