@@ -100,7 +100,7 @@ class Tekton:
         self.write("podfit.yaml", {"tekton": {**settings, "featureFlags": flags or {}}})
         config = load_config(self.project.root)
         if upgrade:
-            tried = replace(config.default.tekton, upgrade=build(upgrade, config.default.tekton.settings))
+            tried = replace(config.default.tekton, upgrade=build(upgrade, config.default.tekton.anchor))
             config = config.with_clusters(lambda cluster: replace(cluster, tekton=tried))
         files = Files(config.root, ["vendor/**"])
         project = Project(config, files, Cache(None))
