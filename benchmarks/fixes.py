@@ -1,12 +1,14 @@
-"""Times `podfit check --diff` beside `podfit check`.
+"""Times `podfit check --diff` beside `podfit check`, and with ten times the findings.
 
 Run with `python benchmarks/fixes.py`. The projects are generated; every pod lacks an OS selector.
 """
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 CONFIG = "pools: {general: linux/amd64, win: 'windows/amd64:ltsc2022'}\n"
@@ -23,10 +25,26 @@ def pipeline_run(tasks: int) -> str:
     return head + "".join(f"    - {{name: t{n}, taskSpec: {{steps: [{CONTAINER}]}}}}\n" for n in range(tasks))
 
 
-PROJECTS = {
-    "500 pods in 500 files": {f"{number}.yaml": pod(number) for number in range(500)},
-    "500 pods in one file": {"all.yaml": "".join(map(pod, range(500)))},
-    "one PipelineRun of 100 tasks": {"run.yaml": pipeline_run(100)},
+def json_list(pods: int) -> str:
+    spec = {"containers": [{"name": "a", "image": "nginx"}]}
+    items = [{"metadata": {"name": f"p{number}"}, "spec": spec} for number in range(pods)]
+    return json.dumps({"apiVersion": "v1", "kind": "PodList", "items": items}, indent=2)
+
+
+def workflow(templates: int) -> str:
+    head = "apiVersion: argoproj.io/v1alpha1\nkind: Workflow\nspec:\n  entrypoint: main\n  templates:\n"
+    tasks = "".join(f"      - {{name: t{n}, template: t{n}}}\n" for n in range(templates))
+    leaves = "".join(f"  - name: t{n}\n    container: {CONTAINER}\n" for n in range(templates))
+    return f"{head}  - name: main\n    dag:\n      tasks:\n{tasks}{leaves}"
+
+
+# Each project is made at this size, and at ten times this size.
+PROJECTS: dict[str, tuple[int, Callable[[int], dict[str, str]]]] = {
+    "pods, a file each": (500, lambda size: {f"{number}.yaml": pod(number) for number in range(size)}),
+    "pods in one file": (500, lambda size: {"all.yaml": "".join(map(pod, range(size)))}),
+    "pods in one JSON List": (500, lambda size: {"all.json": json_list(size)}),
+    "tasks in one PipelineRun": (150, lambda size: {"run.yaml": pipeline_run(size)}),
+    "templates in one Workflow": (150, lambda size: {"workflow.yaml": workflow(size)}),
 }
 
 
@@ -39,14 +57,23 @@ def cpu_seconds(root: Path, *flags: str) -> tuple[float, str]:
     return spent, result.stderr.strip()
 
 
+def measure(files: dict[str, str]) -> tuple[float, float, str]:
+    """Return the CPU time of `check` and of `check --diff`, and the counts that the second prints."""
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        for path, text in {"podfit.yaml": CONFIG, **files}.items():
+            (root / path).write_text(text, encoding="utf-8")
+        return cpu_seconds(root)[0], *cpu_seconds(root, "--diff")
+
+
 def main() -> None:
-    for title, files in PROJECTS.items():
-        with tempfile.TemporaryDirectory() as name:
-            root = Path(name)
-            for path, text in {"podfit.yaml": CONFIG, **files}.items():
-                (root / path).write_text(text, encoding="utf-8")
-            (check, _), (diff, said) = cpu_seconds(root), cpu_seconds(root, "--diff")
-            print(f"{title}: check {check:.1f} s, --diff {diff:.1f} s of CPU. {said}")
+    for title, (size, make_files) in PROJECTS.items():
+        check, diff, _ = measure(make_files(size))
+        _, larger_diff, counts = measure(make_files(10 * size))
+        print(
+            f"{size} {title}: check {check:.1f} s, --diff {diff:.1f} s of CPU. "
+            f"Ten times as many take {larger_diff / diff:.1f} times as long. {counts}"
+        )
 
 
 if __name__ == "__main__":

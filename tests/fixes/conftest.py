@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from podfit.fixes.rounds import fix_project
+from podfit.fixes.planning import fix_project
 
 POOLS = """
 pools:

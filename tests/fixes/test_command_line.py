@@ -1,10 +1,12 @@
 import json
+import os
 import stat
 import subprocess
+import sys
 
 import pytest
 
-from podfit.fixes.saving import save
+from podfit.fixes.output import save
 from podfit.model.errors import InputError
 from support import require
 
@@ -26,7 +28,7 @@ def test_fix_reports_what_remains_and_what_more_could_be_fixed(bench):
         1,
         "Fixed 1 finding in 1 file. --unsafe-fixes would fix 1 more.\n",
     )
-    assert [(one["path"], one["rule"]) for one in json.loads(result.stdout)["findings"]] == [
+    assert [(finding["path"], finding["rule"]) for finding in json.loads(result.stdout)["findings"]] == [
         ("b.yaml", "node-label")
     ]
     assert (project.read("a.yaml"), project.read("b.yaml")) == (FIXED, PENDING)
@@ -114,7 +116,7 @@ def test_a_finding_in_the_baseline_is_not_fixed(bench):
 def test_no_file_is_written_if_one_changed_meanwhile(bench):
     bench.write("a.yaml", BROKEN)
     bench.write("b.yaml", BROKEN)
-    rewrites = [(bench.project.root / path, one) for path, one in bench.fix().rewrites.items()]
+    rewrites = {bench.project.root / path: rewrite for path, rewrite in bench.fix().rewrites.items()}
     bench.write("b.yaml", PENDING)
     with pytest.raises(InputError, match="changed while"):
         save(rewrites)
@@ -126,6 +128,52 @@ def test_a_read_only_file_is_not_replaced(bench):
     result = bench.project.run("check", "--fix")
     assert (result.returncode, bench.project.read("a.yaml")) == (2, BROKEN)
     assert "read-only" in result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_is_kept(bench):
+    location = bench.write("a.yaml", BROKEN)
+    os.chown(location, 1234, 5678)
+    assert bench.project.run("check", "--fix").returncode == 0
+    assert (bench.project.read("a.yaml"), location.stat().st_uid, location.stat().st_gid) == (
+        FIXED,
+        1234,
+        5678,
+    )
+
+
+# This runs podfit, and does something else right after its second file has been replaced.
+AFTER_THE_SECOND_WRITE = """
+import os, resource, runpy, signal
+replace = os.replace
+def replace_and_stop(source, target):
+    replace(source, target)
+    if str(target).endswith("b.yaml"):
+        {}
+os.replace = replace_and_stop
+runpy.run_module("podfit", run_name="__main__")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
+@pytest.mark.parametrize(
+    ("event", "status"),
+    [
+        ("signal.raise_signal(signal.SIGINT)", 130),
+        ("signal.raise_signal(signal.SIGTERM)", 130),
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1))", 2),
+    ],
+)
+def test_a_run_that_stops_names_the_files_that_it_changed(bench, event, status):
+    names = ["a.yaml", "b.yaml", "c.yaml"]
+    for name in names:
+        bench.write(name, BROKEN)
+    command = [sys.executable, "-c", AFTER_THE_SECOND_WRITE.format(event), "check", "--fix", "--no-cache"]
+    result = subprocess.run(command, cwd=bench.project.root, capture_output=True, text=True, check=False)
+    assert result.returncode == status
+    assert result.stderr.startswith("--fix had changed 2 of 3 files when it stopped:\n  a.yaml\n  b.yaml\n")
+    assert [bench.project.read(name) for name in names] == [FIXED, FIXED, BROKEN]
+    assert not list(bench.project.root.glob(".*.tmp"))
 
 
 def test_a_link_is_not_followed(bench, tmp_path):

@@ -109,7 +109,7 @@ def test_line_ends_mark_and_encoding_are_kept(bench, ending, mark, encoding):
         return f"{mark}# café\n{HEAD}spec:\n{selector}{LINUX}".replace("\n", ending).encode(encoding)
 
     bench.write("app.yaml", encoded(""))
-    assert bench.fix().rewrites["app.yaml"].new_bytes == encoded(f"  nodeSelector:\n    {OS}: linux\n")
+    assert bench.fix().rewrites["app.yaml"].new.data == encoded(f"  nodeSelector:\n    {OS}: linux\n")
 
 
 def test_characters_beyond_the_basic_plane_do_not_shift_an_edit(bench):
@@ -123,7 +123,7 @@ def test_bytes_that_could_not_be_decoded_are_not_lost(bench):
         return text.encode("utf-16-le", "surrogatepass")
 
     bench.write("app.yaml", encoded(""))
-    assert bench.fix().rewrites["app.yaml"].new_bytes == encoded(f"  nodeSelector:\n    {OS}: linux\n")
+    assert bench.fix().rewrites["app.yaml"].new.data == encoded(f"  nodeSelector:\n    {OS}: linux\n")
 
 
 @pytest.mark.parametrize(

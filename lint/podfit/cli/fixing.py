@@ -1,7 +1,8 @@
-"""--fix and --diff."""
+"""Carries out `check --fix` and `check --diff`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -9,46 +10,59 @@ from podfit.baseline.baseline import Baseline
 from podfit.cli.common import echo_error
 from podfit.engine.checker import Checker
 from podfit.files.storage import write_atomically
-from podfit.fixes.diff import file_diff
-from podfit.fixes.rounds import Fixed, fix_project
-from podfit.fixes.saving import save
+from podfit.fixes.edits import Rewrite
+from podfit.fixes.output import file_diff, is_saved, save
+from podfit.fixes.planning import ProjectFixes, fix_project
 from podfit.project.selection import Selection
 from podfit.report.combined import path_from
 from podfit.report.safe import printable
 from podfit.report.summary import counted
 from podfit.verdicts.model import Options
 
-Plans = Sequence[tuple[Selection, Fixed]]
+Plans = Sequence[tuple[Selection, ProjectFixes]]
 
 
 def plan_fixes(
     selections: Sequence[Selection], options: Options, unsafe: bool, baseline: Baseline | None
 ) -> Plans:
     plans = []
-    for one in selections:
-        checker = Checker(one.project, options)
-        shown = partial(baseline.hide, one) if baseline is not None else None
-        plans.append((one, fix_project(checker, one.paths, unsafe, shown)))
+    for selection in selections:
+        checker = Checker(selection.project, options)
+        shown = partial(baseline.hide, selection) if baseline is not None else None
+        plans.append((selection, fix_project(checker, selection.paths, unsafe, shown)))
     return plans
 
 
 def write_fixes(plans: Plans) -> None:
-    save([(one.files.root / path, new) for one, fixed in plans for path, new in fixed.rewrites.items()])
-    for selection, fixed in plans:
-        for path in fixed.rewrites:
-            selection.files.set_buffer(path, None)
-        selection.files.refresh()
-    _say("Fixed", plans)
+    with naming_changed_files(plans):
+        save({location: rewrite for _, location, rewrite in _rewrites(plans)})
+        for selection, fixes in plans:
+            for path in fixes.rewrites:
+                selection.files.set_buffer(path, None)
+            selection.files.refresh()
+        _print_counts("Fixed", plans)
+
+
+@contextmanager
+def naming_changed_files(plans: Plans) -> Iterator[None]:
+    """If the block fails or is interrupted, say which files have been fixed on disk."""
+    try:
+        yield
+    except BaseException:
+        # The disk is asked, since an interrupt can come between a write and any note of it.
+        rewrites = _rewrites(plans)
+        if changed := [path for path, location, rewrite in rewrites if is_saved(location, rewrite)]:
+            echo_error(
+                f"--fix had changed {len(changed):,} of {counted(len(rewrites), 'file')} when it stopped:"
+            )
+            for path in changed:
+                echo_error(f"  {printable(path)}")
+        raise
 
 
 def show_diff(plans: Plans, output: Path | None) -> bool:
-    """Returns whether there is one."""
-    rewrites = {
-        path_from(Path.cwd(), selection.files.root, path): rewrite
-        for selection, fixed in plans
-        for path, rewrite in fixed.rewrites.items()
-    }
-    diff = b"".join(file_diff(path, one.old_bytes, one.new_bytes) for path, one in sorted(rewrites.items()))
+    """Print the patch, and return whether there is one."""
+    diff = b"".join(file_diff(path, rewrite) for path, _, rewrite in _rewrites(plans))
     if output is not None and str(output) != "-":
         write_atomically(output, diff)
     elif sys.stdout.isatty():
@@ -56,13 +70,26 @@ def show_diff(plans: Plans, output: Path | None) -> bool:
     else:
         sys.stdout.buffer.write(diff)
     sys.stdout.flush()
-    _say("Would fix", plans)
+    _print_counts("Would fix", plans)
     return bool(diff)
 
 
-def _say(verb: str, plans: Plans) -> None:
-    count = sum(fixed.count for _, fixed in plans)
-    files = sum(len(fixed.rewrites) for _, fixed in plans)
-    more = sum(fixed.unsafe_count for _, fixed in plans)
-    done = f"{verb} {counted(count, 'finding')}" + (f" in {counted(files, 'file')}." if files else ".")
-    echo_error(f"{done} --unsafe-fixes would fix {more:,} more." if more else done)
+def _rewrites(plans: Plans) -> list[tuple[str, Path, Rewrite]]:
+    """Return each file's path from the working directory, its location and its rewrite, in order of path."""
+    by_path = {
+        path_from(Path.cwd(), selection.files.root, path): (selection.files.root / path, rewrite)
+        for selection, fixes in plans
+        for path, rewrite in fixes.rewrites.items()
+    }
+    return [(path, *by_path[path]) for path in sorted(by_path)]
+
+
+def _print_counts(verb: str, plans: Plans) -> None:
+    count = sum(fixes.count for _, fixes in plans)
+    file_count = sum(len(fixes.rewrites) for _, fixes in plans)
+    unsafe_count = sum(fixes.unsafe_count for _, fixes in plans)
+    line = f"{verb} {counted(count, 'finding')}"
+    line += f" in {counted(file_count, 'file')}." if file_count else "."
+    if unsafe_count:
+        line += f" --unsafe-fixes would fix {unsafe_count:,} more."
+    echo_error(line)

@@ -23,7 +23,7 @@ class TextEdit(Record):
     text: str
 
 
-class ByteEdit(Record):
+class _ByteEdit(Record):
     """A byte edit replaces the bytes of `TextFile.data` from `start` to `end`."""
 
     start: int
@@ -54,13 +54,13 @@ def with_edits(file: TextFile, edits: Iterable[TextEdit]) -> TextFile:
     if file.encoded is None:
         return TextFile(file.path, apply_edits(file.text, edits))
     data, parts, done = file.encoded, list[bytes](), 0
-    for edit in byte_edits(file, edits):
+    for edit in _byte_edits(file, edits):
         parts += (data[done : edit.start], edit.text)
         done = edit.end
     return TextFile.decode(file.path, b"".join((*parts, data[done:])))
 
 
-def byte_edits(file: TextFile, edits: Iterable[TextEdit]) -> list[ByteEdit]:
+def _byte_edits(file: TextFile, edits: Iterable[TextEdit]) -> list[_ByteEdit]:
     """Translate edits that do not overlap into the file's own encoding."""
     data = file.data
     codec, position = ("utf-8", 0) if file.encoded is None else _codec_and_start(data)
@@ -68,7 +68,7 @@ def byte_edits(file: TextFile, edits: Iterable[TextEdit]) -> list[ByteEdit]:
     for edit in in_order(edits):
         start = _skip(data, position, file.text[done : edit.start], codec)
         position = _skip(data, start, file.text[edit.start : edit.end], codec)
-        translated.append(ByteEdit(start, position, edit.text.encode(codec)))
+        translated.append(_ByteEdit(start, position, edit.text.encode(codec)))
         done = edit.end
     return translated
 
@@ -110,8 +110,8 @@ def line_end_near(text: str, offset: int) -> str:
 class OffsetMap:
     """Maps offsets in an edited file back to the file before the edits."""
 
-    def __init__(self, edits: Sequence[TextEdit] | Sequence[ByteEdit]) -> None:
-        self._edits: list[TextEdit | ByteEdit] = [*edits]
+    def __init__(self, edits: Sequence[TextEdit] | Sequence[_ByteEdit]) -> None:
+        self._edits: list[TextEdit | _ByteEdit] = [*edits]
         self._edits.sort(key=lambda edit: (edit.start, edit.end))
         self._new_starts: list[int] = []
         growth = 0
@@ -127,3 +127,22 @@ class OffsetMap:
         edit = self._edits[position]
         past_edit = offset - self._new_starts[position] - len(edit.text)
         return edit.start if past_edit < 0 else edit.end + past_edit
+
+
+class Rewrite(Record, kw_only=True):
+    """A rewrite holds a file as it was, and as one or more rounds of edits have left it."""
+
+    old: TextFile
+    new: TextFile
+    # There is one map of byte offsets for each round, the latest first.
+    offset_maps: tuple[OffsetMap, ...] = ()
+
+    def with_edits(self, edits: Sequence[TextEdit]) -> "Rewrite":
+        offset_maps = (OffsetMap(_byte_edits(self.new, edits)), *self.offset_maps)
+        return Rewrite(old=self.old, new=with_edits(self.new, edits), offset_maps=offset_maps)
+
+    def old_offset(self, offset: int) -> int:
+        """Map an offset in the new bytes to the old bytes."""
+        for offset_map in self.offset_maps:
+            offset = offset_map.original(offset)
+        return offset

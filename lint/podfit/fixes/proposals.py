@@ -1,4 +1,4 @@
-"""A fix as text edits that have not been tried yet, and the files that may be edited."""
+"""Writes the fixes of findings as text edits, in the files that may be edited."""
 
 import posixpath
 from collections import defaultdict
@@ -19,14 +19,16 @@ from podfit.project.project import Project
 from podfit.syntax.tree import Node
 
 
-class Proposal(Struct, eq=False):
+class Proposal(Struct, eq=False, kw_only=True):
+    """A proposal is a fix that has been written as text edits, and has not been tried yet."""
+
     fix: Fix
     piece: Piece
-    # The scalars that it changes, or the mapping that gets a selector.
+    # These are the scalars that change, or the mapping that gets a selector.
     targets: list[Node]
     operations: list[Operation]
     edits: tuple[TextEdit, ...]
-    # Every finding that asks for these same edits.
+    # All of these findings ask for the same edits.
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -34,20 +36,24 @@ class Proposal(Struct, eq=False):
         return self.piece.file.path
 
     @property
+    def edited_object(self) -> Node | None:
+        return self.piece.object_of(self.targets[0])
+
+    @property
     def adds_selector(self) -> bool:
         return any(isinstance(change, AddSelector) for change in self.fix.changes)
 
 
 def propose(project: Project, findings: Iterable[Finding]) -> list[Proposal]:
-    """The fixes that can be written, each once."""
+    """Return the fixes that can be written, each once."""
     outlines: dict[str, Outline] = {}
     proposals: dict[object, Proposal] = {}
     for finding in findings:
-        for fix in _ways(project, finding):
+        for fix in _candidate_fixes(project, finding):
             path = span_of(fix.changes[0]).path
             with suppress(NotEditableError, InputError):
                 if path not in outlines:
-                    outlines[path] = _editable(project, path)
+                    outlines[path] = _editable_outline(project, path)
                 proposal = _proposal(outlines[path], fix)
                 proposals.setdefault((path, proposal.edits), proposal).findings.append(finding)
                 break
@@ -55,7 +61,7 @@ def propose(project: Project, findings: Iterable[Finding]) -> list[Proposal]:
 
 
 def well_written(batch: Sequence[Proposal]) -> Iterator[Proposal]:
-    """Those whose edited text reads as they meant it to. A long List is parsed once, not once a fix."""
+    """Yield the proposals whose edited text parses as intended. A long List is parsed once for them all."""
     by_piece = defaultdict(list)
     for proposal in batch:
         by_piece[proposal.piece].append(proposal)
@@ -63,24 +69,24 @@ def well_written(batch: Sequence[Proposal]) -> Iterator[Proposal]:
         if _read_well(piece, together):
             yield from together
         else:
-            alone = [one for one in together if _read_well(piece, [one])]
+            alone = [proposal for proposal in together if _read_well(piece, [proposal])]
             yield from alone if _read_well(piece, alone) else alone[:1]
 
 
 def _read_well(piece: Piece, proposals: Sequence[Proposal]) -> bool:
-    operations = (operation for one in proposals for operation in one.operations)
-    return reads_as_meant(piece, operations, (edit for one in proposals for edit in one.edits))
+    operations = (operation for proposal in proposals for operation in proposal.operations)
+    return reads_as_meant(piece, operations, (edit for proposal in proposals for edit in proposal.edits))
 
 
-def _ways(project: Project, finding: Finding) -> Iterator[Fix]:
-    """The fix; and for a value in a Helm template, the same change where the value may come from."""
+def _candidate_fixes(project: Project, finding: Finding) -> Iterator[Fix]:
+    """Yield the finding's fix. For a value in a Helm template, repeat it where the value may be set."""
     if finding.fix is None:
         return
     yield finding.fix
     change, *others = finding.fix.changes
     if isinstance(change, ReplaceScalar) and not others and _is_chart_template(project, change.span.path):
         yield from (
-            replace(finding.fix, changes=(replace(change, span=one.span),)) for one in finding.related
+            replace(finding.fix, changes=(replace(change, span=label.span),)) for label in finding.related
         )
 
 
@@ -96,10 +102,10 @@ def _proposal(outline: Outline, fix: Fix) -> Proposal:
     if not edits:
         raise NotEditableError("it is already there")
     targets = [target_of(piece, change) for change in fix.changes]
-    return Proposal(fix, piece, targets, operations, tuple(edits))
+    return Proposal(fix=fix, piece=piece, targets=targets, operations=operations, edits=tuple(edits))
 
 
-def _editable(project: Project, path: str) -> Outline:
+def _editable_outline(project: Project, path: str) -> Outline:
     files = project.files
     if project.is_own_file(path) or (path in project.plan.claimed and _is_chart_template(project, path)):
         raise NotEditableError("it is podfit's config, or a Helm template")
@@ -113,6 +119,8 @@ def _editable(project: Project, path: str) -> Outline:
 def _is_chart_template(project: Project, path: str) -> bool:
     folders = path.split("/")[:-1]
     charts = (
-        posixpath.join(*folders[:n], "Chart.yaml") for n, one in enumerate(folders) if one == "templates"
+        posixpath.join(*folders[:depth], "Chart.yaml")
+        for depth, folder in enumerate(folders)
+        if folder == "templates"
     )
     return any(map(project.files.text, charts))

@@ -1,36 +1,47 @@
-"""Lays edits over the files, judges again, and compares."""
+"""Tries fixes in memory, and grades each by what it does to the pods and findings."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from enum import IntEnum
 
 from podfit.engine.checker import Checker
-from podfit.fixes.comparison import Comparison, Grade
+from podfit.files.files import Files
 from podfit.fixes.edits import TextEdit, with_edits
 from podfit.fixes.operations import Extend
 from podfit.fixes.proposals import Proposal, well_written
-from podfit.fixes.scope import EditScope
-from podfit.fixes.survey import Survey
+from podfit.fixes.safety import PodAffinitySearch, keeps_placement, keeps_pools
+from podfit.fixes.state import EditScope, PodKey, ProjectState
 from podfit.syntax.text import TextFile
+from podfit.verdicts.model import PodVerdicts
+
+
+class Grade(IntEnum):
+    REFUSED = 0
+    UNSAFE = 1
+    SAFE = 2
 
 
 class Trial:
-    """Tries proposals against the files as they are now. Many are tried at once where no pod reads two."""
+    """Tries proposals against the files as they are now. Those that share no pod are tried together."""
 
     def __init__(self, checker: Checker, proposals: Sequence[Proposal]) -> None:
         self._checker = checker
-        self._scope = EditScope(checker.project)
-        self._before = Survey(checker, self._scope.affected_paths(proposals))
-        self._readers = {one: self._before.readers(one) for one in proposals}
+        self._scope = EditScope(checker, proposals)
+        self._pod_affinity = PodAffinitySearch(checker.project)
+        self._before = ProjectState(checker, self._scope.affected_paths(proposals))
+        self._touched_pods = {proposal: self._before.pods_touched_by(proposal) for proposal in proposals}
         self._grades: dict[tuple[Proposal, ...], dict[Proposal, Grade]] = {}
 
     def batches(self) -> Iterator[list[Proposal]]:
-        waiting = [one for one in self._readers if one.path not in self._before.unseen]
+        """Yield the proposals in batches. No two in a batch touch the same pod or the same text."""
+        unrendered = self._before.unrendered_paths
+        waiting = [proposal for proposal in self._touched_pods if proposal.path not in unrendered]
         while waiting:
             batch, later, taken = [], [], dict[object, object]()
             for proposal in waiting:
-                needs = dict.fromkeys(self._readers[proposal], proposal) | _footprint(proposal)
-                if all(taken.get(thing, user) is user for thing, user in needs.items()):
+                needs = dict.fromkeys(self._touched_pods[proposal], proposal) | _touched_text(proposal)
+                if all(taken.get(part, user) is user for part, user in needs.items()):
                     taken |= needs
                     batch.append(proposal)
                 else:
@@ -45,9 +56,9 @@ class Trial:
         return self._grades[key]
 
     def passing(self, batch: Sequence[Proposal], lowest: Grade) -> Sequence[Proposal]:
-        """The part of the batch that was seen to reach that grade with no other edit in place."""
+        """Return the part of the batch that reaches this grade when it is tried without the rest."""
         while True:
-            passed = [one for one, grade in self.grade(batch).items() if grade >= lowest]
+            passed = [proposal for proposal, grade in self.grade(batch).items() if grade >= lowest]
             if len(passed) == len(batch):
                 return batch
             batch = passed
@@ -56,17 +67,81 @@ class Trial:
         checker, before = self._checker, self._before
         paths = self._scope.affected_paths(batch)
         if paths != before.paths:
-            before = Survey(checker, paths)
-        with laid_over(checker, edited_files(batch)):
-            after = Survey(checker, paths, edits_by_path(batch))
+            before = ProjectState(checker, paths)
+        edits = edits_by_file(batch)
+        edited_files = (with_edits(file, file_edits) for file, file_edits in edits.items())
+        with temporary_buffers(checker.project.files, edited_files):
+            after = ProjectState(checker, paths, {file.path: edits[file] for file in edits})
+        if grades := self._compare(batch, before, after):
+            return grades
         half = len(batch) // 2
-        return Comparison(batch, before, after).grades() or self.grade(batch[:half]) | self.grade(
-            batch[half:]
-        )
+        return self.grade(batch[:half]) | self.grade(batch[half:])
+
+    def _compare(
+        self, batch: Sequence[Proposal], before: ProjectState, after: ProjectState
+    ) -> dict[Proposal, Grade] | None:
+        """Grade each proposal, or return None if some harm cannot be traced to a single one."""
+        touched_pods = {proposal: before.pods_touched_by(proposal) for proposal in batch}
+        grades = {
+            proposal: self._best_grade(proposal, touched_pods[proposal], before, after) for proposal in batch
+        }
+        for suspects, grade in self._harms(touched_pods, before, after):
+            if len(batch) > 1 and len(suspects) != 1:
+                return None
+            culprit = next(iter(suspects), batch[0])
+            grades[culprit] = min(grades[culprit], grade)
+        return grades
+
+    def _best_grade(
+        self, proposal: Proposal, touched_pods: set[PodKey], before: ProjectState, after: ProjectState
+    ) -> Grade:
+        """Return the grade that the proposal gets if it harms no pod."""
+        keys = map(before.key_of, proposal.findings)
+        if not any(after.findings[key] < before.findings[key] for key in keys):
+            return Grade.REFUSED
+        pods = (before.pods[key][0].pod for key in touched_pods)
+        return Grade.UNSAFE if self._pod_affinity.may_be_displaced(proposal, pods) else Grade.SAFE
+
+    def _harms(
+        self, touched_pods: Mapping[Proposal, set[PodKey]], before: ProjectState, after: ProjectState
+    ) -> Iterator[tuple[set[Proposal], Grade]]:
+        """For each thing that got worse, yield the proposals that may be to blame, and the grade it earns."""
+        by_pod, by_pod_and_file = defaultdict(set), defaultdict(set)
+        for proposal, keys in touched_pods.items():
+            for key in keys:
+                by_pod[key].add(proposal)
+                for path in before.pods[key][0].pod.owner_files:
+                    by_pod_and_file[key.name, path].add(proposal)
+        if after.not_checked_count > before.not_checked_count:
+            yield set(), Grade.REFUSED
+        for new_finding in after.findings - before.findings:
+            yield by_pod_and_file[new_finding.pod, new_finding.place.path], Grade.REFUSED
+        all_add_selectors = all(proposal.adds_selector for proposal in touched_pods)
+        for key in before.pods.keys() | after.pods.keys():
+            suspects = by_pod[key]
+            only_adds = (
+                all(proposal.adds_selector for proposal in suspects) if suspects else all_add_selectors
+            )
+            grade = self._grade_pod(before.pods.get(key, []), after.pods.get(key, []), only_adds)
+            if grade is not Grade.SAFE:
+                yield suspects, grade
+
+    def _grade_pod(self, before: list[PodVerdicts], after: list[PodVerdicts], only_adds: bool) -> Grade:
+        """Grade the change to the pods of one key. A fix that only adds a selector must take nothing away."""
+        if len(before) != len(after):
+            return Grade.UNSAFE if before and after else Grade.REFUSED
+        pairs = list(zip(before, after, strict=True))
+        if only_adds and not all(keeps_placement(old.pod.placement, new.pod.placement) for old, new in pairs):
+            return Grade.REFUSED
+        is_safe = all(keeps_pools(self._checker.judge_for(old.cluster), old, new) for old, new in pairs)
+        return Grade.SAFE if is_safe else Grade.UNSAFE
 
 
-def _footprint(proposal: Proposal) -> dict[object, object]:
-    """The nodes and offsets that it touches, each with who may share it: those that append to one list."""
+def _touched_text(proposal: Proposal) -> dict[object, object]:
+    """Map the nodes and offsets that a proposal touches to their user.
+
+    The user is the proposal itself, or the list that it appends to, since only such appends may overlap.
+    """
     first, *others = proposal.operations
     appends = isinstance(first, Extend) and first.node.items and not others
     offsets = ((proposal.path, offset) for edit in proposal.edits for offset in (edit.start, edit.end))
@@ -74,28 +149,22 @@ def _footprint(proposal: Proposal) -> dict[object, object]:
     return dict.fromkeys((*nodes, *offsets), first.node if appends else proposal)
 
 
-def edits_by_path(batch: Sequence[Proposal]) -> dict[str, list[TextEdit]]:
-    edits: dict[str, list[TextEdit]] = defaultdict(list)
+def edits_by_file(batch: Sequence[Proposal]) -> dict[TextFile, list[TextEdit]]:
+    edits: dict[TextFile, list[TextEdit]] = defaultdict(list)
     for proposal in batch:
-        edits[proposal.path] += proposal.edits
+        edits[proposal.piece.file] += proposal.edits
     return edits
 
 
-def edited_files(batch: Sequence[Proposal]) -> dict[str, TextFile]:
-    files = {proposal.path: proposal.piece.file for proposal in batch}
-    return {path: with_edits(files[path], edits) for path, edits in edits_by_path(batch).items()}
-
-
 @contextmanager
-def laid_over(checker: Checker, texts: Mapping[str, TextFile]) -> Iterator[None]:
-    """On the way out, every buffer is as it was on the way in, whoever set it."""
-    files = checker.project.files
+def temporary_buffers(files: Files, buffers: Iterable[TextFile] = ()) -> Iterator[None]:
+    """Lay text over files. When the block ends every buffer is restored, even one that the block set."""
     previous = dict(files.buffers)
     try:
-        for path, text in texts.items():
-            files.set_buffer(path, text)
+        for buffer in buffers:
+            files.set_buffer(buffer.path, buffer)
         yield
     finally:
-        for path, text in list(files.buffers.items()):
-            if previous.get(path) is not text:
+        for path, buffer in list(files.buffers.items()):
+            if previous.get(path) is not buffer:
                 files.set_buffer(path, previous.get(path))
