@@ -14,7 +14,6 @@ from podfit.syntax.tree import Node
 class Controller(Record, eq=False, order=False, kw_only=True):
     """Holds what the `argo` and `tekton` blocks share. What a block leaves out is read from the project."""
 
-    settings: Node
     # This null node stands at the block, for building values that have no place of their own.
     anchor: Node
     # This is the `version` key. Unless it is null, its text is a valid version.

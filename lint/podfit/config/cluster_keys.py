@@ -72,7 +72,6 @@ def _argo_settings(block: Node) -> ArgoSettings:
     if _version(block["version"]):
         _parsed(parse_argo_version, block["version"])
     return ArgoSettings(
-        settings=block,
         anchor=build(None, block),
         declared_version=block["version"],
         executor=block["executor"],
@@ -87,7 +86,6 @@ def _argo_settings(block: Node) -> ArgoSettings:
 def _tekton_settings(block: Node) -> TektonSettings:
     _version(block["version"])
     return TektonSettings(
-        settings=block,
         anchor=build(None, block),
         declared_version=block["version"],
         feature_flags=block["featureFlags"],
