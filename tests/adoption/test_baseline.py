@@ -133,7 +133,7 @@ def test_writing_for_some_files_keeps_the_entries_of_the_others(shop):
     baseline = accept(shop)
     shop.write("cured.yaml", pod(fields="  nodeSelector: {kubernetes.io/os: linux}\n"))
     (shop.root / "gone.yaml").unlink()
-    assert baseline.idle([run_on(shop, "cured.yaml")]) == 2
+    assert baseline.count_cured([run_on(shop, "cured.yaml")]) == 2
     assert [one.path for one in accept(shop, "cured.yaml", baseline=baseline).entries] == ["kept.yaml"]
 
 

@@ -1,4 +1,4 @@
-"""A baseline as it applies to the projects of one run."""
+"""Applies a baseline to the projects of one run."""
 
 import os
 from collections import Counter
@@ -14,47 +14,49 @@ from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.project.selection import Selection
 from podfit.report.combined import path_from
+from podfit.rules import is_opt_in
 from podfit.syntax.text import TextFile
 
 
 class Baseline:
-    """`location` is absolute."""
+    """The accepted findings. `location` is the absolute path of their file."""
 
     def __init__(self, location: Path, entries: Counter[BaselineEntry]) -> None:
         self.location = location
         self.entries = entries
 
     def hide(self, selection: Selection, report: Report) -> Report:
-        """The report without the findings that are in the baseline."""
-        hidden = match(self._found(selection, report), self.entries)
+        """Return the report without the findings that are in the baseline."""
+        hidden = match(self._entries_for(selection, report), self.entries)
+        # The baseline is a JSON file that is no manifest, but the summary should not count it as skipped.
         own_path = selection.files.relative(self.location)
-        summary = replace(
-            report.summary,
-            baselined=len(hidden),
-            not_checked=tuple(
-                one
-                for one in report.summary.not_checked
-                if not (isinstance(one, Skipped) and one.path == own_path)
-            ),
+        not_checked = tuple(
+            item
+            for item in report.summary.not_checked
+            if not (isinstance(item, Skipped) and item.path == own_path)
         )
-        return Report(tuple(one for n, one in enumerate(report.findings) if n not in hidden), summary)
+        return Report(
+            tuple(finding for position, finding in enumerate(report.findings) if position not in hidden),
+            replace(report.summary, baselined=len(hidden), not_checked=not_checked),
+        )
 
-    def idle(self, parts: Sequence[tuple[Selection, Report]]) -> int:
-        """How many of its findings are gone from the files that were checked."""
-        found = [entry for part in parts for entry in self._found(*part)]
-        unused = self.entries - Counter(match(found, self.entries).values())
-        judged = self._judged(parts)
-        # Whether unknown-image fires depends on the flags.
-        return sum(unused[entry] for entry in judged if entry.rule != "unknown-image")
+    def count_cured(self, reports: Sequence[tuple[Selection, Report]]) -> int:
+        """Return how many of the accepted findings are gone from the files that were checked."""
+        current = [entry for selection, report in reports for entry in self._entries_for(selection, report)]
+        unused = self.entries - Counter(match(current, self.entries).values())
+        # Whether an opt-in rule reports depends on the flags, so its silence proves no cure.
+        return sum(unused[entry] for entry in self._covered_by(reports) if not is_opt_in(entry.rule))
 
-    def rewritten(self, parts: Sequence[tuple[Selection, Report]]) -> "Baseline":
-        """With what was found, and the old entries about which this run says nothing."""
-        found = Counter(entry for part in parts for entry in self._found(*part))
-        judged = self._judged(parts)
-        kept = Counter({entry: count for entry, count in self.entries.items() if entry not in judged})
-        return Baseline(self.location, found | kept)
+    def rewritten(self, reports: Sequence[tuple[Selection, Report]]) -> "Baseline":
+        """Return a baseline of this run's findings, and of the old entries that the run does not cover."""
+        current = Counter(
+            entry for selection, report in reports for entry in self._entries_for(selection, report)
+        )
+        covered = self._covered_by(reports)
+        kept = Counter({entry: count for entry, count in self.entries.items() if entry not in covered})
+        return Baseline(self.location, current | kept)
 
-    def _found(self, selection: Selection, report: Report) -> list[BaselineEntry]:
+    def _entries_for(self, selection: Selection, report: Report) -> list[BaselineEntry]:
         files, base = selection.files, self._base(selection)
 
         @cache
@@ -63,24 +65,25 @@ class Baseline:
 
         return [entry_for(finding, *read(finding.span.path)) for finding in report.findings]
 
-    def _judged(self, parts: Sequence[tuple[Selection, Report]]) -> set[BaselineEntry]:
-        """The entries of files that this run checked in full, or that no longer exist."""
+    def _covered_by(self, reports: Sequence[tuple[Selection, Report]]) -> set[BaselineEntry]:
+        """Return the entries of the files that this run checked in full, or that no longer exist."""
         checked, unrendered = set[str](), set[str]()
-        for selection, report in parts:
+        for selection, report in reports:
             base, files = self._base(selection), selection.files
-            paths = {*selection.named, *(files.paths if selection.whole else ())}
-            paths.update(one.path for one in selection.skipped)
+            paths = {*selection.named, *(skipped.path for skipped in selection.skipped)}
+            if selection.whole:
+                paths.update(files.paths)
+                # An entry with no path is about an image, wherever the project uses it.
+                checked.add("")
             checked.update(path_from(base, files.root, path) for path in paths)
             unrendered.update(path_from(base, files.root, path) for path in _unrendered(selection, report))
-        bases = {self._base(selection) for selection, _ in parts}
-        if any(selection.whole for selection, _ in parts):
-            checked.add("")
+        bases = {self._base(selection) for selection, _ in reports}
         paths = {entry.path for entry in self.entries} - checked
         checked.update(path for path in paths if path and not any(_exists(base / path) for base in bases))
         return {entry for entry in self.entries if entry.path in checked and entry.path not in unrendered}
 
     def _base(self, selection: Selection) -> Path:
-        """What paths are relative to. It does not depend on the working directory."""
+        """Return the folder that the baseline's paths start from, whatever the working directory is."""
         root = selection.files.root
         configured = (
             folder
@@ -97,8 +100,8 @@ def _exists(location: Path) -> bool:
 
 
 def _unrendered(selection: Selection, report: Report) -> set[str]:
-    """A chart that helm could not render has no findings, which does not mean that they are cured."""
-    skipped = {one.path for one in report.summary.not_checked if isinstance(one, Skipped) and one.render}
+    """Return the inputs of the skipped renders. They have no findings, but that proves no cure."""
+    skipped = {item.path for item in report.summary.not_checked if isinstance(item, Skipped) and item.render}
     if not skipped:
         return set()
     units = selection.project.plan.units

@@ -6,53 +6,57 @@ from collections.abc import Sequence
 from podfit.engine.identity import marked_text
 from podfit.model.finding import Finding
 from podfit.model.record import Record, replace
+from podfit.rules import all_rules
 from podfit.syntax.text import TextFile
 
 _MAX_TEXT = 200
 
 
 class BaselineEntry(Record):
-    """No line and no message, so that it outlives edits to the file and new wording."""
+    """Identifies a finding. It has no line and no message, so that it outlives edits and new wording."""
 
     path: str = ""
     rule: str = ""
     pod: str = ""
     image: str = ""
-    # What the finding underlines.
+    # This is the text that the finding underlines.
     text: str = ""
     cluster: str = ""
     pools: tuple[str, ...] = ()
 
 
 def entry_for(finding: Finding, path: str, file: TextFile) -> BaselineEntry:
-    if finding.rule == "unknown-image" and finding.image:
-        # It is shown once an image (an error, once a file), on whichever pod comes first in that run.
+    """Return the entry for a finding in this file. `path` is the file's name in the baseline."""
+    if all_rules()[finding.rule].about_evidence and finding.image:
+        # Such a finding stands on whichever pod comes first: once for each image, or as an error once a file.
         return BaselineEntry(path if finding.severity == "error" else "", finding.rule, image=finding.image)
     text = marked_text(finding, file)[:_MAX_TEXT]
     return BaselineEntry(
-        path,
-        finding.rule,
-        finding.pod,
-        finding.image,
-        "" if text == finding.image else text,
-        finding.cluster,
-        tuple(sorted(finding.pools)),
+        path=path,
+        rule=finding.rule,
+        pod=finding.pod,
+        image=finding.image,
+        text="" if text == finding.image else text,
+        cluster=finding.cluster,
+        pools=tuple(sorted(finding.pools)),
     )
 
 
-def match(found: Sequence[BaselineEntry], accepted: Counter[BaselineEntry]) -> dict[int, BaselineEntry]:
-    """By position in `found`, the entry that covers it. An entry covers as many as it counts."""
-    spare = defaultdict(list)
-    for entry in sorted(accepted, key=lambda one: (len(one.pools), one)):
-        spare[replace(entry, pools=())].append(entry)
-    left, matched = accepted.copy(), {}
+def match(current: Sequence[BaselineEntry], accepted: Counter[BaselineEntry]) -> dict[int, BaselineEntry]:
+    """Return the accepted entry that covers each current one, by its position in `current`.
+
+    An entry covers as many findings as its count, on its own pools or on fewer.
+    """
+    candidates = defaultdict(list)
+    for entry in sorted(accepted, key=lambda entry: (len(entry.pools), entry)):
+        candidates[replace(entry, pools=())].append(entry)
+    remaining, matched = accepted.copy(), {}
     # A finding that has lost a pool must not use up the entry of one that is unchanged.
-    order = sorted(range(len(found)), key=lambda n: (found[n] not in accepted, -len(found[n].pools)))
-    for position in order:
-        pools = set(found[position].pools)
-        for entry in spare.get(replace(found[position], pools=()), ()):
-            if left[entry] and pools.issubset(entry.pools):
-                left[entry] -= 1
+    in_order = sorted(enumerate(current), key=lambda pair: (pair[1] not in accepted, -len(pair[1].pools)))
+    for position, finding in in_order:
+        for entry in candidates.get(replace(finding, pools=()), ()):
+            if remaining[entry] and set(finding.pools).issubset(entry.pools):
+                remaining[entry] -= 1
                 matched[position] = entry
                 break
     return matched

@@ -13,7 +13,7 @@ from podfit.project.selection import Selection
 from podfit.report.safe import printable
 from podfit.report.summary import counted
 
-Parts = list[tuple[Selection, Report]]
+ProjectReports = list[tuple[Selection, Report]]
 
 
 def open_baseline(path: Path, for_rewriting: bool = False) -> Baseline:
@@ -23,20 +23,20 @@ def open_baseline(path: Path, for_rewriting: bool = False) -> Baseline:
     return Baseline(location, read_for_rewriting(path) if for_rewriting else read_baseline(path))
 
 
-def record(baseline: Baseline, parts: Parts, path: Path) -> Parts:
+def record(baseline: Baseline, reports: ProjectReports, path: Path) -> ProjectReports:
     """Write the findings into the baseline, and return the reports without them."""
     with exclusively(path):
         # The file is read again, since a concurrent run may have written it during the check.
-        baseline = Baseline(baseline.location, read_for_rewriting(path)).rewritten(parts)
+        baseline = Baseline(baseline.location, read_for_rewriting(path)).rewritten(reports)
         write_baseline(path, baseline.entries)
     echo_error(printable(f"Wrote {counted(baseline.entries.total(), 'finding')} to {path}."))
-    return [(selection, baseline.hide(selection, report)) for selection, report in parts]
+    return [(selection, baseline.hide(selection, report)) for selection, report in reports]
 
 
-def without_accepted(baseline: Baseline, parts: Parts) -> Parts:
+def without_accepted(baseline: Baseline, reports: ProjectReports) -> ProjectReports:
     """Return the reports without the findings that the baseline holds."""
-    if idle := baseline.idle(parts):
+    if cured := baseline.count_cured(reports):
         echo_error(
-            f"The baseline holds {counted(idle, 'finding')} no longer found; --write-baseline updates it."
+            f"The baseline holds {counted(cured, 'finding')} no longer found; --write-baseline updates it."
         )
-    return [(selection, baseline.hide(selection, report)) for selection, report in parts]
+    return [(selection, baseline.hide(selection, report)) for selection, report in reports]

@@ -1,4 +1,4 @@
-"""The strongest evidence there is about each image."""
+"""Finds the strongest evidence about each image: the snapshot, then the release tables, then its name."""
 
 from collections.abc import Mapping
 
@@ -14,24 +14,27 @@ from podfit.model.span import has_placeholder
 
 
 class Image(Record, eq=False, order=False):
-    # None if the text is not static, or is invalid.
+    """An image string with all that is known about it."""
+
+    # This is None if the text is not static, or is invalid.
     ref: ImageRef | None = None
-    # Why the kubelet cannot parse it.
+    # This says why the kubelet cannot parse the text.
     invalid: str = ""
     evidence: Evidence | None = None
     release: Release | None = None
-    # The index, by tag where possible, of which this digest is one platform's manifest.
+    # If the digest names one platform's manifest, this is the index that lists it.
     parent: tuple[ImageRef, ImageRecord] | None = None
     _matches: dict[object, Match] = field(default_factory=dict)
 
     def on(self, host: Host) -> Match:
+        """Return what becomes of the image on this host."""
         # Several rules ask this of every pod and pool, and plain values are the quickest key.
         node = host.platform
         key = (node.os, node.architecture, node.variant, node.os_version, host.containerd, host.pull_only)
-        found = self._matches.get(key)
-        if found is None:
-            found = self._matches[key] = match(self.evidence, host)
-        return found
+        result = self._matches.get(key)
+        if result is None:
+            result = self._matches[key] = match(self.evidence, host)
+        return result
 
     @property
     def in_snapshot(self) -> bool:
@@ -41,6 +44,8 @@ class Image(Record, eq=False, order=False):
 
 
 class Catalog:
+    """Looks up each image string once, for one snapshot and one cluster's mirrors."""
+
     def __init__(self, snapshot: Snapshot, mirrors: Mapping[str, str]) -> None:
         self.snapshot = snapshot
         self._mirrors = mirrors
@@ -66,13 +71,12 @@ class Catalog:
             if evidence is not None:
                 evidence = replace(evidence, source=f"the snapshot of {upstream}", of_upstream=not ref.digest)
         evidence = evidence or (release_evidence(release) if release else None) or name_evidence(upstream)
-        return Image(ref, "", evidence, release, parent)
+        return Image(ref=ref, evidence=evidence, release=release, parent=parent)
 
     def _recorded(self, ref: ImageRef) -> tuple[Evidence | None, tuple[ImageRef, ImageRecord] | None]:
-        record = self.snapshot.get(ref)
-        holder = self.snapshot.holder(ref) if ref.digest and not (record and record.is_index) else None
-        if record is None and holder is not None:
-            record = ImageRecord((holder[2],), is_index=False)
+        """Return the snapshot's evidence, and for a pinned manifest the index that lists it."""
+        record = self.snapshot.describe(ref)
+        holder = None if record and record.is_index else self.snapshot.holder(ref)
         return (record_evidence(record) if record else None), (holder[:2] if holder else None)
 
 

@@ -1,4 +1,4 @@
-"""What is known about an image's platforms, and from where."""
+"""What is known about an image's platforms, and where that knowledge comes from."""
 
 from typing import Literal
 
@@ -11,15 +11,15 @@ Basis = Literal["snapshot", "table", "name"]
 
 class Evidence(Record):
     basis: Basis
-    # Follows "by": "the snapshot".
+    # A message names the source after "by", as in "by the snapshot".
     source: str
     # Outside the snapshot, an empty architecture or Windows version means that it is not known.
     entries: tuple[Entry, ...]
-    # None where it is not known whether the reference names an index or one manifest.
+    # This is None if it is not known whether the reference names an index or one manifest.
     is_index: bool | None = True
-    # The systems about which it says nothing.
+    # The evidence says nothing about these operating systems.
     silent_on: frozenset[str] = frozenset()
-    # It describes the image that this one mirrors. A mirror may hold fewer platforms, but not more.
+    # The evidence is about the image that this one mirrors. A mirror may hold fewer platforms, but not more.
     of_upstream: bool = False
 
     @property
@@ -28,7 +28,7 @@ class Evidence(Record):
 
     @property
     def only_os(self) -> str:
-        """The one OS that the image can be for, if it is certain that there is just one."""
+        """Return the image's OS if it is certain to have just one, and otherwise ""."""
         systems = {entry.platform.os.lower() for entry in self.entries if entry.platform} | self.silent_on
         if any(entry.platform is None for entry in self.entries):
             systems.update(OPERATING_SYSTEMS)
@@ -36,4 +36,5 @@ class Evidence(Record):
 
 
 def only_for(os: str, basis: Basis, source: str, os_version: str = "") -> Evidence:
+    """Return evidence that an image is for this OS alone, with any architecture."""
     return Evidence(basis, source, (Entry(Platform(os, os_version=os_version)),), is_index=None)

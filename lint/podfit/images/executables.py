@@ -1,4 +1,7 @@
-"""Which of an image's foreign programs a container runs, and which it merely has on its PATH."""
+"""Tells the foreign programs that a container starts from those that are merely on its PATH.
+
+A foreign program is one that is built for another CPU than the image's own.
+"""
 
 import posixpath
 import re
@@ -19,22 +22,27 @@ _FOREIGN_BY_DESIGN = re.compile(
 def foreign_programs(
     scan: Scan, command: tuple[str, ...], args: tuple[str, ...]
 ) -> tuple[Executable | None, tuple[Executable, ...]]:
-    """The foreign program that the container starts, if any, and the others that its PATH leads to."""
-    by_path = {path: one for one in scan.foreign for path in (one.path, *one.links)}
+    """Return the foreign program that the container starts, if any, and the others that are on its PATH."""
+    by_path = {
+        path: executable for executable in scan.foreign for path in (executable.path, *executable.links)
+    }
 
     def find(program: str) -> Executable | None:
         known = (path for path in candidates(scan, program) if path in by_path or path in scan.shadows)
         return by_path.get(next(known, ""))
 
-    # As in Kubernetes: a command replaces the entrypoint, and args replace the image's cmd.
+    # In Kubernetes, a command replaces the entrypoint, and args replace the image's cmd.
     words = command or scan.entrypoint or args or scan.cmd
     started = find(words[0]) if words else None
     on_path = tuple(
-        one
-        for one in scan.foreign
-        if one is not started
-        and not _FOREIGN_BY_DESIGN.fullmatch(posixpath.basename(one.path))
-        and any(find(name) is one and not _FOREIGN_BY_DESIGN.fullmatch(name) for name in names_of(one))
+        executable
+        for executable in scan.foreign
+        if executable is not started
+        and not _FOREIGN_BY_DESIGN.fullmatch(posixpath.basename(executable.path))
+        and any(
+            find(name) is executable and not _FOREIGN_BY_DESIGN.fullmatch(name)
+            for name in names_of(executable)
+        )
     )
     return started, on_path
 
@@ -44,17 +52,20 @@ def names_of(executable: Executable) -> set[str]:
 
 
 def candidates(scan: Scan, program: str) -> Iterator[str]:
-    """The absolute paths at which the runtime looks for a program, in order."""
+    """Yield the absolute paths at which the runtime looks for a program, in order."""
     if scan.windows:
         program = windows_path(program)
         program += "" if program.endswith(".exe") else ".exe"
-    here = (".",)
-    folders = here if "/" in program else (*here, *scan.search_path) if scan.windows else scan.search_path
+    folders = scan.search_path
+    if "/" in program:
+        folders = (".",)
+    elif scan.windows:
+        folders = (".", *folders)
     for folder in folders:
         path = posixpath.normpath(posixpath.join("/", scan.working_dir, folder, program))
         yield "/" + path.lstrip("/")
 
 
 def windows_path(path: str) -> str:
-    """The form in which a scan keeps it: `C:\\App\\Run.exe` is `/app/run.exe`."""
+    """Return a path as a scan keeps it: `C:\\App\\Run.exe` becomes `/app/run.exe`."""
     return path.strip('"').lower().replace("\\", "/").removeprefix("c:")

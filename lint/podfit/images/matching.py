@@ -14,7 +14,7 @@ from podfit.model.record import Record
 from podfit.model.version import Version
 
 _32_BIT_TWIN = {"amd64": "386", "arm64": "arm"}
-# Windows itself decides for a manifest that no matcher filters, and agrees with the newest containerd.
+# For a single manifest, Windows itself compares the builds, and it agrees with the newest containerd.
 _WINDOWS_ITSELF = containerd_behaviour(None)
 
 
@@ -41,7 +41,7 @@ class Match(Record):
 
 
 class Host(Record):
-    """A node as one container meets it. An empty architecture or version is left open: anything will do."""
+    """A node, as it matters to one container. An empty architecture or version matches any."""
 
     platform: Platform
     containerd: Version | None = None
@@ -50,7 +50,7 @@ class Host(Record):
 
 
 def choose(entries: Sequence[Entry], host: Host) -> int | None:
-    """The position of the entry that containerd pulls from an index."""
+    """Return the position of the entry that containerd pulls from an index, or None if none matches."""
     containerd = containerd_behaviour(host.containerd)
     ranks = {
         position: rank
@@ -64,21 +64,22 @@ def choose(entries: Sequence[Entry], host: Host) -> int | None:
 
 
 def match(evidence: Evidence | None, host: Host) -> Match:
+    """Return whether an image starts on a host, and which entry the host pulls."""
     if evidence is None or host.platform.os in evidence.silent_on:
         return Match(Outcome.UNKNOWN)
     same_os = [entry for entry in evidence.entries if _platform(entry).os == host.platform.os]
     if not same_os:
-        found = Match(Outcome.NO_OS)
+        result = Match(Outcome.NO_OS)
     elif evidence.is_index:
-        found = _match_index(same_os, host)
+        result = _match_index(same_os, host)
     else:
-        found = _match_manifest(same_os[0], host, exact=evidence.basis == "snapshot")
-    if found.outcome.fails and any(entry.platform is None for entry in evidence.entries):
+        result = _match_manifest(same_os[0], host, exact=evidence.basis == "snapshot")
+    if result.outcome.fails and any(entry.platform is None for entry in evidence.entries):
         # containerd falls back on an entry with no platform, and only its config says what it is.
         return Match(Outcome.UNKNOWN)
-    if found.outcome is Outcome.FITS and evidence.of_upstream and host.platform.architecture:
-        return Match(Outcome.PARTLY_KNOWN, found.entry)
-    return found
+    if result.outcome is Outcome.FITS and evidence.of_upstream and host.platform.architecture:
+        return Match(Outcome.PARTLY_KNOWN, result.entry)
+    return result
 
 
 def _match_index(entries: list[Entry], host: Host) -> Match:
@@ -90,7 +91,7 @@ def _match_index(entries: list[Entry], host: Host) -> Match:
 
 
 def _match_manifest(entry: Entry, host: Host, exact: bool) -> Match:
-    """No matcher filters a lone manifest, so its variant is no bar, and faults show only at the start."""
+    """Match a single manifest. containerd pulls it unchecked, so a wrong variant does not stop it."""
     image, node = _platform(entry), host.platform
     if image.architecture and node.architecture not in ("", image.architecture):
         if _32_BIT_TWIN.get(node.architecture) != image.architecture:
@@ -107,6 +108,7 @@ def _match_manifest(entry: Entry, host: Host, exact: bool) -> Match:
 
 
 def _started(entry: Entry, host: Host) -> Match:
+    """Return what happens when the host starts an entry that it has pulled."""
     image, node = _platform(entry), host.platform
     if image.architecture and node.architecture not in ("", image.architecture):
         return Match(Outcome.FALLBACK, entry)
@@ -125,6 +127,7 @@ def _normalised(platform: Platform) -> Platform:
 
 
 def _cpu_rank(entry: Entry, host: Host) -> int | None:
+    """Return how well the entry suits the host's CPU, with 0 as the best, or None if it does not."""
     image, node = _platform(entry), _normalised(host.platform)
     if image.os != node.os or _lacks_features(entry, host):
         return None
@@ -135,7 +138,7 @@ def _cpu_rank(entry: Entry, host: Host) -> int | None:
 
 def _lacks_features(entry: Entry, host: Host) -> bool:
     needed = set(entry.os_features) - ({"win32k"} if host.platform.os == "windows" else set())
-    # Only for a declared containerd: most that run today ignore features.
+    # The pool must declare its containerd, since most releases in use ignore features.
     return bool(needed and host.containerd and containerd_behaviour(host.containerd).has("os-features"))
 
 
@@ -152,7 +155,7 @@ def _build_matches(entry: Entry, node: Platform, containerd: Behaviour[Container
 
 @cache
 def _accepted(architecture: str, variant: str) -> dict[tuple[str, str], int]:
-    """The architectures and variants that a host takes, each with its rank."""
+    """Return the architectures and variants that a host accepts, each with its rank."""
     major, _, minor = variant.removeprefix("v").partition(".")
     level, step = int(major) if major.isdecimal() else 0, int(minor) if minor.isdecimal() else 0
     order = [(architecture, variant)]

@@ -1,11 +1,8 @@
 """Looks up Argo's and Tekton's images, and their known defects, in the bundled tables."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
-from podfit.data import table
 from podfit.data.defects import Defect, all_defects
 from podfit.data.releases import ReleasePlatforms, products
 from podfit.images.evidence import Evidence
@@ -89,12 +86,6 @@ def defects_of(release: Release, platform: Platform) -> list[Defect]:
         and defect.platform == f"{platform.os}/{platform.architecture}"
         and any(releases.contains(release.version) for releases in defect.ranges)
     ]
-
-
-def defects(release: Release, platform: Platform) -> Iterator[Any]:
-    """Yield the same as `defects_of`, as untyped rows."""
-    wanted = defects_of(release, platform)
-    return (row for row, defect in zip(table("defects"), all_defects(), strict=True) if defect in wanted)
 
 
 def _evidence(release: Release, row: ReleasePlatforms) -> Evidence | None:

@@ -61,6 +61,13 @@ class Snapshot:
         key = self.key_for(ref)
         return None if key is None else self._record(key)
 
+    def describe(self, ref: ImageRef) -> ImageRecord | None:
+        """Return the image's record. For a pinned manifest that has none, make one from its index."""
+        if record := self.get(ref):
+            return record
+        holder = self.holder(ref)
+        return ImageRecord((holder[2],), is_index=False) if holder else None
+
     def key_for(self, ref: ImageRef) -> ImageRef | None:
         """Return the stored reference whose record describes `ref`. As in a pull, a digest beats a tag."""
         if ref in self._stored:

@@ -1,4 +1,4 @@
-"""Content-addressed storage, which a registry and an OCI layout both are."""
+"""Reads and verifies content by its digest, from a registry or an OCI layout alike."""
 
 import hashlib
 import json
@@ -16,34 +16,38 @@ Chunks = Generator[bytes, None, None]
 
 
 class ImageError(Exception):
-    """One image cannot be read. The message says why and what to do; the other images go on."""
+    """One image cannot be read. The message says why and what to do, and other images are not affected."""
 
 
 class NotFoundError(ImageError):
-    pass
+    """The store has no such tag, manifest or blob."""
 
 
 class Blob(Record):
+    """A parsed JSON document with the digest of its bytes."""
+
     digest: str
     value: Any
 
 
 class Store(Protocol):
+    """A repository in a registry, or an OCI layout."""
+
     def manifest(self, reference: str) -> Blob:
-        """The index or manifest of a tag or digest, verified."""
+        """Return the verified index or manifest of a tag or digest."""
 
     def blob(self, digest: str) -> Chunks:
-        """Not yet verified."""
+        """Yield the bytes of a blob. The caller verifies them."""
 
 
 def digest_of(data: bytes, like: str = "") -> str:
-    """By the algorithm of the digest `like`, else by SHA-256."""
+    """Hash the data with the algorithm of the digest `like`, or with SHA-256."""
     algorithm = like.partition(":")[0] or "sha256"
     return f"{algorithm}:{hashlib.new(algorithm, data).hexdigest()}"
 
 
 def verified(chunks: Chunks, digest: str, limit: int) -> Chunks:
-    """Raises at the end if the content is not the digest's, so a reader must reach the end."""
+    """Yield the chunks, and raise at the end if they do not match the digest. Read them to the end."""
     algorithm, _, expected = digest.partition(":")
     hasher = hashlib.new(algorithm)
     with closing(chunks):
@@ -55,6 +59,7 @@ def verified(chunks: Chunks, digest: str, limit: int) -> Chunks:
 
 
 def limited(chunks: Iterable[bytes], limit: int) -> Chunks:
+    """Yield the chunks, and raise once they pass `limit` bytes."""
     size = 0
     for chunk in chunks:
         size += len(chunk)
@@ -64,7 +69,7 @@ def limited(chunks: Iterable[bytes], limit: int) -> Chunks:
 
 
 def parse_document(data: bytes, expected_digest: str) -> Blob:
-    """With no expected digest there is nothing to verify."""
+    """Parse a JSON object, and verify it unless `expected_digest` is empty."""
     try:
         value = json.loads(data)
     except (ValueError, RecursionError):
@@ -73,7 +78,7 @@ def parse_document(data: bytes, expected_digest: str) -> Blob:
         raise ImageError(
             "the content is not a JSON document; check that no login page or proxy answers in its place"
         )
-    # Before the digest, which for this format leaves out the signatures.
+    # This test comes first, since a schema 1 digest leaves out the signatures and would never match.
     if "fsLayers" in value:
         raise ImageError(documents.SCHEMA_1_REFUSAL)
     digest = digest_of(data, expected_digest)

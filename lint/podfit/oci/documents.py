@@ -25,11 +25,13 @@ SCHEMA_1_REFUSAL = "this is a schema 1 manifest, which current runtimes refuse; 
 
 
 class Descriptor(Record):
+    """An index's pointer to a manifest or to a nested index."""
+
     digest: str
     media_type: str = ""
     platform: Platform | None = None
     os_features: tuple[str, ...] = ()
-    # False for an attestation, a signature or another artifact, which no node runs.
+    # This is False for an attestation, a signature or another artifact, which no node runs.
     runnable: bool = True
 
     def entry(self) -> Entry:
@@ -63,23 +65,23 @@ def digest_at(value: Any, key: str) -> str:
 
 
 def _field(value: Any, key: str, kind: type, kind_name: str) -> Any:
-    """Go writes null for an empty list or map, so null is the same as absent."""
+    """Return a field of this type. Go writes null for an empty list or map, so null counts as empty."""
     if not isinstance(value, dict):
         raise ValueError(f'expected a mapping with the key "{key}"')
-    found = value.get(key)
-    if found is not None and not isinstance(found, kind):
+    content = value.get(key)
+    if content is not None and not isinstance(content, kind):
         raise ValueError(f'"{key}" is not {kind_name}')
-    return kind() if found is None else found
+    return kind() if content is None else content
 
 
 def read_platform(fields: Any) -> Platform | None:
-    """From an index entry's `platform` or from an image config, which use the same keys."""
+    """Read an index entry's `platform` or an image config, which use the same keys."""
     platform = Platform(*(text_at(fields, key) for key in ("os", "architecture", "variant", "os.version")))
     return platform if platform.os or platform.architecture else None
 
 
 def is_placeholder(platform: Platform | None) -> bool:
-    """unknown/unknown, which BuildKit gives an attestation so that no node selects it."""
+    """Return whether this is unknown/unknown, which BuildKit states for an attestation."""
     return platform is not None and platform.os == platform.architecture == "unknown"
 
 
@@ -102,7 +104,7 @@ def read_descriptor(value: Any) -> Descriptor:
 
 
 def is_index(document: Any) -> bool:
-    """`mediaType` is optional in an OCI document, so the shape decides."""
+    """Tell an index by its keys, since `mediaType` is optional in an OCI document."""
     return isinstance(document, dict) and "manifests" in document and "layers" not in document
 
 
@@ -111,5 +113,5 @@ def runnable_descriptors(descriptors: list[Any]) -> list[Descriptor]:
 
 
 def config_entry(config: Any, digest: str = "") -> Entry:
-    """A single manifest's entry. Its platform is in its config."""
+    """Return the entry of a single manifest, whose platform is stated only in its config."""
     return Entry(read_platform(config), digest, texts_at(config, "os.features"))

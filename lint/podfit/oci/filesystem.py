@@ -1,4 +1,4 @@
-"""An image's programs and links once its layers are applied. Other files only hide what was there."""
+"""Applies an image's layers in memory. It keeps programs and links; other files only hide them."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -12,12 +12,12 @@ from podfit.oci.layers import LayerEntry
 
 _WHITEOUT = ".wh."
 _OPAQUE = ".wh..wh..opq"
-# Linux gives up on a path after this many.
+# Linux gives up on a path after this many symbolic links.
 _MAX_LINKS = 40
 
 
 class ProgramFile(Struct, eq=False):
-    """Hard links share one."""
+    """A program. It compares by identity, and the hard links to a program share one object."""
 
     architecture: str
 
@@ -36,7 +36,7 @@ class FileSystem:
         self._root: Folder = {}
 
     def apply(self, layer: Iterable[LayerEntry]) -> None:
-        """Whiteouts first: wherever they stand in the archive, they hide only what lower layers hold."""
+        """Apply a layer. Its whiteouts go first, since they hide only what lower layers hold."""
         for change in layer:
             if _WHITEOUT in change.path:
                 self._white_out(self._path(change.path))
@@ -46,7 +46,7 @@ class FileSystem:
                 self._place(parent, name, change)
 
     def resolve(self, path: str) -> tuple[str, Item | None]:
-        """The path without links, and what is there. Empty and None for a loop."""
+        """Return the path without links and what is there, or ("", None) for a loop."""
         pending = path.split("/")[::-1]
         trail: list[tuple[str, Item | None]] = [("", self._root)]
         links = 0
@@ -69,6 +69,7 @@ class FileSystem:
         return "/".join(name for name, _ in trail) or "/", trail[-1][1]
 
     def walk(self) -> Iterator[tuple[str, ProgramFile | Symlink]]:
+        """Yield every program and link with its path."""
         folders = [("", self._root)]
         while folders:
             prefix, folder = folders.pop()
@@ -79,13 +80,15 @@ class FileSystem:
                     yield f"{prefix}/{name}", item
 
     def _path(self, name: str) -> str:
-        """The absolute path of an archive member; `/` for one that the container does not see."""
+        """Return the absolute path of an archive member, or `/` if the container does not see it."""
         path = posixpath.normpath("/" + (windows_path(name) if self._windows else name).lstrip("/"))
         if not self._windows:
             return path
         # A Windows layer keeps drive C: under Files, beside the registry and the Hyper-V utility VM.
         top, _, rest = path[1:].partition("/")
-        return f"/{rest}" if top == "files" else "/" if top in ("hives", "utilityvm") else path
+        if top == "files":
+            return f"/{rest}"
+        return "/" if top in ("hives", "utilityvm") else path
 
     def _white_out(self, path: str) -> None:
         parent, name = posixpath.split(path)

@@ -1,11 +1,11 @@
-"""The CPU of a program, from its ELF or PE header, by Go's name for it."""
+"""Reads a program's CPU from its ELF or PE header, and names it as Go does."""
 
 import struct
 
-# Enough for a PE header, which follows a DOS stub of any length.
+# This is enough for a PE header, which follows a DOS stub of varying length.
 HEAD_BYTES = 4096
 
-# By e_machine: the names for 32-bit little-endian, 32-bit big, 64-bit little and 64-bit big.
+# Each e_machine has four names: 32-bit little-endian and big-endian, then 64-bit little and big.
 _ELF_MACHINES = {
     3: ("386", "", "", ""),
     8: ("mipsle", "mips", "mips64le", "mips64"),
@@ -18,11 +18,12 @@ _ELF_MACHINES = {
     243: ("", "", "riscv64", ""),
     258: ("", "", "loong64", ""),
 }
-_ELF_PROGRAM_TYPES = (2, 3)  # ET_EXEC, and ET_DYN for a position-independent one
+# These are ET_EXEC, and ET_DYN for a position-independent program.
+_ELF_PROGRAM_TYPES = (2, 3)
 _PE_MACHINES = {0x014C: "386", 0x01C4: "arm", 0x8664: "amd64", 0xAA64: "arm64"}
 _PE_DLL = 0x2000
 _PE32_MAGIC = b"\x0b\x01"
-# From the signature: the COFF header, PE32's optional header, and 14 data directories before the CLR's.
+# The CLR's directory follows the signature and COFF header, PE32's optional header and 14 other directories.
 _PE32_CLR_OFFSET = 24 + 96 + 14 * 8
 
 _ALSO_RUNS = {
@@ -37,15 +38,17 @@ _KNOWN = frozenset(name for names in _ELF_MACHINES.values() for name in names if
 
 
 def architecture_of(head: bytes) -> str:
-    """Empty for anything but a program for a known CPU: a script, a DLL, an object file, firmware."""
+    """Return the CPU of a program, or "" for a script, a DLL, an object file or an unknown CPU."""
     try:
-        return _elf(head) if head.startswith(b"\x7fELF") else _pe(head) if head.startswith(b"MZ") else ""
+        if head.startswith(b"\x7fELF"):
+            return _elf(head)
+        return _pe(head) if head.startswith(b"MZ") else ""
     except struct.error:
         return ""
 
 
 def is_foreign(program: str, architecture: str) -> bool:
-    """Whether a program for one CPU is out of place in an image for `architecture`."""
+    """Return whether a program for one CPU is out of place in an image for `architecture`."""
     return architecture in _KNOWN and program not in ("", architecture, _ALSO_RUNS.get(architecture))
 
 

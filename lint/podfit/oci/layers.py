@@ -25,7 +25,7 @@ _BUFFER_BYTES = 64 * 1024
 _BATCH = 2000
 
 _GZIP = b"\x1f\x8b\x08"
-# A frame, or a skippable frame.
+# A zstd stream starts with a frame or with a skippable frame.
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 _LIBRARY = re.compile(r"\.(so(\.\d+)*|node)$")
 
@@ -35,12 +35,12 @@ Kind = Literal["folder", "file", "program", "symlink", "hardlink"]
 class LayerEntry(NamedTuple):
     kind: Kind
     path: str
-    # A link's target, or a program's CPU if it has a known one.
+    # This is a link's target, or a program's CPU if that is known.
     detail: str = ""
 
 
 class Listing:
-    """Compressed, since a run keeps that of every layer: an image that shares one may come last."""
+    """The entries of one layer. They are compressed, since a run keeps every layer's for other images."""
 
     def __init__(self) -> None:
         self.architectures: set[str] = set()
@@ -55,6 +55,7 @@ class Listing:
             self.pack()
 
     def pack(self) -> None:
+        """Compress the entries that were added since the last call."""
         self._packed.append(zlib.compress(json.dumps(self._recent).encode(), 1))
         self._recent = []
 
@@ -65,7 +66,7 @@ class Listing:
 
 
 def read_layer(chunks: Chunks) -> Listing:
-    """The compression is told by the first bytes, as containerd does: media types are often wrong."""
+    """List a layer. Media types are often wrong, so the first bytes tell the compression."""
     listing = Listing()
     with closing(chunks):
         try:
@@ -93,7 +94,7 @@ class _ChunkReader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        """Fills the buffer unless the stream ends, so that one peek sees a whole magic number."""
+        """Fill the buffer unless the stream ends, so that one peek sees a whole magic number."""
         filled = 0
         while filled < len(buffer):
             self._rest = self._rest or memoryview(next(filter(None, self._chunks), b""))
@@ -121,7 +122,7 @@ def _decompressed(raw: io.RawIOBase) -> io.BufferedReader:
 
 class _BoundedMember(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
-        """tarfile's hook for subclasses, called before it reads what follows a header."""
+        """Refuse a huge member. tarfile calls this hook before it reads what follows a header."""
         limit = _MAX_EXTENDED_HEADER_BYTES if self.type in _EXTENDED_HEADERS else MAX_LAYER_BYTES
         if not 0 <= self.size <= limit:
             raise ValueError(f"a header claims {self.size:,} bytes")
@@ -141,7 +142,7 @@ def _changes(stream: io.BufferedReader) -> Iterator[LayerEntry]:
                 raise ImageError(
                     f"a layer is over the limit of {MAX_LAYER_FILES:,} files or {MAX_LAYER_BYTES >> 30} GiB"
                 )
-            # No file system takes a longer one.
+            # No file system takes a longer path.
             if max(len(member.name), len(member.linkname)) <= _MAX_PATH:
                 yield _change(archive, member)
 

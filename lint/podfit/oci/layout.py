@@ -1,4 +1,4 @@
-"""An OCI image layout: a folder, or an uncompressed tar archive of one."""
+"""Reads an OCI image layout, which is a folder or an uncompressed tar archive of one."""
 
 import os
 import tarfile
@@ -26,7 +26,7 @@ _CHUNK_BYTES = 256 * 1024
 
 
 def layout_at(location: Path) -> "OciLayout | None":
-    """None if this is some other file."""
+    """Open the layout at this path, or return None if it is some other file."""
     if os.path.isdir(location):  # noqa: PTH112 - Path's raises on a name that is too long
         return OciLayout(location)
     if location.name == "index.json" and location.with_name("oci-layout").is_file():
@@ -34,15 +34,19 @@ def layout_at(location: Path) -> "OciLayout | None":
     with suppress(OSError, ValueError, tarfile.TarError):
         if location.is_file():
             with tarfile.open(location, "r:") as archive:
-                files = [member for member in archive if member.isreg()]
-            return OciLayout(location, {m.name.removeprefix("./"): (m.offset_data, m.size) for m in files})
+                members = {
+                    member.name.removeprefix("./"): (member.offset_data, member.size)
+                    for member in archive
+                    if member.isreg()
+                }
+            return OciLayout(location, members)
     return None
 
 
 class OciLayout:
     def __init__(self, location: Path, members: dict[str, tuple[int, int]] | None = None) -> None:
         self._location = location
-        # Offset and size by name, if the location is an archive.
+        # For an archive, this holds the offset and size of each file.
         self._members = members
 
     def manifest(self, reference: str) -> Blob:
@@ -52,24 +56,29 @@ class OciLayout:
         return self._read(f"blobs/{digest.replace(':', '/')}")
 
     def named_images(self) -> list[ImageRef]:
-        """Those whose annotations hold a whole reference and not only a tag."""
+        """Return the images whose annotations hold a whole reference, and not only a tag."""
         refs = (_whole_name(descriptor) for descriptor in self._descriptors())
         return list(dict.fromkeys(ref for ref in refs if ref))
 
     def record(self, ref: ImageRef) -> ImageRecord:
+        """Return the image with this digest, name or tag, or else the only image of the layout."""
         if ref.digest:
             return record_of(self, self.manifest(ref.digest))
         descriptors = self._descriptors()
-        chosen = [one for one in descriptors if _whole_name(one) == ref]
-        chosen = chosen or [one for one in descriptors if ref.tag in _names(one) and not _whole_name(one)]
-        names = sorted({_names(one)[0] for one in descriptors if _names(one)})
+        chosen = [descriptor for descriptor in descriptors if _whole_name(descriptor) == ref]
+        chosen = chosen or [
+            descriptor
+            for descriptor in descriptors
+            if ref.tag in _names(descriptor) and not _whole_name(descriptor)
+        ]
+        names = sorted({_names(descriptor)[0] for descriptor in descriptors if _names(descriptor)})
         if not chosen and len(names) > 1:
             raise ImageError(f"the layout has no image named {ref}; it has {', '.join(names)}")
         chosen = chosen or descriptors
-        parsed = [documents.read_descriptor(one) for one in chosen]
-        if len({one.digest for one in parsed}) == 1 and parsed[0].digest:
+        parsed = [documents.read_descriptor(descriptor) for descriptor in chosen]
+        if len({descriptor.digest for descriptor in parsed}) == 1 and parsed[0].digest:
             return record_of(self, self.manifest(parsed[0].digest))
-        if any(one.platform is None for one in parsed):
+        if any(descriptor.platform is None for descriptor in parsed):
             raise ImageError("the layout holds several images with no names; give REF with its digest")
         # index.json is itself the image's index, though not in the bytes that a registry would serve.
         return record_of(self, Blob("", {"manifests": chosen}))
@@ -78,7 +87,9 @@ class OciLayout:
         with closing(self._read("index.json")) as chunks:
             index = parse_document(b"".join(limited(chunks, MAX_DOCUMENT_BYTES)), "").value
         return [
-            one for one in documents.list_at(index, "manifests") if documents.read_descriptor(one).runnable
+            descriptor
+            for descriptor in documents.list_at(index, "manifests")
+            if documents.read_descriptor(descriptor).runnable
         ]
 
     def _read(self, name: str) -> Chunks:

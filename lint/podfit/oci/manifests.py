@@ -1,4 +1,4 @@
-"""Records from what docker, crane and skopeo print about an image."""
+"""Makes a record from what docker, crane or skopeo prints about an image."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _ACCEPTED = "save the output of `crane manifest`, `skopeo inspect --raw` or `doc
 
 
 def record_from_json(file: TextFile) -> ImageRecord:
-    """The file's own hash is not taken for the digest: tools and shells reformat what they print."""
+    """Read saved output. Its hash is not the image's digest, since tools and shells reformat the JSON."""
     try:
         return _record(load_json(file))
     except InputError as error:
@@ -48,7 +48,7 @@ def _record(document: Any) -> ImageRecord:
 
 
 def _is_verbose(item: Any) -> bool:
-    """`docker manifest inspect -v`. `docker image inspect` has a Descriptor too, of the local copy."""
+    """Tell `docker manifest inspect -v` from `docker image inspect`, which describes the local copy."""
     return isinstance(item, dict) and "Descriptor" in item and "RootFS" not in item
 
 

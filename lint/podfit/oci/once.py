@@ -1,4 +1,4 @@
-"""Work that several threads may ask for, done once."""
+"""Does work only once, however many threads ask for it."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -8,7 +8,7 @@ _T = TypeVar("_T")
 
 
 class Once(Generic[_T]):
-    """A failure is not remembered: the next thread may have other means, such as another registry."""
+    """Remembers a result for each key. A failure is forgotten, as the next caller may ask elsewhere."""
 
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = {}

@@ -1,4 +1,4 @@
-"""From a tag or digest in a store to the platforms that it offers."""
+"""Follows an index or manifest in a store to the platforms that it offers."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,11 +9,12 @@ from podfit.oci import documents
 from podfit.oci.content import Blob, ImageError, Store, read_blob_document
 
 MAX_NESTING = 4
-# Of one image, nested indexes included. The largest real indexes have a few dozen.
+# The limit is for one image with its nested indexes. The largest real indexes have a few dozen entries.
 MAX_DESCRIPTORS = 512
 
 
 def record_of(store: Store, document: Blob) -> ImageRecord:
+    """Return the record of an index or manifest, fetching from the store whatever it does not state."""
     try:
         if not documents.is_index(document.value):
             entry = _manifest_entry(store, document) or Entry(None, document.digest)
@@ -31,7 +32,7 @@ def malformed(error: ValueError) -> ImageError:
 
 
 def read_config(store: Store, manifest: Any) -> Any:
-    """None for an artifact, such as a Helm chart, whose config is not an image's."""
+    """Return a manifest's image config, or None for an artifact such as a Helm chart."""
     descriptor = documents.mapping_at(manifest, "config")
     digest = documents.digest_at(descriptor, "digest")
     if not digest:

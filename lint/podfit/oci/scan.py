@@ -19,7 +19,7 @@ from podfit.oci.layers import MAX_LAYER_BYTES, Listing, read_layer
 from podfit.oci.once import Once
 from podfit.oci.resolve import malformed, read_config
 
-# An image that is wholly of another CPU has hundreds. What it starts and what is on PATH come first.
+# An image that is wholly for another CPU has hundreds of programs. Those that it may start are kept first.
 MAX_RECORDED_PROGRAMS = 1000
 _MAX_PATHS_OF_A_PROGRAM = 2000
 _MAX_LINKED_FOLDERS_IN_A_PATH = 3
@@ -28,7 +28,7 @@ _WINDOWS_PATH = r"C:\Windows\System32;C:\Windows"
 
 
 class Scanner:
-    """One for a run, shared by its threads: it reads each manifest and each layer once."""
+    """Reads each manifest and each layer once. The threads of a run share one scanner."""
 
     def __init__(self) -> None:
         self._listings: Once[Listing] = Once()
@@ -49,14 +49,16 @@ class Scanner:
             raise ImageError("its imported entry is a nested index; resolve the image again with --refresh")
         layers = [layer for layer in documents.list_at(manifest, "layers") if _is_readable(layer)]
         listings = [self._listing(store, layer) for layer in layers]
-        found = {architecture for listing in listings for architecture in listing.architectures}
-        foreign = {one for one in found if is_foreign(one, platform.architecture)}
+        cpus = {cpu for listing in listings for cpu in listing.architectures}
+        foreign = {cpu for cpu in cpus if is_foreign(cpu, platform.architecture)}
         if not foreign:
             return Scan(windows=platform.os == "windows")
         files = FileSystem(platform.os == "windows")
         for listing in listings:
             files.apply(listing)
-        return _findings(files, foreign, _settings(read_config(store, manifest) or {}, platform))
+        return _foreign_programs(
+            files, foreign, _start_settings(read_config(store, manifest) or {}, platform)
+        )
 
     def _listing(self, store: Store, layer: Any) -> Listing:
         digest, size = documents.digest_at(layer, "digest"), layer.get("size")
@@ -67,7 +69,7 @@ class Scanner:
 
 
 def _is_readable(layer: Any) -> bool:
-    """Not the Windows base layers that lie on another server, nor the files of an artifact."""
+    """Return False for a Windows base layer that lies on another server, and for an artifact's file."""
     media_type = documents.text_at(layer, "mediaType")
     if media_type.endswith("+encrypted"):
         raise ImageError("its layers are encrypted and cannot be scanned")
@@ -75,8 +77,8 @@ def _is_readable(layer: Any) -> bool:
     return not elsewhere and (not media_type or ".tar" in media_type)
 
 
-def _settings(config: Any, platform: Platform) -> Scan:
-    """Only the first word of a command decides what runs, and the others may be secrets."""
+def _start_settings(config: Any, platform: Platform) -> Scan:
+    """Read what decides which program runs. A command's later words are dropped, as they may be secrets."""
     windows = platform.os == "windows"
     fields = documents.mapping_at(config, "config")
     variables = (text.partition("=") for text in documents.texts_at(fields, "Env"))
@@ -94,7 +96,7 @@ def _settings(config: Any, platform: Platform) -> Scan:
     )
 
 
-def _findings(files: FileSystem, foreign: set[str], settings: Scan) -> Scan:
+def _foreign_programs(files: FileSystem, foreign: set[str], settings: Scan) -> Scan:
     paths, linked_folders = _paths_of_programs(files, foreign)
     if not paths:
         return Scan(windows=settings.windows)
@@ -110,11 +112,13 @@ def _findings(files: FileSystem, foreign: set[str], settings: Scan) -> Scan:
             rank.setdefault(item, len(rank))
         elif isinstance(item, ProgramFile) and posixpath.basename(path) in names:
             shadows.add(path)
-    kept = sorted(paths, key=lambda one: (rank.get(one, len(rank)), paths[one][0]))[:MAX_RECORDED_PROGRAMS]
-    executables = (_executable(one, paths[one], linked_folders) for one in kept)
+    kept = sorted(paths, key=lambda program: (rank.get(program, len(rank)), paths[program][0]))[
+        :MAX_RECORDED_PROGRAMS
+    ]
+    executables = (_executable(program, paths[program], linked_folders) for program in kept)
     return replace(
         settings,
-        foreign=tuple(sorted(executables, key=lambda one: one.path)),
+        foreign=tuple(sorted(executables, key=lambda program: program.path)),
         shadows=tuple(sorted(shadows)),
     )
 
@@ -122,7 +126,7 @@ def _findings(files: FileSystem, foreign: set[str], settings: Scan) -> Scan:
 def _paths_of_programs(
     files: FileSystem, foreign: set[str]
 ) -> tuple[dict[ProgramFile, list[str]], dict[str, list[str]]]:
-    """Each foreign program's paths, its own first; and for each folder the links that lead to it."""
+    """Return each foreign program's paths, with its own first, and the links that lead to each folder."""
     paths: dict[ProgramFile, list[str]] = {}
     linked_folders: dict[str, list[str]] = {}
     for path, item in sorted(files.walk(), key=lambda pair: (isinstance(pair[1], Symlink), pair[0])):
@@ -145,13 +149,13 @@ def _executable(program: ProgramFile, paths: list[str], linked_folders: dict[str
 
 
 def _through_folders(linked_folders: dict[str, list[str]], path: str) -> set[str]:
-    """`/bin/tool` for `/usr/bin/tool`, where /bin is a link to /usr/bin."""
+    """Return `/bin/tool` for `/usr/bin/tool`, where /bin is a link to /usr/bin."""
     ends = (end for end, character in enumerate(path) if character == "/")
     return {link + path[end:] for end in ends for link in linked_folders.get(path[:end], ())}
 
 
 def entries_to_scan(record: ImageRecord, hosts: Iterable[Host]) -> list[Entry]:
-    """Those that these nodes would pull and that have no scan yet. With no platform, nothing is foreign."""
+    """Return the entries that these hosts would pull, that state a platform, and that have no scan yet."""
     pulled = dict.fromkeys(match(record_evidence(record), host).entry for host in hosts)
     return [entry for entry in pulled if entry and entry.platform and entry.digest and entry.scan is None]
 
