@@ -32,7 +32,7 @@ def home(tmp_path, monkeypatch):
         return look_up(host, *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    monkeypatch.setattr(transport, "BACK_OFF_SECONDS", (0.01,) * len(transport.BACK_OFF_SECONDS))
+    monkeypatch.setattr(transport, "RETRY", transport.RETRY.new(backoff_max=0.01))
     return folder
 
 

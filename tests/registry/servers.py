@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import threading
 import time
+from collections import deque
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -151,6 +152,22 @@ def serve(answer, tls=None):
 def relay(host, request):
     """The real registry's answer to a request."""
     return call(host, request.method, urlsplit(request.path).path, None, dict(request.headers))
+
+
+def rate_limited(answer, per_second):
+    """Wrap `answer`, and refuse with a bare 429 the requests that are over the limit in any one second."""
+    lock, accepted = threading.Lock(), deque()
+
+    def limited(request):
+        with lock:
+            while accepted and accepted[0] <= time.monotonic() - 1:
+                accepted.popleft()
+            if len(accepted) >= per_second:
+                return 429, {}, b""
+            accepted.append(time.monotonic())
+        return answer(request)
+
+    return limited
 
 
 def token_service(certificate, key):

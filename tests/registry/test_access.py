@@ -9,12 +9,14 @@ import socket
 import sys
 
 import pytest
+import rich.pretty
 
 from podfit.model.errors import InputError
 from podfit.model.reference import parse_reference
 from podfit.oci.content import ImageError
 from podfit.registry import credentials
 from podfit.registry.auth import parse_challenges
+from podfit.registry.credentials import Login
 from registry import servers
 from registry.servers import BASIC, IDENTITY_TOKEN, PASSWORD, USER
 
@@ -299,3 +301,12 @@ def test_challenges():
         "basic": {"realm": 'a, "b"'},
         "bearer": {"realm": "https://t.example/x", "scope": "r:a:pull,push"},
     }
+
+
+def test_a_login_shows_no_secret():
+    login = Login(
+        "config.json", "builder", password="s3cret", identity_token="s3cret", registry_token="s3cret"
+    )
+    for text in (repr(login), str(login), repr([login]), rich.pretty.pretty_repr(login)):
+        assert "config.json" in text
+        assert "s3cret" not in text

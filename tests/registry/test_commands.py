@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from podfit.cli.main import build_app
 from podfit.images.snapshot import SNAPSHOT_NAME, load_snapshot
 from podfit.model.reference import parse_reference
+from podfit.oci.documents import INDEX_TYPES
 from registry import servers
 from snapshot.made_up import elf, pod
 
@@ -40,7 +41,7 @@ def recorded(project):
 
 def asked(front):
     """The requests since the last call, without /v2/."""
-    requests = sorted(f"{one.method} {one.path.removeprefix('/v2/')}" for one in front.requests)
+    requests = sorted(f"{request.method} {request.path.removeprefix('/v2/')}" for request in front.requests)
     front.requests.clear()
     return requests
 
@@ -340,7 +341,8 @@ def test_a_failed_scan_keeps_the_platforms_and_is_tried_again(project, real, fro
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_an_interrupted_run_keeps_what_it_has(project, front, snapshot, recorded):
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_keeps_what_it_has(project, front, snapshot, recorded, interrupt):
     stalled, released = threading.Event(), threading.Event()
 
     def stall(request):
@@ -354,10 +356,20 @@ def test_an_interrupted_run_keeps_what_it_has(project, front, snapshot, recorded
     restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with start(project, "--jobs", "1", "--timeout", "60", **restore) as process:
         assert stalled.wait(60)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(interrupt)
         assert process.wait(30) == 130
     released.set()
     assert recorded() == {"team/app:1": BOTH}
+
+
+def test_a_rate_limit_with_no_retry_after_costs_no_image(project, real, serve, snapshot, recorded):
+    index = servers.call(real.open, "GET", "/v2/team/app/manifests/1", headers={"Accept": INDEX_TYPES[0]})
+    limited = serve(servers.rate_limited(lambda request: index, per_second=20))
+    project.write("app.yaml", pod(*(f"{limited.host}/app{number}:1" for number in range(120))))
+    assert project.run("snapshot", "update", *PLAIN).returncode == 0
+    assert len(recorded()) == 120
+    # Without pacing, most requests would be refused.
+    assert 120 < len(limited.requests) < 240
 
 
 def test_a_terminal_gets_a_progress_bar(project, real, snapshot, monkeypatch):

@@ -10,10 +10,10 @@ from podfit.model.reference import parse_reference
 from podfit.oci.content import MAX_DOCUMENT_BYTES, ImageError
 from podfit.registry.client import Registries
 from podfit.registry.faults import network_fault
-from podfit.registry.transport import BACK_OFF_SECONDS, FAILURES_TO_GIVE_UP, Access
+from podfit.registry.transport import FAILURES_TO_GIVE_UP, RETRY, Access
 from registry import servers
 
-ATTEMPTS = len(BACK_OFF_SECONDS) + 1
+ATTEMPTS = RETRY.other + 1
 
 
 @pytest.mark.parametrize("status", [429, 500, 502, 503, 504])
@@ -48,6 +48,13 @@ def test_retries_are_bounded(front, resolve, retry_after):
     with pytest.raises(ImageError, match=r"is failing \(503\); try again later"):
         resolve(f"{front.host}/team/app:1")
     assert len(front.requests) == ATTEMPTS
+
+
+def test_a_bare_429_is_retried_longer_but_not_for_ever(front, resolve):
+    front.fault = lambda request: (429, {}, b"")
+    with pytest.raises(ImageError, match=r"\(429\); try again later"):
+        resolve(f"{front.host}/team/app:1")
+    assert len(front.requests) == RETRY.total + 1
 
 
 def test_a_failing_registry_is_given_up_on(front):

@@ -11,7 +11,7 @@ from podfit.oci.manifests import record_from_json
 from podfit.registry.client import Registries
 from podfit.registry.mirrors import pulled_from
 from podfit.registry.transport import Access
-from podfit.snapshot.importing import Imports
+from podfit.snapshot.offline import Imports
 from podfit.syntax.text import TextFile
 from snapshot.made_up import DOCKER_LIST, DOCKER_MANIFEST, OCI_MANIFEST, without_platform
 from support import require

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from podfit.model.errors import InputError
-from podfit.snapshot.importing import Imports
+from podfit.snapshot.offline import Imports
 from support import require
 
 DOCKER = "docker manifest inspect --insecure {}"

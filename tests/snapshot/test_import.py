@@ -14,7 +14,7 @@ from podfit.model.platform import Platform
 from podfit.oci.content import ImageError
 from podfit.oci.layout import OciLayout
 from podfit.oci.scan import Scanner
-from podfit.snapshot.importing import Imports
+from podfit.snapshot.offline import Imports
 from snapshot.made_up import OCI_INDEX, Builder, elf, without_platform
 
 NAME = "registry.example/app:1"

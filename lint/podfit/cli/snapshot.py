@@ -1,14 +1,20 @@
-"""`podfit snapshot`: the commands and their options. The work is imported only when one runs."""
+"""The commands of `podfit snapshot`. Each imports its work when it runs, so that `--help` stays quick."""
 
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from podfit.cli.common import ConfigOption, PathsArgument
+from podfit.cli.common import ConfigOption, PathsArgument, echo, echo_error, open_checker, open_config
+from podfit.cli.interrupts import exit_at_once
+from podfit.report.safe import printable
 
 if TYPE_CHECKING:
     from podfit.registry.transport import Access
+    from podfit.snapshot.output import CommandOutput
 
 app = typer.Typer(
     help="Record the platforms of images in podfit.lock.json.", no_args_is_help=True, rich_markup_mode=None
@@ -57,9 +63,9 @@ def import_(
     config: ConfigOption = None,
 ) -> None:
     """Record what crane, skopeo or docker printed about an image, or an OCI layout. Needs no network."""
-    from podfit.cli.snapshot_offline import run_import
+    from podfit.snapshot import offline
 
-    raise typer.Exit(run_import(config, sources, scan, scan_platforms or []))
+    _finish(offline.import_images(open_config(config), sources, scan, scan_platforms or []))
 
 
 @app.command()
@@ -86,10 +92,14 @@ def update(
     config: ConfigOption = None,
 ) -> None:
     """Ask the registries about the project's images that the snapshot lacks, injected ones too."""
-    from podfit.cli.snapshot_online import ImageFilter, run_update
+    from podfit.snapshot import online
 
-    selection = ImageFilter(refresh, images or [], prune, scan, scan_platforms or [])
-    raise typer.Exit(run_update(config, paths, selection, _access(plain_http, ca_files, timeout, jobs)))
+    options = online.UpdateOptions(
+        refresh=refresh, images=images or (), prune=prune, scan=scan, scan_platforms=scan_platforms or ()
+    )
+    access = _access(plain_http, ca_files, timeout, jobs)
+    with _without_waiting_for_downloads():
+        _finish(online.update(*open_checker(config, paths), options, access, _progress_bar))
 
 
 @app.command()
@@ -105,17 +115,19 @@ def verify(
     config: ConfigOption = None,
 ) -> None:
     """Compare the snapshot with the registries, and exit with 1 if they differ. Writes nothing."""
-    from podfit.cli.snapshot_online import run_verify
+    from podfit.snapshot import online
 
-    raise typer.Exit(run_verify(config, paths, platforms_only, _access(plain_http, ca_files, timeout, jobs)))
+    access = _access(plain_http, ca_files, timeout, jobs)
+    with _without_waiting_for_downloads():
+        _finish(online.verify(*open_checker(config, paths), platforms_only, access, _progress_bar))
 
 
 @app.command()
 def show(paths: PathsArgument = None, config: ConfigOption = None) -> None:
     """Print a table of images against platforms. Needs no network."""
-    from podfit.cli.snapshot_offline import run_show
+    from podfit.snapshot import offline
 
-    run_show(config, paths)
+    _finish(offline.show(*open_checker(config, paths)))
 
 
 def _access(plain_http: list[str] | None, ca_files: list[Path] | None, timeout: float, jobs: int) -> "Access":
@@ -123,4 +135,35 @@ def _access(plain_http: list[str] | None, ca_files: list[Path] | None, timeout: 
 
     if not timeout > 0:
         raise typer.BadParameter("--timeout takes a number of seconds")
-    return Access(tuple(plain_http or ()), tuple(ca_files or ()), timeout, jobs)
+    return Access(
+        plain_http=tuple(plain_http or ()), ca_files=tuple(ca_files or ()), timeout=timeout, jobs=jobs
+    )
+
+
+@contextmanager
+def _without_waiting_for_downloads() -> Iterator[None]:
+    """End the process at once after an interrupt. By then the work has saved its results and cleaned up."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        exit_at_once()
+
+
+@contextmanager
+def _progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task(title, total=total)
+        yield lambda: progress.advance(task)
+
+
+def _finish(output: "CommandOutput") -> NoReturn:
+    for write, lines in ((echo, output.events), (echo_error, output.notes), (echo, output.summary)):
+        for line in lines:
+            write(printable(line))
+    raise typer.Exit(output.status)

@@ -20,7 +20,7 @@ _HEADER_SAFE = re.compile(r"[!-~]+")
 
 
 def parse_challenges(header: str) -> dict[str, dict[str, str]]:
-    """Parameters by scheme, in lower case. oras's parser drops the scheme, and values without quotes."""
+    """Return each scheme's parameters in WWW-Authenticate. oras's parser drops schemes and bare values."""
     challenges: dict[str, dict[str, str]] = {}
     parameters: dict[str, str] = {}
     for part in _CHALLENGE_PART.finditer(header):
@@ -33,11 +33,11 @@ def parse_challenges(header: str) -> dict[str, dict[str, str]]:
 
 
 class RefusedError(ImageError):
-    pass
+    """The registry or its token service denies access."""
 
 
 class Authorizer:
-    """Shared by the threads that read the repository, which then share one token."""
+    """Adds a login to the requests for one repository. The threads that read it share one token."""
 
     def __init__(self, transport: Transport, repository: ImageRef, find_login: Callable[[], Login]) -> None:
         self._transport = transport
@@ -48,19 +48,20 @@ class Authorizer:
         self._headers: dict[str, str] = {}
 
     def request(self, method: str, url: str, headers: Mapping[str, str]) -> requests.Response:
-        """A challenge from where a redirect led is another server's, and is not answered."""
+        """Send a request, and answer a challenge unless it comes from another server after a redirect."""
         sent = self._headers
         response = self._transport.request(method, url, {**headers, **sent})
         if response.status_code != 401 or origin_of(response.url) != origin_of(url):
             return response
         self._transport.discard(response)
         with self._lock:
-            # Another thread may have renewed them in the meantime.
+            # Another thread may have renewed the token in the meantime.
             if self._headers is sent:
                 self._headers = {"Authorization": self._authorization(response)}
         return self._transport.request(method, url, {**headers, **self._headers})
 
     def refusal(self, status: int) -> RefusedError:
+        """Return the error for a 401 or 403, which names the login that was tried."""
         host, login = self._repository.host, self._find_login()
         if not self._challenged:
             return RefusedError(

@@ -1,4 +1,9 @@
-"""Repositories in registries, on oras."""
+"""Fetches manifests and blobs from the repositories of registries.
+
+Little of oras is used: its forms of the manifest and blob URLs, and `get_blob`. Every request goes through
+podfit's own `Transport` and `Authorizer`, since oras has no time-outs, sleeps for minutes between retries,
+and sends one registry's credentials to the next.
+"""
 
 from functools import partial
 from typing import Any
@@ -31,10 +36,7 @@ _ENDPOINTS = {DOCKER_HUB: "registry-1.docker.io"}
 
 
 class Repository(oras.provider.Registry):  # type: ignore[misc]
-    """oras's client, held to one repository and with `do_request` replaced.
-
-    Its own has no time-outs, sleeps for minutes, and sends one registry's credentials to the next.
-    """
+    """One repository of a registry. It replaces oras's `do_request`, through which oras sends everything."""
 
     def __init__(self, ref: ImageRef, transport: Transport, keychain: Keychain) -> None:
         host = _ENDPOINTS.get(ref.host, ref.host)
@@ -45,7 +47,7 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
         self._ref = ref
         self._transport = transport
         self._authorizer = Authorizer(transport, ref, partial(keychain.login_for, ref))
-        self._guests: Once[Authorizer] = Once()
+        self._anonymous_authorizers: Once[Authorizer] = Once()
 
     def do_request(
         self, url: str, method: str = "GET", headers: dict[str, str] | None = None, **_: Any
@@ -55,16 +57,19 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
             return response
         # A vanity host redirects to the registry behind it, which gets an anonymous token of its own.
         self._transport.discard(response)
-        guest = self._guests.get(
+        anonymous = self._anonymous_authorizers.get(
             origin_of(response.url), lambda: Authorizer(self._transport, self._ref, Login)
         )
         try:
-            return guest.request(method, response.url, headers or {})
+            return anonymous.request(method, response.url, headers or {})
         except RefusedError:
             return response
 
     def resolve(self, reference: str, known: ImageRecord | None = None) -> ImageRecord:
-        """`known` is returned as it is if a HEAD, which Docker Hub does not count, shows it to be current."""
+        """Return the record of a tag or digest.
+
+        If a HEAD request shows that `known` is current, that is returned. Docker Hub does not count a HEAD.
+        """
         comparable = known and known.digest and all(entry.platform for entry in known.entries)
         if known and comparable and self._current_digest(reference) == known.digest:
             return known
@@ -83,12 +88,13 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
         return f"{self.prefix}://{self._container.manifest_url(reference)}"
 
     def _current_digest(self, reference: str) -> str:
-        """Empty if HEAD does not tell. Some registries refuse it, so a GET has the last word."""
+        """Return the digest that HEAD states, or "". Some registries refuse HEAD, which is then no fault."""
         response = self.do_request(self._url(reference), "HEAD", _ACCEPT)
         self._transport.discard(response)
         return _stated_digest(response) if response.status_code == 200 else ""
 
     def _successful(self, response: requests.Response, reference: str) -> requests.Response:
+        """Return a reply with status 200. For any other, raise an error that says what to do."""
         status, host = response.status_code, host_of(response.url)
         if status == 200:
             return response
@@ -120,7 +126,7 @@ def _stated_digest(response: requests.Response) -> str:
 
 
 class Registries:
-    """The repositories of one run. They share connections and logins, but no token."""
+    """Holds the repositories of one run. They share connections and logins, but no token."""
 
     def __init__(self, access: Access) -> None:
         self.access = access

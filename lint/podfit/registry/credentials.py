@@ -1,4 +1,4 @@
-"""The login for a repository, from the files and helpers that Docker and Podman use."""
+"""Finds the login for a repository in the files and helpers that Docker and Podman use."""
 
 import base64
 import json
@@ -19,24 +19,29 @@ from podfit.oci.once import Once
 HELPER_TIMEOUT_SECONDS = 20
 _HUB_KEY = "https://index.docker.io/v1/"
 _HUB_HOSTS = ("index.docker.io", "registry-1.docker.io", "registry.hub.docker.com")
-# The user name by which a helper says that its secret is an identity token.
+# A helper gives this user name when its secret is an identity token.
 _TOKEN_USER = "<token>"
 
 
 class Login(Record):
-    """With no secret it is anonymous, and `origin` says what went wrong in looking for one, if anything."""
+    """The credentials for one registry. A login with no secret is anonymous."""
 
+    # This names the file or helper. For an anonymous login, it says what went wrong with them, if anything.
     origin: str = ""
     username: str = ""
     password: str = ""
-    # Exchanged at the token service for an access token.
+    # The token service exchanges this for an access token.
     identity_token: str = ""
-    # Sent to the registry as it is.
+    # The registry takes this as the bearer token.
     registry_token: str = ""
 
     def __repr__(self) -> str:
         # The default would print the secrets into a traceback or a log.
         return f"Login(origin={self.origin!r})"
+
+    def __rich_repr__(self) -> list[tuple[str, str]]:
+        # rich prefers this method, and the one that msgspec supplies lists every field.
+        return [("origin", self.origin)]
 
     @property
     def anonymous(self) -> bool:
@@ -44,27 +49,28 @@ class Login(Record):
 
 
 def auth_files() -> list[Path]:
-    """In the order in which they are asked."""
+    """Return the files that may hold logins, in the order in which they are tried."""
     environ = os.environ
     home = Path(os.path.expanduser("~"))  # noqa: PTH111 - Path's raises with no home
-    explicit, runtime = environ.get("REGISTRY_AUTH_FILE"), environ.get("XDG_RUNTIME_DIR")
-    return [
-        *([Path(explicit)] if explicit else []),
-        Path(environ.get("DOCKER_CONFIG") or home / ".docker", "config.json"),
-        *([Path(runtime, "containers", "auth.json")] if runtime else []),
-        Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "containers", "auth.json"),
-    ]
+    files = []
+    if explicit := environ.get("REGISTRY_AUTH_FILE"):
+        files.append(Path(explicit))
+    files.append(Path(environ.get("DOCKER_CONFIG") or home / ".docker", "config.json"))
+    if runtime := environ.get("XDG_RUNTIME_DIR"):
+        files.append(Path(runtime, "containers", "auth.json"))
+    files.append(Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "containers", "auth.json"))
+    return files
 
 
 class Keychain:
-    """Asked only once a registry wants a login. Each file is read once, and each helper run once a host."""
+    """Looks up logins on demand. It reads each file once, and runs each helper once for each host."""
 
     def __init__(self) -> None:
         self._files: Once[Any] = Once()
         self._answers: Once[Login] = Once()
 
     def login_for(self, ref: ImageRef) -> Login:
-        """A broken file or helper does not stop a public image. It is named if the registry then refuses."""
+        """Return the first login found. A broken file or helper gives an anonymous one, which names it."""
         trouble = ""
         for file in filter(os.path.exists, auth_files()):
             try:
@@ -95,7 +101,7 @@ class Keychain:
 
 
 def _scope(key: str) -> str:
-    """`https://index.docker.io/v1/` is `docker.io`. Only a key with no scheme can name a namespace."""
+    """Return `docker.io` for `https://index.docker.io/v1/`. Only a key with no scheme keeps its namespace."""
     _, scheme, rest = key.partition("://")
     host, _, namespace = (rest if scheme else key).rstrip("/").partition("/")
     host = DOCKER_HUB if host.lower() in _HUB_HOSTS else host.lower()
@@ -106,12 +112,17 @@ def _stored_login(entry: Any, origin: str) -> Login:
     username, password = documents.text_at(entry, "username"), documents.text_at(entry, "password")
     if encoded := documents.text_at(entry, "auth"):
         username, _, password = base64.b64decode(encoded + "==").decode().partition(":")
-    tokens = (documents.text_at(entry, key) for key in ("identitytoken", "registrytoken"))
-    return Login(origin, username, password, *tokens)
+    return Login(
+        origin=origin,
+        username=username,
+        password=password,
+        identity_token=documents.text_at(entry, "identitytoken"),
+        registry_token=documents.text_at(entry, "registrytoken"),
+    )
 
 
 def _ask_helper(suffix: str, host: str) -> Login:
-    """What a helper prints is never repeated, since it may hold the secret."""
+    """Run a credential helper. No message repeats its output, which may hold the secret."""
     name = f"docker-credential-{suffix}"
     program = find_program(name, (".exe", ".cmd", ".bat")) if re.fullmatch(r"[\w.-]+", suffix) else None
     if program is None:

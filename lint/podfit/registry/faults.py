@@ -1,6 +1,6 @@
-"""Plain words for what goes wrong on the way to a registry.
+"""Words the faults that occur on the way to a registry.
 
-No text of an exception or of a reply is repeated: it may hold a password, a token or a signed URL.
+No message repeats an exception or a reply, since those may hold a password, a token or a signed URL.
 """
 
 import socket
@@ -17,7 +17,7 @@ _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_L
 
 
 class HostError(ImageError):
-    """A fault of the server or of the way there, which other images on it are likely to meet too."""
+    """The server or the network has a fault, which the host's other images are likely to meet too."""
 
     def __init__(
         self, message: str, *, transient: bool = False, retry_after: float | None = None, status: int = 0
@@ -25,7 +25,7 @@ class HostError(ImageError):
         super().__init__(message)
         self.transient = transient
         self.retry_after = retry_after
-        # 0 if there was no reply.
+        # The status is 0 if there was no reply.
         self.status = status
 
 
@@ -71,7 +71,7 @@ def network_fault(error: BaseException, host: str, timeout: float) -> HostError:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """urllib3 keeps a cause as `reason`, as an argument or in the usual chain."""
+    """Yield an error and its causes. urllib3 keeps a cause as `reason`, as an argument or in the chain."""
     pending, seen = [error], set()
     while pending:
         error = pending.pop()

@@ -1,4 +1,4 @@
-"""Which registry to ask about an image: the one that the nodes pull it from."""
+"""Chooses the registry to ask about an image, which is the one that the nodes pull it from."""
 
 from collections.abc import Mapping
 
@@ -7,12 +7,15 @@ from podfit.oci.content import ImageError
 
 
 def pulled_from(ref: ImageRef, mirrors: Mapping[str, str]) -> ImageRef:
-    """The mirror with the longest matching upstream, and of those the first. `ref` if it is a mirror's."""
+    """Return the image's reference in its mirror, or `ref` if it has no mirror or already names one.
+
+    The mirror with the longest matching upstream wins, and of those the first.
+    """
     if any(ref.repository.startswith(f"{prefix}/") for prefix in mirrors):
         return ref
     upstreams = {prefix: _normal(upstream) for prefix, upstream in mirrors.items()}
     matching = (prefix for prefix in mirrors if ref.repository.startswith(f"{upstreams[prefix]}/"))
-    prefix = max(matching, key=lambda one: len(upstreams[one]), default=None)
+    prefix = max(matching, key=lambda prefix: len(upstreams[prefix]), default=None)
     if prefix is None:
         return ref
     try:

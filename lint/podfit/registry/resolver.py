@@ -1,9 +1,11 @@
-"""Asks registries about many images at once. One image's failure does not touch the others."""
+"""Asks registries about many images at once. The failure of one image does not affect the others."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+import queue
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from podfit.images.matching import Host
 from podfit.images.snapshot import Snapshot, with_scans_of
@@ -15,7 +17,6 @@ from podfit.oci.scan import Scanner, entries_to_scan, with_scan
 from podfit.registry.client import Registries, Repository
 from podfit.registry.faults import HostError
 from podfit.registry.mirrors import pulled_from
-from podfit.registry.threads import in_parallel
 
 # A scan is bound by bandwidth and the CPU, and a zstd window may take 128 MiB.
 MAX_PARALLEL_SCANS = 4
@@ -23,44 +24,52 @@ MAX_PARALLEL_SCANS = 4
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-# Wraps the steps of a phase, given their number and a title, to show progress.
-Tracker = Callable[[Iterable[Any], int, str], Iterable[Any]]
+# It takes a title and a number of steps, and gives a function to call after each step.
+ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 class ImageResolver:
-    """`records` and `failures` fill as answers arrive, so an interrupted run can keep what it has."""
+    """Fills `records` and `failures` as answers arrive, so that an interrupted run can keep what it has."""
 
     def __init__(
         self,
         registries: Registries,
         snapshot: Snapshot,
         mirrors_for: Callable[[ImageRef], Mapping[str, str]],
-        track: Tracker,
+        progress_bar: ProgressBar,
     ) -> None:
         self._registries = registries
+        self._jobs = registries.access.jobs
         self._snapshot = snapshot
         self._mirrors_for = mirrors_for
-        self._track = track
+        self._progress_bar = progress_bar
         self.records: dict[ImageRef, ImageRecord] = {}
         self.failures: dict[ImageRef, str] = {}
 
     def resolve(self, refs: Iterable[ImageRef]) -> None:
+        """Ask for the platforms of these images."""
         asked = dict.fromkeys(refs)
-        for ref, answer in self._each(partial(self._resolve, asked), list(asked), "Resolving"):
+
+        def collect(ref: ImageRef, answer: Future[dict[ImageRef, ImageRecord]]) -> None:
             try:
                 self.records |= answer.result()
             except ImageError as error:
                 self._fail(ref, str(error))
 
+        self._in_parallel("Resolving", list(asked), partial(self._resolve, asked), collect, self._jobs)
+
     def scan(self, refs: Iterable[ImageRef], hosts: Sequence[Host]) -> None:
+        """Read the layers that these hosts would pull, unless they have a scan already."""
         known = {ref: record for ref in refs if ref not in self.failures and (record := self._known(ref))}
         tasks = [(ref, entry) for ref, record in known.items() for entry in entries_to_scan(record, hosts)]
         scanner = Scanner()
 
         def scan(task: tuple[ImageRef, Entry]) -> Scan:
-            return scanner.scan(self._repository(task[0]), task[1])
+            ref, entry = task
+            return scanner.scan(self._repository(ref), entry)
 
-        for (ref, entry), answer in self._each(scan, tasks, "Scanning", MAX_PARALLEL_SCANS):
+        def collect(task: tuple[ImageRef, Entry], answer: Future[Scan]) -> None:
+            ref, entry = task
             try:
                 self.records[ref] = known[ref] = with_scan(known[ref], entry, answer.result())
             except NotFoundError:
@@ -69,10 +78,13 @@ class ImageResolver:
             except ImageError as error:
                 self._fail(ref, f"cannot scan {entry.platform}: {error}")
 
-    def _resolve(self, asked: Container[ImageRef], ref: ImageRef) -> dict[ImageRef, ImageRecord]:
-        """With a pinned manifest comes the index of its tag, which shows the platforms that the pin gave up.
+        self._in_parallel("Scanning", tasks, scan, collect, min(self._jobs, MAX_PARALLEL_SCANS))
 
-        The two are saved together or not at all, since no later run would notice that the index is missing.
+    def _resolve(self, asked: Container[ImageRef], ref: ImageRef) -> dict[ImageRef, ImageRecord]:
+        """Return the image's record, and for a pinned manifest also the index of its tag.
+
+        That index shows the platforms that the pin gave up. The two are saved together or not at all, since
+        no later run would notice that the index is missing.
         """
         repository = self._repository(ref)
         record = self._ask(repository, ref)
@@ -99,12 +111,33 @@ class ImageResolver:
         return self._registries.repository(pulled_from(ref, self._mirrors_for(ref)))
 
     def _fail(self, ref: ImageRef, message: str) -> None:
-        """The least of several, so that the report does not depend on which thread came first."""
+        """Keep the first message in sorted order, so that the report does not depend on timing."""
         self.failures[ref] = min(self.failures.get(ref, message), message)
 
-    def _each(
-        self, work: Callable[[_Item], _Result], items: list[_Item], title: str, limit: int | None = None
-    ) -> Iterator[tuple[_Item, Future[_Result]]]:
-        jobs = self._registries.access.jobs
-        if items:
-            yield from self._track(in_parallel(work, items, min(jobs, limit or jobs)), len(items), title)
+    def _in_parallel(
+        self,
+        title: str,
+        items: Sequence[_Item],
+        work: Callable[[_Item], _Result],
+        collect: Callable[[_Item, Future[_Result]], None],
+        threads: int,
+    ) -> None:
+        """Run `work` on each item in a pool, and `collect` in this thread as each one finishes."""
+        if not items:
+            return
+        pool = ThreadPoolExecutor(threads)
+        finished: queue.SimpleQueue[Future[_Result]] = queue.SimpleQueue()
+        try:
+            pending = {pool.submit(work, item): item for item in items}
+            for future in pending:
+                future.add_done_callback(finished.put)
+            with self._progress_bar(title, len(items)) as advance:
+                while pending:
+                    # `as_completed` waits without end, and Windows delivers Ctrl-C only between waits.
+                    with suppress(queue.Empty):
+                        future = finished.get(timeout=0.2)
+                        collect(pending.pop(future), future)
+                        advance()
+        finally:
+            # After an interrupt the caller saves its results, and does not wait for running downloads.
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -1,4 +1,4 @@
-"""Which certificate authorities to trust for a host."""
+"""Decides which certificate authorities to trust for a host."""
 
 import os
 import ssl
@@ -46,7 +46,7 @@ class TrustingAdapter(HTTPAdapter):
         return host, {**pool, "ssl_context": self._by_host.get(url.netloc, lambda: self._context(url.netloc))}
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        """The context already verifies. requests would load its bundle into it for every connection."""
+        """Do nothing, as the context verifies. requests would load its bundle again for each connection."""
 
     def _context(self, host: str) -> ssl.SSLContext:
         folders = (Path(os.path.expanduser(name), host) for name in _CERTS_FOLDERS)  # noqa: PTH111
@@ -56,7 +56,7 @@ class TrustingAdapter(HTTPAdapter):
 
 
 def _new_context(files: Sequence[Path]) -> ssl.SSLContext:
-    # Not create_default_context: from Python 3.13 it refuses company CAs that Go, and so the nodes, accept.
+    # From Python 3.13, create_default_context refuses company CAs that Go, and so the nodes, accept.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_default_certs()
     for file in (Path(requests.utils.DEFAULT_CA_BUNDLE_PATH), *files):

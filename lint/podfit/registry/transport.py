@@ -1,25 +1,32 @@
 """HTTP with time limits, bounded retries, and redirects that carry no credential to another host."""
 
+import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import closing, suppress
-from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 import requests
+from urllib3.exceptions import InvalidHeader, MaxRetryError
+from urllib3.util import Retry
 
 from podfit._version import __version__
 from podfit.model.record import Record
 from podfit.oci.content import Chunks, ImageError, limited
 from podfit.oci.once import Once
 from podfit.registry.faults import NETWORK_ERRORS, HostError, network_fault, overloaded, too_slow
-from podfit.registry.threads import within
+from podfit.registry.pacing import Pacer
 from podfit.registry.tls import TrustingAdapter
 
-BACK_OFF_SECONDS = (0.125, 0.25, 0.5, 1.0)
-# For all the retries of one request. A longer Retry-After is reported, not waited for.
+# A Retry-After of a year or more is taken for a mistake.
+_YEAR_SECONDS = 365 * 24 * 3600
+# The waits are 0, 0.25, 0.5 and 1 s, and then 2 s each. `other` counts the faults, while a bare 429 counts
+# only towards `total`: it takes a few seconds to find the rate that the host allows.
+RETRY = Retry(total=8, other=4, backoff_factor=0.125, backoff_max=2, retry_after_max=_YEAR_SECONDS)
+# This bounds the sum of one request's waits. A longer Retry-After is reported, not waited for.
 MAX_WAIT_SECONDS = 10
 # After this many requests in a row have failed on a host, none is retried, or even sent.
 FAILURES_TO_GIVE_UP = 12
@@ -31,9 +38,9 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class Access(Record):
-    """How to reach registries, as the command line says."""
+    """The command line's options for reaching registries."""
 
-    # HOST:PORT, or HOST for all its ports.
+    # Each is HOST:PORT, or a HOST that stands for all its ports.
     plain_http: tuple[str, ...] = ()
     ca_files: tuple[Path, ...] = ()
     timeout: float = 10
@@ -55,21 +62,24 @@ def origin_of(url: str) -> tuple[str, str]:
 
 
 class Transport:
-    """Shared by all threads. It has no requests.Session, which would add cookies and ~/.netrc passwords."""
+    """Sends the requests of all threads.
+
+    It uses no requests.Session, which would add cookies and the passwords of ~/.netrc.
+    """
 
     def __init__(self, access: Access) -> None:
         self.access = access
         self._adapter = TrustingAdapter(access.ca_files, access.jobs)
         self._proxies: Once[dict[str, str]] = Once()
-        self._paused_until: dict[str, float] = {}
-        # By host and method: Docker Hub still answers HEAD when it refuses GET.
+        self._pacers: Once[Pacer] = Once()
+        # Failures count by host and method, since Docker Hub still answers HEAD when it refuses GET.
         self._failures: Counter[tuple[str, str]] = Counter()
         self._given_up: dict[tuple[str, str], str] = {}
 
     def request(
         self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None = None
     ) -> requests.Response:
-        """The reply with its body unread: pass it to `read`, `stream` or `discard`."""
+        """Return the reply with its body unread. Pass it on to `read`, `stream` or `discard`."""
         first = origin_of(url)
         for _ in range(MAX_REDIRECTS + 1):
             response = self._with_retries(method, url, headers, form)
@@ -84,7 +94,7 @@ class Transport:
         raise ImageError(f"{first[1]} redirects in a loop; check the proxy or load balancer before it")
 
     def next_url(self, url: str, target: str) -> str:
-        """Where a server sends us on to, unless that gives up TLS."""
+        """Return the absolute form of an address that a server named. Raise if it would give up TLS."""
         try:
             target = urljoin(url, target)
             scheme, host = origin_of(target)
@@ -99,7 +109,7 @@ class Transport:
         return target
 
     def stream(self, response: requests.Response) -> Chunks:
-        """The body. The time limit grows with what has arrived, so that only a trickle runs into it."""
+        """Yield the body. The time limit grows with what has arrived, so that only a trickle runs into it."""
         host, allowance = host_of(response.url), self.access.timeout
         with closing(response):
             while True:
@@ -121,7 +131,7 @@ class Transport:
             return b"".join(limited(chunks, limit))
 
     def discard(self, response: requests.Response) -> None:
-        """Reading a short body to its end lets the connection be used again."""
+        """Read a short body to its end, so that the connection can be used again."""
         with suppress(ImageError):
             self.read(response, 64 * 1024)
 
@@ -130,24 +140,31 @@ class Transport:
     ) -> requests.Response:
         host = host_of(url)
         key = (host, method)
-        delays, waited = iter(BACK_OFF_SECONDS), 0.0
+        pacer = self._pacers.get(host, Pacer)
+        retry, waited = RETRY, 0.0
         while key not in self._given_up:
-            time.sleep(max(self._paused_until.get(host, 0) - time.monotonic(), 0))
+            pacer.wait_for_turn()
             try:
                 response = self._send(method, url, headers, form)
             except HostError as fault:
-                back_off = next(delays, None)
-                delay = max(fault.retry_after or 0, back_off or 0)
+                is_bare_429 = fault.status == 429 and not fault.retry_after
+                # Only first tries count, or one image that is always refused would hold up all the others.
+                if is_bare_429 and not retry.history:
+                    pacer.slow_down()
+                next_retry = _next_retry(retry, None if is_bare_429 else fault)
+                delay = max(fault.retry_after or 0, next_retry.get_backoff_time() if next_retry else 0)
                 waited += delay
                 spent = waited > MAX_WAIT_SECONDS or self._failures[key] >= FAILURES_TO_GIVE_UP
-                if not fault.transient or back_off is None or spent:
+                if not fault.transient or next_retry is None or spent:
                     self._count_failure(key, fault)
                     raise
                 if fault.retry_after:
-                    self._paused_until[host] = time.monotonic() + delay
+                    pacer.pause(delay)
                 time.sleep(delay)
+                retry = next_retry
             else:
-                # A challenge comes from the front door, and says nothing of the service behind it.
+                pacer.speed_up()
+                # A gateway may send the challenge, which then says nothing of the registry behind it.
                 if response.status_code != 401:
                     self._failures[key] = 0
                 return response
@@ -172,18 +189,45 @@ class Transport:
 
         try:
             # A socket's time-out covers neither the name look-up nor headers that arrive byte by byte.
-            response = within(timeout, send)
+            response = _send_within(timeout, send)
         except NETWORK_ERRORS as error:
             raise network_fault(error, host, timeout) from None
         if response.status_code in _RETRIED:
             self.discard(response)
-            raise overloaded(host, response.status_code, _seconds(response.headers.get("Retry-After", "")))
+            raise overloaded(host, response.status_code, _retry_after(response))
         return response
 
 
-def _seconds(retry_after: str) -> float | None:
-    """The header holds a number of seconds or a date."""
-    with suppress(ValueError, OverflowError):
-        date = parsedate_tz(retry_after)
-        return max(mktime_tz(date) - time.time() if date else float(int(retry_after)), 0)
-    return None
+def _next_retry(retry: Retry, fault: HostError | None) -> Retry | None:
+    """Count one more try, and return None if none is left."""
+    try:
+        return retry.increment(error=fault)
+    except MaxRetryError:
+        return None
+
+
+def _retry_after(response: requests.Response) -> float | None:
+    """Return the seconds that the reply asks us to wait, or None if it gives no usable time."""
+    try:
+        seconds = RETRY.parse_retry_after(response.headers.get("Retry-After", ""))
+    except (InvalidHeader, ValueError, OverflowError):
+        return None
+    return seconds if seconds < _YEAR_SECONDS else None
+
+
+def _send_within(seconds: float, send: Callable[[], requests.Response]) -> requests.Response:
+    """Raise TimeoutError if sending takes longer.
+
+    A blocked call cannot be stopped, so it is left behind. Its thread is a daemon, unlike those of a pool,
+    so that it does not keep the process alive.
+    """
+    future: Future[requests.Response] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(send())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future.result(seconds)

@@ -1,9 +1,10 @@
-"""How an image differs from what the snapshot held."""
+"""Compares an image's new record with what the snapshot held."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from podfit.images.snapshot import Snapshot
-from podfit.model.image import ImageRecord
+from podfit.model.image import Entry, ImageRecord
 from podfit.model.platform import Platform
 from podfit.model.record import Record, replace
 from podfit.model.reference import ImageRef
@@ -13,7 +14,7 @@ class ImageChange(Record):
     ref: ImageRef
     old: ImageRecord | None
     new: ImageRecord
-    # The reference that `old` belongs to, where a new tag or digest took its place in the project.
+    # If `ref` has taken the place of another tag or digest in the project, `old` is that reference's record.
     replaces: ImageRef | None = None
 
     @property
@@ -29,9 +30,9 @@ class ImageChange(Record):
 
     @property
     def unscanned(self) -> list[Platform]:
-        """Those that had a scan, which does not hold for their new manifests."""
-        kept = _scanned(self.new)
-        return [one for one in offered(self.new) if one in _scanned(self.old) and one not in kept]
+        """The platforms whose old scan does not hold for their new manifests."""
+        stale = _scanned(self.old) - _scanned(self.new)
+        return [platform for platform in offered(self.new) if platform in stale]
 
     @property
     def added(self) -> bool:
@@ -39,12 +40,12 @@ class ImageChange(Record):
 
     @property
     def moved(self) -> bool:
-        """Whether the content is another. A digest that an import could not know is no difference."""
+        """Whether the tag points to other content. A digest that an import left out is no difference."""
         if self.old is None or self.added:
             return False
         if self.old.digest and self.new.digest:
             return self.old.digest != self.new.digest
-        before, after = (sorted(entry.digest for entry in one.entries) for one in (self.old, self.new))
+        before, after = (sorted(entry.digest for entry in record.entries) for record in (self.old, self.new))
         return all(before) and all(after) and before != after
 
     @property
@@ -55,25 +56,41 @@ class ImageChange(Record):
 def differences(
     snapshot: Snapshot, records: Mapping[ImageRef, ImageRecord], retired: Collection[ImageRef] = ()
 ) -> list[ImageChange]:
-    """Of the records that differ. A new reference is compared with the retired one that it succeeds."""
+    """Return a change for each record that differs from the snapshot's.
+
+    `retired` are the stored references that the project no longer uses. A new reference is compared with the
+    retired one of its tag, or else of its repository, if there is just one.
+    """
     stored = set(snapshot.references())
-    found = []
+    by_tag, by_repository = defaultdict(list), defaultdict(list)
+    for ref in retired:
+        by_tag[ref.repository, ref.tag].append(ref)
+        by_repository[ref.repository].append(ref)
+    changes = []
     for ref in sorted(records, key=str):
-        earlier = ref if ref in stored else _predecessor(ref, retired)
-        old = snapshot.get(earlier) if earlier else None
-        found.append(ImageChange(ref, old, records[ref], None if earlier == ref else earlier))
-    return [one for one in found if one.changes_platforms or one.moved]
+        predecessors = by_tag[ref.repository, ref.tag] or by_repository[ref.repository]
+        if ref in stored:
+            changes.append(ImageChange(ref, snapshot.get(ref), records[ref]))
+        elif len(predecessors) == 1:
+            (predecessor,) = predecessors
+            changes.append(ImageChange(ref, snapshot.get(predecessor), records[ref], replaces=predecessor))
+        else:
+            changes.append(ImageChange(ref, None, records[ref]))
+    return [change for change in changes if change.changes_platforms or change.moved]
 
 
-def _predecessor(ref: ImageRef, retired: Collection[ImageRef]) -> ImageRef | None:
-    """None unless there is just one candidate."""
-    siblings = [one for one in retired if one.repository == ref.repository]
-    siblings = [one for one in siblings if one.tag == ref.tag] or siblings
-    return siblings[0] if len(siblings) == 1 else None
+def newly_scanned(before: Snapshot, records: Mapping[ImageRef, ImageRecord]) -> list[tuple[ImageRef, Entry]]:
+    """Return the entries with a scan that the snapshot did not have."""
+    return [
+        (ref, entry)
+        for ref in sorted(records, key=str)
+        for entry in records[ref].entries
+        if entry.scan and entry not in (before.get(ref) or ImageRecord(())).entries
+    ]
 
 
 def comparable(platform: Platform) -> Platform:
-    """One spelling, and no Windows revision: that moves every month and decides nothing."""
+    """Normalise a platform, and drop its Windows revision, which moves every month."""
     normal = platform.normalised()
     return replace(normal, os_version=normal.build if normal.os == "windows" else "")
 
@@ -84,4 +101,5 @@ def _scanned(record: ImageRecord | None) -> set[Platform]:
 
 
 def offered(record: ImageRecord | None) -> list[Platform]:
+    """Return a record's distinct platforms in comparable form."""
     return list(dict.fromkeys(map(comparable, record.platforms))) if record else []

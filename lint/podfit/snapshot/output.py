@@ -1,45 +1,108 @@
-"""What the snapshot commands print. Every function gives lines, not yet made safe for a terminal."""
+"""Words what the snapshot commands print. The caller makes the lines safe for a terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from podfit.images.executables import foreign_programs
+from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.images.windows import release_tag
 from podfit.model.image import Entry, ImageRecord
 from podfit.model.platform import Platform
+from podfit.model.record import Record
 from podfit.model.reference import ImageRef
+from podfit.report.summary import counted
 from podfit.snapshot.changes import ImageChange, comparable, offered
+from podfit.snapshot.usage import UsedImages
 
 _USUAL_COLUMNS = (Platform("linux", "amd64"), Platform("linux", "arm64"))
 _NAMED_PROGRAMS = 3
+
+
+class CommandOutput(Record, kw_only=True):
+    """The lines that a command prints, in this order, and its exit status."""
+
+    events: Sequence[str] = ()
+    # These go to standard error.
+    notes: Sequence[str] = ()
+    summary: Sequence[str] = ()
+    status: int = 0
+
+
+def conclude(
+    *,
+    events: Sequence[str],
+    notes: Sequence[str],
+    counts: Sequence[str],
+    unchanged: str,
+    failures: Mapping[ImageRef, str],
+) -> CommandOutput:
+    """Add the errors and the last line, which gives the counts or else says `unchanged`."""
+    if failures:
+        counts = [*counts, f"{len(failures)} failed"]
+    return CommandOutput(
+        events=events,
+        notes=[*notes, *_failure_lines(failures)],
+        summary=[f"{SNAPSHOT_NAME}: {', '.join(counts) or unchanged}"],
+        status=1 if failures else 0,
+    )
+
+
+def unresolved_conflict(failures: Mapping[ImageRef, str]) -> CommandOutput:
+    summary = [
+        f"{SNAPSHOT_NAME}: the merge conflict stays, since {counted(len(failures), 'disputed image')} failed",
+        f"run this again, or take one side with `git checkout --ours {SNAPSHOT_NAME}`",
+    ]
+    return CommandOutput(notes=_failure_lines(failures), summary=summary, status=1)
+
+
+def merge_lines(resolved: Mapping[ImageRef, ImageRecord]) -> list[str]:
+    """Return a line for each image of a merge conflict that the registry was asked about."""
+    return [event_line("resolved", ref, _names(offered(record))) for ref, record in resolved.items()]
+
+
+def stale_scan_notes(changes: Iterable[ImageChange]) -> list[str]:
+    """Name the lost scans. Their findings would otherwise vanish as if the image had been repaired."""
+    return [
+        f"note: {change.ref} has new layers for {', '.join(map(str, change.unscanned))}, "
+        "so the old scan no longer holds; run again with --scan"
+        for change in changes
+        if change.unscanned
+    ]
+
+
+def unknown_image_notes(usage: UsedImages) -> list[str]:
+    notes = [f"note: the images of {path} are not known; `podfit check` says why" for path in usage.unread]
+    if usage.unknown:
+        notes.append(f"note: {counted(usage.unknown, 'image')} with no static name cannot be looked up")
+    return notes
 
 
 def event_line(word: str, ref: ImageRef, detail: str = "") -> str:
     return f"{word:<8} {ref}  {detail}".rstrip()
 
 
-def difference_lines(differences: Sequence[ImageChange], new_word: str = "added") -> list[str]:
-    """Losses come last, where a long log is read."""
+def difference_lines(changes: Sequence[ImageChange], new_word: str = "added") -> list[str]:
+    """Return a line for each change. Losses come last, where the reader of a long log looks."""
     lines = []
-    for one in differences:
-        if one.added:
-            alone = "" if one.new.is_index else " (a single manifest)"
-            lines.append(event_line(new_word, one.ref, _names(offered(one.new)) + alone))
-        elif one.gained:
-            lines.append(event_line("changed", one.ref, f"gained {_names(one.gained)}"))
-        elif not one.lost:
-            lines.append(event_line("changed", one.ref, "new digest, same platforms"))
-    for one in differences:
-        if one.lost:
-            earlier = f", which {one.replaces} has" if one.replaces else ""
-            lines.append(event_line("LOST", one.ref, f"lost {_names(one.lost)}{earlier}"))
+    for change in changes:
+        if change.added:
+            alone = "" if change.new.is_index else " (a single manifest)"
+            lines.append(event_line(new_word, change.ref, _names(offered(change.new)) + alone))
+        elif change.gained:
+            lines.append(event_line("changed", change.ref, f"gained {_names(change.gained)}"))
+        elif not change.lost:
+            lines.append(event_line("changed", change.ref, "new digest, same platforms"))
+    for change in changes:
+        if change.lost:
+            earlier = f", which {change.replaces} has" if change.replaces else ""
+            lines.append(event_line("LOST", change.ref, f"lost {_names(change.lost)}{earlier}"))
     return lines
 
 
-def difference_counts(differences: Sequence[ImageChange], new_word: str = "added") -> list[str]:
+def difference_counts(changes: Sequence[ImageChange], new_word: str = "added") -> list[str]:
     counts = {
-        new_word: sum(one.added for one in differences),
-        "changed": sum(not one.added for one in differences),
-        "lost a platform": sum(bool(one.lost) for one in differences),
+        new_word: sum(change.added for change in changes),
+        "changed": sum(not change.added for change in changes),
+        "lost a platform": sum(bool(change.lost) for change in changes),
     }
     return [f"{number} {words}" for words, number in counts.items() if number]
 
@@ -48,8 +111,8 @@ def scan_lines(scanned: Iterable[tuple[ImageRef, Entry]]) -> list[str]:
     return [event_line("foreign", ref, text) for ref, entry in scanned if (text := _foreign(entry))]
 
 
-def failure_lines(failures: Mapping[ImageRef, str]) -> list[str]:
-    """A cause that several images share, such as a registry that is down, is said once."""
+def _failure_lines(failures: Mapping[ImageRef, str]) -> list[str]:
+    """Return the errors. A cause that several images share, such as a registry that is down, is said once."""
     by_message: dict[str, list[ImageRef]] = {}
     for ref in sorted(failures, key=str):
         by_message.setdefault(failures[ref], []).append(ref)
@@ -63,8 +126,10 @@ def failure_lines(failures: Mapping[ImageRef, str]) -> list[str]:
 
 
 def table_lines(records: Mapping[ImageRef, ImageRecord | None], pools: Iterable[Platform]) -> list[str]:
-    """Images against platforms: the pools', the usual two, and every Windows build that occurs."""
-    windows = {one for record in records.values() for one in offered(record) if one.os == "windows"}
+    """Return a table of images against the pools' platforms, the usual two, and each Windows build."""
+    windows = {
+        platform for record in records.values() for platform in offered(record) if platform.os == "windows"
+    }
     columns = sorted({*_USUAL_COLUMNS, *map(comparable, pools), *windows})
     rows = [["IMAGE", *map(_name, columns), "OTHER"]]
     notes = []
@@ -73,8 +138,9 @@ def table_lines(records: Mapping[ImageRef, ImageRecord | None], pools: Iterable[
         if record is None:
             rows.append([_short(ref), *("?" for _ in columns), "not in the snapshot"])
             continue
-        others = [_name(one) for one in offered(record) if one not in columns]
-        others += [] if record.is_index else ["single manifest"]
+        others = [_name(platform) for platform in offered(record) if platform not in columns]
+        if not record.is_index:
+            others.append("single manifest")
         rows.append([_short(ref), *(_cell(record, column) for column in columns), ", ".join(others)])
         notes += [f"! {ref}  {text}" for entry in record.entries if (text := _foreign(entry))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -83,11 +149,13 @@ def table_lines(records: Mapping[ImageRef, ImageRecord | None], pools: Iterable[
 
 
 def _cell(record: ImageRecord, column: Platform) -> str:
-    def under(platform: Platform) -> bool:
-        """A Windows column with no build stands for any."""
+    def is_in_column(platform: Platform) -> bool:
+        # A Windows column with no build stands for any build.
         return column in (platform, Platform(platform.os, platform.architecture, platform.variant))
 
-    entries = [entry for entry in record.entries if entry.platform and under(comparable(entry.platform))]
+    entries = [
+        entry for entry in record.entries if entry.platform and is_in_column(comparable(entry.platform))
+    ]
     if not entries:
         return "-" if all(entry.platform for entry in record.entries) else "?"
     if any(map(_foreign, entries)):
@@ -96,9 +164,9 @@ def _cell(record: ImageRecord, column: Platform) -> str:
 
 
 def _foreign(entry: Entry) -> str:
-    """Only what the image starts or has on PATH. Emulators and files elsewhere are no news."""
+    """Describe the foreign programs that the image starts or has on PATH, or return ""."""
     started, on_path = foreign_programs(entry.scan, (), ()) if entry.scan else (None, ())
-    programs = [f"{one.path} ({one.architecture})" for one in (started, *on_path) if one]
+    programs = [f"{program.path} ({program.architecture})" for program in (started, *on_path) if program]
     if not programs or entry.platform is None:
         return ""
     more = f" and {len(programs) - _NAMED_PROGRAMS} more" if len(programs) > _NAMED_PROGRAMS else ""
@@ -106,11 +174,12 @@ def _foreign(entry: Entry) -> str:
 
 
 def _short(ref: ImageRef) -> str:
+    """Cut a digest to 12 digits."""
     return str(ref).removesuffix(ref.digest[len("sha256:") + 12 :])
 
 
 def _name(platform: Platform) -> str:
-    """As a pool's platform is written."""
+    """Spell a platform as the config does."""
     bare = Platform(platform.os, platform.architecture, platform.variant)
     return f"{bare}:{release_tag(platform.build)}" if platform.os_version else str(bare)
 

@@ -1,26 +1,40 @@
-"""The images that a project uses, and the snapshot's records that they rely on."""
+"""The images and hosts that a project uses, and the snapshot's records that those images rely on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
+from podfit.config.loading import Config
+from podfit.config.pools import parse_platform
+from podfit.images.matching import Host
 from podfit.images.names import public_mirrors
 from podfit.images.snapshot import Snapshot
+from podfit.model.errors import InputError
 from podfit.model.image import ImageRecord
-from podfit.model.record import field, replace
-from podfit.model.reference import ImageRef
+from podfit.model.platform import Platform
+from podfit.model.pool import Pool
+from podfit.model.record import Record, replace
+from podfit.model.reference import ImageRef, parse_reference
+
+if TYPE_CHECKING:
+    from podfit.engine.checker import Checker
+
+# It is scanned even with no such pool, since it is the pool that users most often add next.
+_ALWAYS_SCANNED = Platform("linux", "arm64")
 
 
-class UsedImages(Struct):
-    # Each image, with the `mirrors` of a cluster that runs it.
-    images: dict[ImageRef, Mapping[str, str]] = field(default_factory=dict)
-    # Images whose names are only known at run time, or not written anywhere.
-    unknown: int = 0
-    # Files, folders and renders that could not be read, and so may use more images.
-    unread: list[str] = field(default_factory=list)
+class UsedImages(Record):
+    """The images of a project, or of the files that the user named."""
+
+    # Each image comes with the `mirrors` of a cluster that runs it.
+    images: Mapping[ImageRef, Mapping[str, str]]
+    # This counts the images whose names are known only at run time, or are not written anywhere.
+    unknown: int
+    # These files, folders and renders could not be read, and may use more images.
+    unread: Sequence[str]
 
     def missing(self, snapshot: Snapshot, need_digests: bool = False) -> list[ImageRef]:
-        """A scan needs each entry's digest, which an import may lack."""
+        """Return the images to ask about. A scan needs each entry's digest, which an import may lack."""
         return [
             ref
             for ref in self.images
@@ -30,7 +44,10 @@ class UsedImages(Struct):
         ]
 
     def borrowed(self, snapshot: Snapshot) -> dict[ImageRef, ImageRecord]:
-        """The digests that another reference's record answers for. They would be lost when its tag moves."""
+        """Return the pinned digests that are known only through another reference's record.
+
+        They need records of their own, or they would be lost when that reference's tag moves.
+        """
         return {
             ref: record
             for ref in self.images
@@ -40,15 +57,18 @@ class UsedImages(Struct):
         }
 
     def named(self, names: Mapping[str, ImageRef], snapshot: Snapshot) -> list[ImageRef]:
-        """A name that is written with no tag stands for every known reference of its repository."""
+        """Return the images that --image names. With no tag, a name means its repository's known images."""
         known = [*self.images, *snapshot.references()]
         refs = []
         for name, ref in names.items():
-            whole_repository = not (ref.digest or name.endswith(f":{ref.tag}"))
-            refs += [one for one in known if whole_repository and one.repository == ref.repository] or [ref]
+            if ref.digest or name.endswith(f":{ref.tag}"):
+                refs.append(ref)
+            else:
+                refs += [other for other in known if other.repository == ref.repository] or [ref]
         return list(dict.fromkeys(refs))
 
     def unused(self, snapshot: Snapshot) -> list[ImageRef]:
+        """Return the stored references that none of these images relies on."""
         needed: set[ImageRef | None] = set()
         for ref, mirrors in self.images.items():
             needed |= _relied_on(ref, snapshot)
@@ -57,13 +77,54 @@ class UsedImages(Struct):
         return [ref for ref in snapshot.references() if ref not in needed]
 
 
+def find_usage(checker: "Checker", paths: list[str] | None) -> UsedImages:
+    """Collect the images of every pod and definition in these files, or in the whole project."""
+    result = checker.run(paths, with_verdicts=True)
+    images: dict[ImageRef, Mapping[str, str]] = {}
+    unknown = set()
+    for verdicts in result.distinct_pods():
+        for image in (container.image for container in verdicts.pod.containers):
+            if not (image.text and image.known):
+                unknown.add(image.text or image.span)
+                continue
+            # `podfit check` reports an invalid reference.
+            with suppress(ValueError):
+                ref = parse_reference(image.text)
+                images[ref] = images.get(ref) or verdicts.cluster.mirrors
+    unread = {
+        checked.unit.path
+        for checked in result.units
+        if checked.result.has_unparsable_part or checked.result.has_skipped_render
+    }
+    if paths is None:
+        unread.update(folder.path for folder in checker.project.files.unlisted)
+    return UsedImages(images, len(unknown), sorted(unread))
+
+
+def all_pools(config: Config) -> list[Pool]:
+    return [pool for cluster in (config.default, *config.clusters) for pool in cluster.pools]
+
+
+def hosts_to_scan(config: Config, scan: bool, platforms: Sequence[str]) -> list[Host]:
+    """Return the hosts that --scan and --scan-platform ask for. With neither flag there are none."""
+    if platforms or not scan:
+        try:
+            return [Host(parse_platform(text)) for text in platforms]
+        except ValueError as error:
+            raise InputError(f"--scan-platform: {error}") from None
+    # Which Windows entry a node pulls depends on its containerd.
+    hosts = (Host(pool.platform, pool.containerd) for pool in all_pools(config))
+    return list(dict.fromkeys((*hosts, Host(_ALWAYS_SCANNED))))
+
+
 def _has_a_new_tag(ref: ImageRef, record: ImageRecord, snapshot: Snapshot) -> bool:
-    """Whether a known manifest is pinned beside a tag that nobody has asked about, and may have an index."""
-    borrowed = snapshot.key_for(ref) != ref
-    return bool(ref.tag) and borrowed and not record.is_index and not snapshot.get(replace(ref, digest=""))
+    """Return whether a known manifest is pinned beside an unrecorded tag, which may have an index."""
+    is_borrowed = snapshot.key_for(ref) != ref
+    return bool(ref.tag) and is_borrowed and not record.is_index and not snapshot.get(replace(ref, digest=""))
 
 
 def _relied_on(ref: ImageRef, snapshot: Snapshot) -> set[ImageRef | None]:
+    """Return the references whose records `check` reads for this image."""
     record, holder = snapshot.get(ref), snapshot.holder(ref)
     pins_a_manifest = ref.digest and not (record and record.is_index)
     return {

@@ -1,0 +1,172 @@
+"""The work of `podfit snapshot update` and `verify`, which are the commands that ask registries."""
+
+from collections.abc import Mapping, Sequence
+
+from podfit.engine.checker import Checker
+from podfit.images.snapshot import SNAPSHOT_NAME, Snapshot, load_snapshot, update_snapshot
+from podfit.images.snapshot_format import encode_snapshot
+from podfit.model.record import Record, replace
+from podfit.model.reference import ImageRef
+from podfit.registry.client import Registries
+from podfit.registry.resolver import ImageResolver, ProgressBar
+from podfit.registry.transport import Access
+from podfit.report.summary import counted
+from podfit.snapshot import output
+from podfit.snapshot.changes import ImageChange, differences, newly_scanned
+from podfit.snapshot.conflicts import SnapshotConflict, read_conflict, save_merged
+from podfit.snapshot.offline import reference_argument
+from podfit.snapshot.output import CommandOutput
+from podfit.snapshot.usage import find_usage, hosts_to_scan
+from podfit.syntax.text import TextFile
+
+
+class UpdateOptions(Record, kw_only=True):
+    """The flags of `podfit snapshot update`."""
+
+    refresh: bool = False
+    images: Sequence[str] = ()
+    prune: bool = False
+    scan: bool = False
+    scan_platforms: Sequence[str] = ()
+
+
+def update(
+    checker: Checker,
+    paths: list[str] | None,
+    options: UpdateOptions,
+    access: Access,
+    progress_bar: ProgressBar,
+) -> CommandOutput:
+    """Record the images of these files, or of the whole project. A merge conflict is resolved first."""
+    project, root = checker.project, checker.project.config.root
+    hosts = hosts_to_scan(project.config, options.scan, options.scan_platforms)
+    names = {name: reference_argument(name) for name in options.images}
+    conflict = read_conflict(root)
+    if conflict:
+        # Finding the images judges the pods, and that needs a snapshot that can be read.
+        provisional = encode_snapshot(conflict.merged({})).decode()
+        project.files.set_buffer(SNAPSHOT_NAME, TextFile(SNAPSHOT_NAME, provisional))
+    run = _RegistryRun(checker, paths, access, progress_bar)
+    events, counts = [], []
+    if conflict:
+        disputed = run.resolve_conflict(conflict)
+        if disputed.failures:
+            return output.unresolved_conflict(disputed.failures)
+        events += output.merge_lines({ref: disputed.records[ref] for ref in conflict.disputed()})
+        counts.append("merge conflict resolved")
+
+    before = load_snapshot(root) if conflict else checker.snapshot
+    resolver, retired = run.resolver(before), run.retired(before)
+    named = run.usage.named(names, before)
+    wanted = named or list(run.usage.images)
+    resolver.records |= run.usage.borrowed(before)
+    try:
+        if named:
+            resolver.resolve(named)
+        elif options.refresh:
+            resolver.resolve(wanted if options.prune else [*wanted, *retired])
+        else:
+            resolver.resolve(run.usage.missing(before, need_digests=bool(hosts)))
+        if hosts:
+            # A scan can take long enough to be killed, so the records are saved before it.
+            update_snapshot(root, resolver.records)
+            resolver.scan(wanted, hosts)
+    finally:
+        update_snapshot(root, resolver.records)
+
+    pruned, notes = run.prune(resolver) if options.prune else ([], [])
+    changes = differences(before, resolver.records, retired)
+    scanned = newly_scanned(before, resolver.records)
+    events += [output.event_line("pruned", ref) for ref in pruned]
+    counts += output.difference_counts(changes)
+    if pruned:
+        counts.append(f"{len(pruned)} pruned")
+    if scanned:
+        counts.append(f"{counted(len(scanned), 'platform')} scanned")
+    total = counted(len(wanted), "image")
+    asked_again = named or options.refresh
+    unchanged = f"up to date for {total}" if asked_again else f"lacks none of {total}; --refresh asks again"
+    return output.conclude(
+        events=[*events, *output.scan_lines(scanned), *output.difference_lines(changes)],
+        notes=[*notes, *output.stale_scan_notes(changes), *output.unknown_image_notes(run.usage)],
+        counts=counts,
+        unchanged=unchanged,
+        failures=resolver.failures,
+    )
+
+
+def verify(
+    checker: Checker, paths: list[str] | None, platforms_only: bool, access: Access, progress_bar: ProgressBar
+) -> CommandOutput:
+    """Compare the snapshot with the registries, and write nothing."""
+    run, snapshot = _RegistryRun(checker, paths, access, progress_bar), checker.snapshot
+    resolver = run.resolver(snapshot)
+    resolver.resolve([*run.usage.images, *run.retired(snapshot)])
+
+    def is_drift(change: ImageChange) -> bool:
+        if change.added:
+            # A digest is not missing if another reference's record describes it.
+            return snapshot.get(change.ref) is None
+        return change.changes_platforms or not platforms_only
+
+    drift = list(filter(is_drift, differences(snapshot, resolver.records)))
+    result = output.conclude(
+        events=output.difference_lines(drift, "missing"),
+        notes=output.unknown_image_notes(run.usage),
+        counts=output.difference_counts(drift, "missing"),
+        unchanged=f"agrees with the registries on {counted(len(resolver.records), 'image')}",
+        failures=resolver.failures,
+    )
+    if not drift:
+        return result
+    advice = "to record this, run `podfit snapshot update --refresh`"
+    return replace(result, summary=[*result.summary, advice], status=1)
+
+
+class _RegistryRun:
+    """Holds the images that a project uses, and the connections through which to ask about them."""
+
+    def __init__(
+        self, checker: Checker, paths: list[str] | None, access: Access, progress_bar: ProgressBar
+    ) -> None:
+        self._checker = checker
+        self._config = checker.project.config
+        self._is_whole_project = paths is None
+        self._registries = Registries(access)
+        self._progress_bar = progress_bar
+        self.usage = find_usage(checker, paths)
+
+    def resolver(self, known: Snapshot) -> ImageResolver:
+        return ImageResolver(self._registries, known, self._mirrors_for, self._progress_bar)
+
+    def retired(self, snapshot: Snapshot) -> list[ImageRef]:
+        """Return the records that nothing uses. Only a run on the whole project can tell."""
+        return self.usage.unused(snapshot) if self._is_whole_project else []
+
+    def resolve_conflict(self, conflict: SnapshotConflict) -> ImageResolver:
+        """Ask about the disputed images, and save the merged snapshot unless one of them fails."""
+        # The resolver is given no records, since it would trust a mixed-up one whose digest is current.
+        resolver, disputed = self.resolver(Snapshot()), conflict.disputed()
+        resolver.resolve(disputed)
+        if not resolver.failures:
+            save_merged(self._config.root, conflict, {ref: resolver.records[ref] for ref in disputed})
+        return resolver
+
+    def prune(self, resolver: ImageResolver) -> tuple[list[ImageRef], list[str]]:
+        """Drop the records that no file of the project uses. Return those, and any warning."""
+        usage = self.usage if self._is_whole_project else find_usage(self._checker, None)
+        if usage.unread:
+            path = usage.unread[0]
+            return [], [f"warning: nothing is pruned, since {path} was not read and may use any image"]
+        # An old tag stays for as long as its successor does not resolve.
+        failed_repositories = {ref.repository for ref in resolver.failures}
+        unused = [
+            ref
+            for ref in usage.unused(load_snapshot(self._config.root))
+            if ref.repository not in failed_repositories and ref not in resolver.records
+        ]
+        update_snapshot(self._config.root, {}, remove=unused)
+        return unused, []
+
+    def _mirrors_for(self, ref: ImageRef) -> Mapping[str, str]:
+        return self.usage.images.get(ref, self._config.default.mirrors)
