@@ -27,7 +27,7 @@ def node(name, platform="linux/amd64", labels=(), taints=(), **info):
         "apiVersion": "v1",
         "kind": "Node",
         "metadata": {"name": name, "labels": {**own, **dict(labels)}},
-        "spec": {"taints": [dict(zip(("key", "value", "effect"), one, strict=True)) for one in taints]},
+        "spec": {"taints": [dict(zip(("key", "value", "effect"), taint, strict=True)) for taint in taints]},
         "status": {
             "nodeInfo": {"kubeletVersion": "v1.30.2", "containerRuntimeVersion": "containerd://1.7.5", **info}
         },
@@ -57,7 +57,7 @@ def test_nodes_fold_without_what_is_per_node_or_passing(project):
         ("node.kubernetes.io/unschedulable", "", "NoSchedule"),
         ("ToBeDeletedByClusterAutoscaler", "1", "NoSchedule"),
     ]
-    found = cluster(
+    written = cluster(
         project,
         node("a", labels={GKE: "web", ZONE: "a", "team": "data", "rack": "1"}, taints=passing),
         node(
@@ -66,21 +66,21 @@ def test_nodes_fold_without_what_is_per_node_or_passing(project):
             containerRuntimeVersion="containerd://1.6.9",
         ),
     )
-    (pool,) = found.pools
+    (pool,) = written.pools
     assert (pool.name, pool.labels, pool.taints) == ("web", {GKE: ("web",), "team": ("data",)}, ())
     assert (pool.runtime, pool.runtime_version) == ("containerd", (1, 6, 9))
-    assert (found.provider, found.kubernetes, found.complete) == ("gke", (1, 30, 0), False)
+    assert (written.provider, written.kubernetes, written.complete) == ("gke", (1, 30, 0), False)
 
 
 def test_a_selected_label_is_never_lost(project):
     select(project, {ZONE: "a", "disk": "ssd", "kubernetes.io/hostname": "a"})
-    found = pools(
+    by_name = pools(
         project,
         node("a", labels={ZONE: "a", "disk": "ssd"}),
         node("b", labels={ZONE: "b"}),
         node("c", labels={ZONE: "c"}),
     )
-    assert {name: pool.labels for name, pool in found.items()} == {
+    assert {name: pool.labels for name, pool in by_name.items()} == {
         "linux-amd64": {ZONE: ("b", "c"), "kubernetes.io/hostname": ("b", "c")},
         "linux-amd64-disk": {ZONE: ("a",), "kubernetes.io/hostname": ("a",), "disk": ("ssd",)},
     }
@@ -122,7 +122,7 @@ def test_windows_builds(project, given, name, version):
 @pytest.mark.parametrize("taints", [[], [("node.kubernetes.io/os", "windows", "NoSchedule")]])
 def test_the_dump_outranks_the_providers_taints(project, taints):
     (pool,) = effective_pools(cluster(project, node("w", "windows/amd64", {GKE: "win"}, taints)))
-    assert [(one.key, one.value, one.effect) for one in pool.taints] == taints
+    assert [(taint.key, taint.value, taint.effect) for taint in pool.taints] == taints
 
 
 @pytest.mark.parametrize(

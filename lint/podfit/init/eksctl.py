@@ -30,19 +30,21 @@ _WITHOUT_DOCKERSHIM: Version = (1, 24, 0)
 _CAPACITY_LABEL = "eks.amazonaws.com/capacityType"
 
 
-def read_eksctl(index: Index, groups: NodeGroups) -> None:
-    """Add the node groups and the Auto Mode pools of every ClusterConfig to `groups`."""
+def read_eksctl(index: Index, node_groups: NodeGroups) -> None:
+    """Add the node groups and the Auto Mode pools of every ClusterConfig to `node_groups`."""
     clusters = [cluster for cluster in index.all("eksctl.io", ["ClusterConfig"]) if cluster.role != "patch"]
     for cluster in clusters:
         for key in ("managedNodeGroups", "nodeGroups"):
             for group in cluster.node[key].items:
                 title = f'the node group "{group["name"].text}"'
-                groups.add(title, partial(_read_group, cluster, group, managed=key == "managedNodeGroups"))
-        groups.groups += _auto_mode_pools(cluster)
+                node_groups.add(
+                    title, partial(_read_group, cluster, group, managed=key == "managedNodeGroups")
+                )
+        node_groups.groups += _auto_mode_pools(cluster)
         if cluster.node["fargateProfiles"].items:
-            groups.remarks.append(f"The Fargate profiles of {cluster.path} are not listed.")
+            node_groups.remarks.append(f"The Fargate profiles of {cluster.path} are not listed.")
     if len(names := {cluster.name for cluster in clusters}) > 1:
-        groups.remarks.append(
+        node_groups.remarks.append(
             f"These are the pools of {len(names)} clusters together. Divide them with the `clusters` key."
         )
 

@@ -58,12 +58,12 @@ class _Requirements(Record):
         return tuple(value for value in self.listed.get(key, candidates) if value not in excluded)
 
 
-def read_karpenter(index: Index, groups: NodeGroups) -> None:
-    """Add a group to `groups` for each platform that a NodePool or a Provisioner allows."""
+def read_karpenter(index: Index, node_groups: NodeGroups) -> None:
+    """Add a group to `node_groups` for each platform that a NodePool or a Provisioner allows."""
     for unit in index.units(list(_POOL_LABELS), "karpenter.sh"):
         for pool in unit.load().resources:
             if pool.group == "karpenter.sh" and pool.kind in _POOL_LABELS and pool.role != "patch":
-                groups.add(pool.title, partial(_read_pool, pool, index, unit))
+                node_groups.add(pool.title, partial(_read_pool, pool, index, unit))
 
 
 def _read_pool(pool: Resource, index: Index, unit: Unit) -> Iterator[NodeGroup]:

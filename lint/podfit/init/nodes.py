@@ -18,8 +18,8 @@ _WINDOWS_KERNEL = re.compile(r"10\.0[. ](\d{5})\b", re.ASCII)
 _RUNTIME = re.compile(r"(containerd|docker|cri-o)://(.*)")
 
 
-def read_nodes(file: TextFile, groups: NodeGroups) -> None:
-    """Add each node of a dump to `groups`. Raise InputError if the file is no dump."""
+def read_nodes(file: TextFile, node_groups: NodeGroups) -> None:
+    """Add each node of a dump to `node_groups`. Raise InputError if the file is no dump."""
     nodes = list(_nodes(file))
     if not nodes:
         raise InputError(
@@ -27,7 +27,7 @@ def read_nodes(file: TextFile, groups: NodeGroups) -> None:
             file.span(0, 0),
         )
     for node in nodes:
-        groups.add(f'the node "{node["metadata"]["name"].text}"', partial(_read_node, node))
+        node_groups.add(f'the node "{node["metadata"]["name"].text}"', partial(_read_node, node))
 
 
 def _nodes(file: TextFile) -> Iterator[Node]:

@@ -4,25 +4,28 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from podfit.config.loading import Config
 from podfit.config.pools import platform_text
-from podfit.init.folding import Folding, ProposedPool
+from podfit.init.pools import PoolProposal, ProposedPool
+from podfit.model.errors import InputError
 from podfit.model.pool import Pool
 
+_WRITTEN_KEYS = ("pools", "complete", "kubernetes", "provider")
 _PLAIN = re.compile(r"[A-Za-z][\w./@-]*", re.ASCII)
 _KEYWORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 _WIDTH = 100
 
 
-def config_text(folding: Folding, remarks: Sequence[str]) -> str:
+def config_text(proposal: PoolProposal, remarks: Sequence[str]) -> str:
     """Return the config for these pools, with the remarks as comments at its top."""
-    members = [member for proposed in folding.pools for member in proposed.members]
+    members = [member for proposed in proposal.pools for member in proposed.members]
     from_dump = not members[0].origin
     source = "a node dump" if from_dump else "the pool declarations in this project"
     lines = [*_comment(f"Written by `podfit init` from {source}. Edit it as the cluster changes.")]
     for remark in remarks:
         lines += _comment(remark)
     lines.append("pools:")
-    for proposed in folding.pools:
+    for proposed in proposal.pools:
         lines += _pool_lines(proposed)
     reason = (
         "A pool that is scaled to zero has no nodes, so it is in no dump."
@@ -37,9 +40,30 @@ def config_text(folding: Folding, remarks: Sequence[str]) -> str:
         major, minor = min(versions)
         note = "  # the oldest of several" if len(versions) > 1 else ""
         lines.append(f'kubernetes: "{major}.{minor}"{note}')
-    if folding.provider:
-        lines.append(f"provider: {folding.provider}")
+    if proposal.provider:
+        lines.append(f"provider: {proposal.provider}")
     return "\n".join(lines) + "\n"
+
+
+def other_keys_text(old_config: Config) -> str:
+    """Return the old config's blocks that `config_text` does not write, each with the comment above it."""
+    key_spans = {name: key.span for name, key in old_config.tree.keys.items()}
+    kept_names = [name for name in key_spans if name not in _WRITTEN_KEYS]
+    if kept_names and any(span.column > 1 for span in key_spans.values()):
+        raise InputError("its keys do not each start a line")
+    lines = old_config.file.text.replace("\r\n", "\n").split("\n")
+    block_starts = {}
+    for name, span in key_spans.items():
+        start = span.line - 1
+        while start and lines[start - 1].startswith("#"):
+            start -= 1
+        block_starts[name] = start
+    text = ""
+    for name in kept_names:
+        start = block_starts[name]
+        end = min((other for other in block_starts.values() if other > start), default=len(lines))
+        text += "\n" + "\n".join(lines[start:end]).rstrip("\n") + "\n"
+    return text
 
 
 def _pool_lines(proposed: ProposedPool) -> Iterator[str]:

@@ -22,7 +22,7 @@ class ProposedPool(Record):
     members: Sequence[NodeGroup]
 
 
-class Folding(Record):
+class PoolProposal(Record):
     pools: list[ProposedPool]
     provider: str
     # Manifests select on these labels, but some declaration leaves their values open.
@@ -31,7 +31,7 @@ class Folding(Record):
     absent_keys: list[str]
 
 
-def fold(groups: Sequence[NodeGroup], selected_keys: Set[str]) -> Folding:
+def propose_pools(groups: Sequence[NodeGroup], selected_keys: Set[str]) -> PoolProposal:
     """Combine the groups that no manifest can tell apart. Manifests select on the `selected_keys`."""
     selected_keys = {key for key in selected_keys if stable_label(key) not in PLATFORM_LABELS}
     # A label that one pool lists counts as absent from the rest, which is false if they leave it open.
@@ -48,7 +48,7 @@ def fold(groups: Sequence[NodeGroup], selected_keys: Set[str]) -> Folding:
     providers = {group.provider for group in groups} - {""}
     provider = providers.pop() if len(providers) == 1 else ""
     pools = _with_unique_names([_pool(members, kept_keys, provider) for members in member_lists])
-    return Folding(
+    return PoolProposal(
         pools=sorted(map(ProposedPool, pools, member_lists), key=lambda proposed: proposed.pool.name),
         provider=provider,
         unknown_keys=sorted(unknown_keys),
