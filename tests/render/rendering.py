@@ -1,4 +1,4 @@
-"""Renders a test project without judging it, and small charts and bases to put in one."""
+"""Renders a test project without judging it, and writes small charts and bases into one."""
 
 import io
 import tarfile
@@ -63,7 +63,7 @@ def archive(files):
 
 
 def manifest(api_version, kind, spec, name="shop"):
-    """With the first line of `spec` on line 5."""
+    """Return an object that has the first line of `spec` on line 5."""
     body = textwrap.indent(textwrap.dedent(spec).removeprefix("\n"), "  ")
     return f"apiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: {name}}}\nspec:\n{body}\n"
 
@@ -91,15 +91,15 @@ class Rendered:
         self.plan = plan(project, **options)
         loaded = [unit.load() for unit in self.plan.units]
         self.resources = [resource for contents in loaded for resource in contents.resources]
-        self.observations = [one for contents in loaded for one in contents.observations]
-        self.skips = [one for one in self.observations if isinstance(one, Skipped)]
-        self.pods = [one for one in self.resources if one.role == "object" and pod_spec(one)["containers"]]
+        self.observations = [observation for contents in loaded for observation in contents.observations]
+        self.skips = [skip for skip in self.observations if isinstance(skip, Skipped)]
+        self.pods = [pod for pod in self.resources if pod.role == "object" and pod_spec(pod)["containers"]]
         self.images = [item["image"] for pod in self.pods for item in pod_spec(pod)["containers"].items]
         self.texts = [image.text for image in self.images]
 
     @property
     def reason(self):
-        """Of the only render, which must have been skipped."""
+        """Return why the only render was skipped."""
         (skip,) = self.skips
         assert skip.render
         assert not self.pods

@@ -125,11 +125,11 @@ def test_spans_through_loops_branches_includes_and_documents(project):
               image: {{ .Values.new }}
         """,
     )
-    found = [
-        (place(i).removeprefix("chart/templates/"), [o.span.line for o in i.origins])
-        for i in Rendered(project).images
+    places = [
+        (place(image).removeprefix("chart/templates/"), [origin.span.line for origin in image.origins])
+        for image in Rendered(project).images
     ]
-    assert found == [
+    assert places == [
         ("pod.yaml:10", [2]),
         ("pod.yaml:14", [4]),
         ("pod.yaml:14", [5]),
@@ -184,7 +184,7 @@ def test_a_subchart_is_judged_through_its_parent(project, folder, repository):
     project.write("chart/values.yaml", project.read("chart/values.yaml") + "store: {image: {tag: v9}}")
     rendered = Rendered(project)
     (unit,) = rendered.plan.units
-    image = next(one for one in rendered.images if one.text == "registry.example/db:v9")
+    image = next(image for image in rendered.images if image.text == "registry.example/db:v9")
     assert place(image) == f"{folder}/templates/pod.yaml:12"
     assert list(map(place, image.origins)) == [f"{folder}/values.yaml:2", "chart/values.yaml:4"]
     assert f"{folder}/templates/pod.yaml" in unit.inputs

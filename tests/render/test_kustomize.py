@@ -154,7 +154,7 @@ def test_an_unbuilt_kustomization_still_shows_its_parts(project):
     rendered = Rendered(project)
     assert "prod/kustomization.yaml:1 names unfetchable:" in rendered.reason
     assert [remote.text for remote in rendered.plan.remotes] == ["unfetchable://releases/v3.5.5/install.yaml"]
-    assert [(one.role, one.title, one.path, one.node["data"].plain()) for one in rendered.resources] == [
+    assert [(part.role, part.title, part.path, part.node["data"].plain()) for part in rendered.resources] == [
         ("base", "Deployment/app", "base/app.yaml", None),
         ("patch", "Deployment/app", "prod/patch.yaml", None),
         ("patch", "ConfigMap/settings", "prod/kustomization.yaml", {"c": "d"}),
@@ -171,7 +171,9 @@ def test_a_file_that_does_not_parse_is_reported_on_its_line(project, broken):
     text = project.read(broken)
     project.write(broken, f"{text}a: b: c\n")
     rendered = Rendered(project)
-    unparsable = [place(one) for one in rendered.observations if isinstance(one, Unparsable)]
+    unparsable = [
+        place(observation) for observation in rendered.observations if isinstance(observation, Unparsable)
+    ]
     assert unparsable == [f"{broken}:{len(text.splitlines()) + 1}"]
     assert rendered.reason
     assert {"base/app.yaml", "prod/patch.yaml"} <= rendered.plan.claimed
@@ -192,18 +194,18 @@ def test_no_kustomization_vanishes(project, text, reason):
     if "../base" in text:
         write_base(project)
     project.write("prod/kustomization.yaml", text)
-    found = Rendered(project).reason
-    assert reason in found
-    assert "podfit-" not in found
+    skip_reason = Rendered(project).reason
+    assert reason in skip_reason
+    assert "podfit-" not in skip_reason
 
 
 def test_a_base_that_builds_is_built_even_if_its_overlay_is_not(project, monkeypatch):
     write_base(project)
     project.write("base/kustomization.yaml", "resources: [app.yaml]\nnamePrefix: a-")
     project.write("prod/kustomization.yaml", "resources: [../base, gone.yaml]")
-    assert [one.name for one in Rendered(project).resources if one.role == "base"] == ["a-app"]
+    assert [resource.name for resource in Rendered(project).resources if resource.role == "base"] == ["a-app"]
     monkeypatch.setenv("PATH", "")
-    assert [one.name for one in Rendered(project).resources if one.role == "base"] == ["app"]
+    assert [resource.name for resource in Rendered(project).resources if resource.role == "base"] == ["app"]
 
 
 def test_an_unused_component_is_counted(project):

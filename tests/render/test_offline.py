@@ -197,4 +197,4 @@ def test_a_link_out_of_the_project_is_not_followed(project, tmp_path, link):
     (project.root / link).symlink_to(outside / "app.yaml" if link.endswith(".yaml") else outside)
     rendered = Rendered(project)
     assert "of the project" in rendered.reason or "outside the project" in rendered.reason
-    assert not [one for one in rendered.resources if one.kind == "Deployment"]
+    assert not [resource for resource in rendered.resources if resource.kind == "Deployment"]

@@ -59,5 +59,8 @@ def test_a_named_folder_outside_the_root_is_rendered(project):
     root = project.write("config/podfit.yaml", "{}").parent
     files = Files(root)
     files.include(project.root / "app")
-    found = images(Project(load_config(root), files, Cache(None)).plan)
-    assert list(map(place, found)) == ["../app/base/app.yaml:10", "../app/chart/templates/pod.yaml:12"]
+    rendered_images = images(Project(load_config(root), files, Cache(None)).plan)
+    assert list(map(place, rendered_images)) == [
+        "../app/base/app.yaml:10",
+        "../app/chart/templates/pod.yaml:12",
+    ]

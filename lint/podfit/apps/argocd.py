@@ -10,7 +10,7 @@ from podfit.apps.common import added_components, deployed_by, missing_values, no
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
 from podfit.render.helm.chart import is_chart
-from podfit.render.kustomize.images import split_image
+from podfit.render.image_names import split_image
 from podfit.render.kustomize.overlay import KustomizationIndex
 from podfit.render.layout import ProjectPaths, first_document, joined, with_text
 from podfit.render.output import scalars
@@ -75,7 +75,7 @@ def requests_of(
     deployer: Resource, kustomizations: KustomizationIndex
 ) -> Iterator[RenderRequest | PlainFolder]:
     """Yield what each source of an Application, or of a set's Applications, deploys."""
-    paths = kustomizations.layout
+    paths = kustomizations.paths
     for source in _sources(deployer, _templates(deployer), paths):
         written = source.node["path"].text
         if _is_remote_chart(source.node):
@@ -197,7 +197,7 @@ def _filled(root: Node, tag_pattern: re.Pattern[str], parameters: Mapping[str, N
 def _local_request(
     source: _ApplicationSource, folder: str, kustomizations: KustomizationIndex
 ) -> RenderRequest | PlainFolder:
-    paths, by = kustomizations.layout, source.by
+    paths, by = kustomizations.paths, source.by
 
     def unrendered(problem: str) -> UnrenderedRequest:
         return UnrenderedRequest(by, f"{source.deployer.title} {problem}", folder)

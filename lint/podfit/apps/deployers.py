@@ -16,9 +16,8 @@ from podfit.syntax.resource import Resource, resources_in
 
 def deployers_in(paths: ProjectPaths, leave_out: set[str]) -> Iterator[Resource]:
     """Yield the deploying objects as they are written in the project's files."""
-    for path in paths.mentioning(*DEPLOYER_GROUPS):
+    for path in paths.files.mentioning(DEPLOYER_GROUPS):
         if path not in leave_out:
-            paths.depend_on(path)
             yield from filter(is_deployer, paths.files.contents(path).resources)
 
 
@@ -27,7 +26,7 @@ def deployments_of(
 ) -> Iterable[RenderRequest]:
     """Return a request for each chart or kustomization that the object deploys."""
     if deployer.kind == "HelmRelease":
-        return [flux.release_request(deployer, kustomizations.layout, find)]
+        return [flux.release_request(deployer, kustomizations.paths, find)]
     if deployer.kind == "Kustomization":
         return flux.kustomization_requests(deployer, kustomizations)
     requests = argocd.requests_of(deployer, kustomizations)
@@ -58,7 +57,7 @@ def destination_namespaces(
     for request in requests:
         if not isinstance(request, argocd.PlainFolder):
             continue
-        for path in kustomizations.layout.under(request.folder):
+        for path in kustomizations.paths.under(request.folder):
             is_applied = request.recurses or posixpath.dirname(path) == request.folder
             if is_applied and request.namespace not in namespaces.setdefault(path, []):
                 namespaces[path].append(request.namespace)
@@ -85,11 +84,9 @@ def nearest(candidates: Iterable[Resource], kind: str, name: str, near: Resource
 def find_written(paths: ProjectPaths, kind: str, name: str, near: Resource) -> Resource | None:
     """Return the nearest such object as it is written. The index cannot be asked before there is a plan."""
     candidates: list[Resource] = []
-    for path in paths.mentioning(kind):
-        text = paths.text(path)
-        if name in text:
-            for document in documents(path, text):
-                candidates += resources_in(document.root, path, frozenset((path,)))
+    for path in paths.files.mentioning((kind,), containing=name):
+        for document in documents(path, paths.text(path)):
+            candidates += resources_in(document.root, path, frozenset((path,)))
     return nearest(candidates, kind, name, near)
 
 

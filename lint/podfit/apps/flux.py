@@ -39,7 +39,7 @@ _POST_RENDERER_PROBLEM = "has postRenderers, and podfit runs none; pipe the resu
 
 def kustomization_requests(deployer: Resource, kustomizations: KustomizationIndex) -> Iterator[RenderRequest]:
     """Yield what a Flux Kustomization builds. Plain files that it leaves unchanged need no request."""
-    spec, paths = deployer.node["spec"], kustomizations.layout
+    spec, paths = deployer.node["spec"], kustomizations.paths
     by, source = deployed_by(deployer, spec["path"] or deployer.name_node), spec["sourceRef"]
     folder = paths.folder(paths.from_repository(spec["path"].text))
     kustomization = None if folder is None else kustomizations.at(folder)
@@ -65,7 +65,7 @@ def kustomization_requests(deployer: Resource, kustomizations: KustomizationInde
 
 def _generated_resources(folder: str, kustomizations: KustomizationIndex) -> tuple[list[str], list[str]]:
     """Return what Flux lists for a folder with no kustomization: YAML files, and subfolders that have one."""
-    paths = kustomizations.layout.under(folder)
+    paths = kustomizations.paths.under(folder)
     candidates = {posixpath.dirname(path) for path in paths if path.endswith(KUSTOMIZATION_NAMES)}
     subfolders = [subfolder for subfolder in candidates if kustomizations.at(subfolder)]
     prefixes = tuple(f"{subfolder}/" for subfolder in subfolders)

@@ -1,1 +1,1 @@
-"""Renders a chart with helm, and maps the output back to its templates and values."""
+"""Renders charts with helm, and traces the output back to templates and values."""

@@ -1,11 +1,14 @@
-"""Matches the lines of a rendered document to the template lines that wrote them. helm does not say."""
+"""Matches the rows of a rendered document to the template lines that wrote them, since helm does not say."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from podfit.model.record import Record
-from podfit.render.helm.templates import Line
+from podfit.render.helm.templates import TemplateLine
+
+# A bonus tells apart lines that fit a row equally well.
+Bonus = Callable[[TemplateLine, str], int]
 
 # Going back to the start of a `range` has to gain more than this.
 _REPEAT_COST = 2
@@ -13,100 +16,115 @@ _MAX_CANDIDATES = 200
 
 
 class _Chain(Record):
-    """Matches so far: the last one, and the chain before it."""
+    """Holds a run of matches as a linked list, whose head is the last match."""
 
     score: int = 0
-    row: int = -1
-    at: int = -1
-    before: "_Chain | None" = None
+    row_index: int = -1
+    line_index: int = -1
+    previous: "_Chain | None" = None
 
     @property
     def rank(self) -> tuple[int, int]:
-        return self.score, -self.at
+        # Of two chains with one score, the one that ends earlier leaves more lines to match.
+        return self.score, -self.line_index
 
 
-def align(rows: Sequence[str], lines: Sequence[Line], bonus: Callable[[Line, str], int]) -> list[Line | None]:
-    """For each row, its line. `bonus` tells apart lines that fit a row equally well."""
-    parts: list[list[Line]] = [[]]
+class _BestChains:
+    """Finds the best chain that ends before a given line, with a Fenwick tree."""
+
+    def __init__(self, line_count: int) -> None:
+        self.overall = _Chain()
+        self._tree = [self.overall] * (line_count + 1)
+
+    def add(self, chain: _Chain) -> None:
+        rank, tree, position = chain.rank, self._tree, chain.line_index + 1
+        if rank > self.overall.rank:
+            self.overall = chain
+        while position < len(tree):
+            if rank > tree[position].rank:
+                tree[position] = chain
+            position += position & -position
+
+    def before(self, line_index: int) -> _Chain:
+        best, position = self._tree[0], line_index
+        while position:
+            if self._tree[position].rank > best.rank:
+                best = self._tree[position]
+            position -= position & -position
+        return best
+
+
+def align(rows: Sequence[str], lines: Sequence[TemplateLine], bonus: Bonus) -> list[TemplateLine | None]:
+    """Return the line for each row. A template may hold several documents, and the likeliest is taken."""
+    documents: list[list[TemplateLine]] = [[]]
     for line in lines:
         if line.pieces[0].startswith("---") and not line.indent:
-            parts.append([])
+            documents.append([])
         else:
-            parts[-1].append(line)
-    chain, part = max(((_best_chain(rows, one, bonus), one) for one in parts), key=lambda one: one[0].score)
-    matched = {}
-    while chain.before is not None:
-        matched[chain.row] = chain.at
-        chain = chain.before
-    return _with_gaps_filled(rows, part, matched)
+            documents[-1].append(line)
+    attempts = ((_best_chain(rows, document, bonus), document) for document in documents)
+    chain, document = max(attempts, key=lambda attempt: attempt[0].score)
+    line_indexes = {}
+    while chain.previous is not None:
+        line_indexes[chain.row_index] = chain.line_index
+        chain = chain.previous
+    return _with_gaps_filled(rows, document, line_indexes)
 
 
-def _best_chain(rows: Sequence[str], lines: Sequence[Line], bonus: Callable[[Line, str], int]) -> _Chain:
-    """The heaviest run of matches that only goes forward, but for loops."""
-    by_start: dict[str, list[int]] = defaultdict(list)
-    for at, line in enumerate(lines):
+def _best_chain(rows: Sequence[str], lines: Sequence[TemplateLine], bonus: Bonus) -> _Chain:
+    """Return the run of matches with the highest score. It only goes forward, except in a loop."""
+    indexes_by_key: dict[str, list[int]] = defaultdict(list)
+    for line_index, line in enumerate(lines):
         if line.pieces[0]:
-            by_start[line.pieces[0].partition(":")[0]].append(at)
-    # A Fenwick tree: the best chain that ends before each line.
-    best = _Chain()
-    tree = [best] * (len(lines) + 1)
-    for row, text in enumerate(rows):
-        stripped, grown = text.strip(), []
-        for at in by_start.get(stripped.partition(":")[0], [])[:_MAX_CANDIDATES]:
-            if weight := _weight(lines[at], text):
-                before, cost = _best_before(tree, at), 0
-                if lines[at].repeats and best.score - _REPEAT_COST > before.score:
-                    before, cost = best, _REPEAT_COST
-                grown.append(
-                    _Chain(before.score + weight + bonus(lines[at], stripped) - cost, row, at, before)
-                )
-        for chain in grown:
-            best = chain if chain.rank > best.rank else best
-            node = chain.at + 1
-            while node < len(tree):
-                tree[node] = chain if chain.rank > tree[node].rank else tree[node]
-                node += node & -node
-    return best
+            indexes_by_key[line.pieces[0].partition(":")[0]].append(line_index)
+    best = _BestChains(len(lines))
+    for row_index, row in enumerate(rows):
+        stripped, chains = row.strip(), []
+        for line_index in indexes_by_key.get(stripped.partition(":")[0], [])[:_MAX_CANDIDATES]:
+            line = lines[line_index]
+            if weight := _match_weight(line, row):
+                previous, cost = best.before(line_index), 0
+                if line.repeats and best.overall.score - _REPEAT_COST > previous.score:
+                    previous, cost = best.overall, _REPEAT_COST
+                score = previous.score + weight + bonus(line, stripped) - cost
+                chains.append(_Chain(score, row_index, line_index, previous=previous))
+        # They are added only now, so that no chain matches one row twice.
+        for chain in chains:
+            best.add(chain)
+    return best.overall
 
 
-def _best_before(tree: Sequence[_Chain], at: int) -> _Chain:
-    found = tree[0]
-    while at:
-        found = tree[at] if tree[at].rank > found.rank else found
-        at -= at & -at
-    return found
-
-
-def _weight(line: Line, row: str) -> int:
-    text, first = row.strip(), line.pieces[0]
+def _match_weight(line: TemplateLine, row: str) -> int:
+    """Return how much of the line's fixed text is in the row, or 0 if the line cannot have written it."""
+    text, first_piece = row.strip(), line.pieces[0]
     if line.indent not in (None, len(row) - len(row.lstrip())):
         return 0
     if len(line.pieces) == 1:
-        return len(first) + 2 if text == first else 0
-    if not f"{text} ".startswith(first):
+        return len(first_piece) + 2 if text == first_piece else 0
+    if not f"{text} ".startswith(first_piece):
         return 0
     # Text that is not in the row counts against the line, though an `if` may have left it out.
-    return max(len(first) + sum(len(piece) if piece in text else -1 for piece in line.pieces[1:]), 1)
+    return max(len(first_piece) + sum(len(piece) if piece in text else -1 for piece in line.pieces[1:]), 1)
 
 
 def _with_gaps_filled(
-    rows: Sequence[str], lines: Sequence[Line], matched: dict[int, int]
-) -> list[Line | None]:
-    """A row that no line spells out comes from an action between its neighbours, such as a toYaml."""
-    found: list[Line | None] = []
-    previous = -1
-    for row, following in [*sorted(matched.items()), (len(rows), len(lines))]:
-        between = lines[max(previous, 0) : following if following > previous else len(lines)]
-        writers = [line for line in between[:_MAX_CANDIDATES] if _writes_rows(line)]
+    rows: Sequence[str], lines: Sequence[TemplateLine], line_indexes: dict[int, int]
+) -> list[TemplateLine | None]:
+    """Give each unmatched row an action between its neighbours' lines, such as a toYaml."""
+    row_lines: list[TemplateLine | None] = []
+    previous_index = -1
+    for row_index, line_index in [*sorted(line_indexes.items()), (len(rows), len(lines))]:
+        between = lines[max(previous_index, 0) : line_index if line_index > previous_index else len(lines)]
+        writers = [line for line in between[:_MAX_CANDIDATES] if _may_write_several_rows(line)]
         chosen = next(iter(writers or between), None)
-        for text in rows[len(found) : row]:
-            key = text.strip(" -").partition(":")[0]
-            chosen = next((one for one in writers if key and f".{key}" in one.code + one.context), chosen)
-            found.append(chosen)
-        found += lines[following : following + 1]
-        previous = following
-    return found
+        for row in rows[len(row_lines) : row_index]:
+            if key := row.strip(" -").partition(":")[0]:
+                chosen = next((line for line in writers if f".{key}" in line.code + line.context), chosen)
+            row_lines.append(chosen)
+        row_lines += lines[line_index : line_index + 1]
+        previous_index = line_index
+    return row_lines
 
 
-def _writes_rows(line: Line) -> bool:
+def _may_write_several_rows(line: TemplateLine) -> bool:
     return bool(line.code) and (line.pieces[0] in ("", "- ") or bool(re.search(r"indent\b", line.code)))

@@ -1,4 +1,4 @@
-"""A chart's folder: its files, and the local charts that it depends on."""
+"""Describes a chart's folder: its files, and the local charts that it depends on."""
 
 import posixpath
 from collections.abc import Iterator
@@ -10,32 +10,32 @@ from podfit.render.layout import ProjectPaths, first_document, joined
 from podfit.syntax.tree import Node
 
 _OWN_FOLDERS = ("templates/", "charts/")
-_OWN_FILES = ("Chart.", "values", "requirements.")
+_OWN_FILE_PREFIXES = ("Chart.", "values", "requirements.")
 
 
-def is_chart(layout: ProjectPaths, folder: str) -> bool:
-    return layout.is_file(posixpath.join(folder, "Chart.yaml"))
+def is_chart(paths: ProjectPaths, folder: str) -> bool:
+    return paths.is_file(posixpath.join(folder, "Chart.yaml"))
 
 
-def local_dependency(layout: ProjectPaths, folder: str, dependency: Node) -> str | None:
-    """The folder that a `file://` repository names."""
+def local_dependency(paths: ProjectPaths, folder: str, dependency: Node) -> str | None:
+    """Return the folder of the chart that a `file://` repository names, if the project has it."""
     repository = dependency["repository"].text
     if not repository.startswith("file://"):
         return None
-    found = layout.folder(joined(folder, repository.removeprefix("file://")))
-    return found if found is not None and is_chart(layout, found) else None
+    target = paths.folder(joined(folder, repository.removeprefix("file://")))
+    return target if target is not None and is_chart(paths, target) else None
 
 
 class Chart(Struct, eq=False, dict=True):
-    layout: ProjectPaths
-    folder: str
+    """Answers questions about a chart of the project without rendering it."""
 
-    def file(self, name: str) -> str:
-        return posixpath.join(self.folder, name)
+    paths: ProjectPaths
+    folder: str
 
     @property
     def path(self) -> str:
-        return self.file("Chart.yaml")
+        """Return the path of the Chart.yaml."""
+        return self._path_of("Chart.yaml")
 
     @cached_property
     def metadata(self) -> Node:
@@ -47,53 +47,57 @@ class Chart(Struct, eq=False, dict=True):
 
     @cached_property
     def own_files(self) -> list[str]:
-        """Other manifests in its folder, such as examples, are not the chart's."""
-        start = len(self.file(""))
+        """Return the files that are not manifests in their own right, as the examples in its folder are."""
+        start = len(self._path_of(""))
         return [
             path
-            for path in self.layout.under(self.folder)
+            for path in self.paths.under(self.folder)
             if path.startswith(_OWN_FOLDERS, start)
-            or (path.startswith(_OWN_FILES, start) and "/" not in path[start:])
+            or (path.startswith(_OWN_FILE_PREFIXES, start) and "/" not in path[start:])
         ]
 
     @cached_property
     def subcharts(self) -> list[str]:
-        return list(self._subcharts())
+        """Return the folders of the charts in charts/, and of those behind `file://`."""
+        return list(self._subchart_folders())
 
     @cached_property
     def family(self) -> dict[str, "Chart"]:
-        """Itself and its subcharts at any depth, by folder."""
-        found, pending = {self.folder: self}, list(self.subcharts)
+        """Return this chart and its subcharts at any depth, by folder."""
+        charts, pending = {self.folder: self}, list(self.subcharts)
         while pending:
-            if (folder := pending.pop()) not in found:
-                found[folder] = Chart(self.layout, folder)
-                pending += found[folder].subcharts
-        return found
+            if (folder := pending.pop()) not in charts:
+                charts[folder] = Chart(self.paths, folder)
+                pending += charts[folder].subcharts
+        return charts
 
     @cached_property
     def inputs(self) -> frozenset[str]:
-        groups = ((one.path, *one.archives, *self.layout.under(one.folder)) for one in self.family.values())
-        return frozenset().union(*groups)
-
-    @property
-    def archives(self) -> list[str]:
-        """Usually ignored by git, and so not listed."""
-        return [path for path in self._vendored if path.endswith(".tgz")]
+        """Return the listed files of this chart and its subcharts, and their archives."""
+        inputs: set[str] = set()
+        for chart in self.family.values():
+            # Archives are usually ignored by git, and so not listed.
+            archives = (path for path in chart._vendored_paths if path.endswith(".tgz"))
+            inputs.update([chart.path], archives, self.paths.under(chart.folder))
+        return frozenset(inputs)
 
     @cached_property
-    def _vendored(self) -> list[str]:
-        return [self.file(f"charts/{name}") for name in self.layout.names_in(self.file("charts"))]
+    def _vendored_paths(self) -> list[str]:
+        return [self._path_of(f"charts/{name}") for name in self.paths.names_in(self._path_of("charts"))]
 
-    def _subcharts(self) -> Iterator[str]:
-        for path in self._vendored:
-            if (folder := self.layout.folder(path)) is not None and is_chart(self.layout, folder):
+    def _subchart_folders(self) -> Iterator[str]:
+        for path in self._vendored_paths:
+            if (folder := self.paths.folder(path)) is not None and is_chart(self.paths, folder):
                 yield folder
-        listing = self.metadata
-        if listing["apiVersion"].text != "v2":
-            listing = self._parsed(self.file("requirements.yaml")) or listing
-        for dependency in listing["dependencies"].items:
-            if (folder := local_dependency(self.layout, self.folder, dependency)) is not None:
+        requirements = self.metadata
+        if requirements["apiVersion"].text != "v2":
+            requirements = self._parsed(self._path_of("requirements.yaml")) or requirements
+        for dependency in requirements["dependencies"].items:
+            if (folder := local_dependency(self.paths, self.folder, dependency)) is not None:
                 yield folder
+
+    def _path_of(self, name: str) -> str:
+        return posixpath.join(self.folder, name)
 
     def _parsed(self, path: str) -> Node:
-        return first_document(path, self.layout.text(path))
+        return first_document(path, self.paths.text(path))

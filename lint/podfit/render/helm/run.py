@@ -8,66 +8,68 @@ from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.render.helm.chart import Chart
-from podfit.render.helm.spans import ChartFiles, TemplateSource
+from podfit.render.helm.spans import ReleaseSources, TemplateSource
 from podfit.render.helm.staging import ABSENT_TEMPLATE, ChartStager, StagedChart
 from podfit.render.helm.templates import made_repeatable
-from podfit.render.helm.values import Values
+from podfit.render.helm.values import ReleaseValues
 from podfit.render.layout import NotRendered, first_document
 from podfit.render.output import scalars, skipped
 from podfit.render.programs import Programs
-from podfit.render.requests import HelmRequest, Parameter
+from podfit.render.requests import HelmRequest
 from podfit.render.stage import Stage, as_yaml
 from podfit.syntax.parse import parse_documents, split_documents
 from podfit.syntax.resource import Contents, resources_in
+from podfit.syntax.tree import Node
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?")
-_BLANK_PART = re.compile(r"^(?=[/:@])|(?<=[/:@])(?=[:@]|$)|(?<=[^:]/)(?=/)")
-_SOURCE = re.compile(r"\s*---\s+# Source: ([^\r\n]*)")
+_BLANK_IMAGE_PART = re.compile(r"^(?=[/:@])|(?<=[/:@])(?=[:@]|$)|(?<=[^:]/)(?=/)")
+_SOURCE_COMMENT = re.compile(r"\s*---\s+# Source: ([^\r\n]*)")
+_STUB_OUTPUT = re.compile(rf"^# Source: .*/(.+)/{ABSENT_TEMPLATE}", re.MULTILINE)
 
 
 def render_release(chart: Chart, release: HelmRequest, programs: Programs) -> Contents:
-    stage = Stage(chart.layout)
+    """Return the objects of a release, or the reason why it is skipped."""
+    stage = Stage(chart.paths)
     try:
-        program = programs.find("helm")
-        staged = ChartStager(stage).stage(chart.folder, "chart")
-        arguments = list(_arguments(release, stage))
-        try:
-            text = programs.render(program, arguments, stage.staged)
-        except NotRendered as error:
-            raise NotRendered(f"{error}; {_next_step(staged, release)}") from None
-        if needed := re.findall(rf"^# Source: .*/(.+)/{ABSENT_TEMPLATE}", text, re.MULTILINE):
-            raise NotRendered(_vendoring_advice(needed))
+        staged_chart, output = _run_helm(release, stage, programs)
     except NotRendered as reason:
         return skipped(chart.path, f"{reason} ({release.by.message})" if release.by else str(reason))
-    layers = [first_document(v, stage.text(v)) if isinstance(v, str) else v for v in release.values]
-    values = Values(
-        staged, [*layers, *map(Parameter.as_values, release.parameters)], release.without_defaults
-    )
-    by = release.by or Label(chart.metadata["name"].span, "rendered with the chart's default values")
-    contents = _read(text, ChartFiles(staged, values), chart, replace(release, by=by))
-    if not release.by:
-        _leave_blanks_open(contents)
-    return contents
+    layers = [
+        first_document(layer, stage.text(layer)) if isinstance(layer, str) else layer
+        for layer in release.values
+    ]
+    layers += (parameter.as_values() for parameter in release.parameters)
+    values = ReleaseValues(staged_chart, layers, release.without_defaults)
+    return _read_output(output, ReleaseSources(staged_chart, values), chart, release)
 
 
-def _leave_blanks_open(contents: Contents) -> None:
-    """Defaults often leave the repository or the tag for whoever installs the chart to set."""
-    for resource in contents.resources:
-        for way, scalar in scalars(resource.node):
-            if way[-1] == "image":
-                scalar.text = _BLANK_PART.sub("<unset>", scalar.text)
+def _run_helm(release: HelmRequest, stage: Stage, programs: Programs) -> tuple[StagedChart, str]:
+    program, stager = programs.find("helm"), ChartStager(stage)
+    chart = stager.stage(release.folder, "chart")
+    arguments = list(_stage_arguments(release, stage))
+    stager.add_requested_files(arguments)
+    try:
+        output = programs.render(program, arguments, stage.staged)
+    except NotRendered as error:
+        raise NotRendered(f"{error}; {_next_step(chart, release)}") from None
+    if needed_dependencies := _STUB_OUTPUT.findall(output):
+        raise NotRendered(_vendoring_advice(needed_dependencies))
+    return chart, output
 
 
-def _arguments(release: HelmRequest, stage: Stage) -> Iterator[str]:
-    """Users' text only ever follows a flag's `=`, and their files go by names of ours."""
+def _stage_arguments(release: HelmRequest, stage: Stage) -> Iterator[str]:
+    """Yield helm's arguments, and stage the files that they name.
+
+    A user's text only ever follows a flag's `=`, so that it cannot become a flag or a URL.
+    """
     yield release.name if _RELEASE_NAME.fullmatch(release.name) else "release-name"
     yield "./stage/chart"
     yield f"--namespace={release.namespace or 'default'}"
     yield from release.flags
     if release.without_defaults:
         stage.put("chart/values.yaml", "")
-    for number, one in enumerate(release.values):
-        data = stage.read(one) if isinstance(one, str) else as_yaml(one).encode("utf-8", "replace")
+    for number, layer in enumerate(release.values):
+        data = stage.read(layer) if isinstance(layer, str) else as_yaml(layer).encode("utf-8", "replace")
         stage.put(f"values-{number}.yaml", made_repeatable(data))
         yield f"--values=stage/values-{number}.yaml"
     for number, parameter in enumerate(release.parameters):
@@ -79,6 +81,7 @@ def _arguments(release: HelmRequest, stage: Stage) -> Iterator[str]:
             stage.put(f"file-{number}", stage.read(text))
             text = f"stage/file-{number}"
         elif not (text.startswith("{") and text.endswith("}")):
+            # Outside a list in braces, a bare comma would start another assignment.
             text = re.sub(r"(?<!\\),", r"\\,", text)
         yield f"{parameter.flag}={parameter.name}={text}"
 
@@ -93,22 +96,40 @@ def _vendoring_advice(names: list[str]) -> str:
     return f"charts/ lacks the dependency {', '.join(dict.fromkeys(names))}; run `helm dependency build`"
 
 
-def _read(text: str, shared: ChartFiles, chart: Chart, release: HelmRequest) -> Contents:
-    contents, name, trail = Contents(), "", (release.by,) if release.by else ()
-    for start, end in split_documents(text):
-        piece = text[start:end]
-        name = found[1] if (found := _SOURCE.match(piece)) else name
-        source = TemplateSource(piece, name, shared)
-        place = source.start
-        if matches(chart.layout.files.exclude, place.path):
+def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: HelmRequest) -> Contents:
+    by = release.by or Label(chart.metadata["name"].span, "rendered with the chart's default values")
+    contents, template_name = Contents(), ""
+    for start, end in split_documents(output):
+        text = output[start:end]
+        # A document with no such comment comes from the same template as the one before it.
+        if comment := _SOURCE_COMMENT.match(text):
+            template_name = comment[1]
+        source = TemplateSource(text, template_name, sources)
+        path = source.start.path
+        if matches(chart.paths.files.exclude, path):
             continue
-        for document in parse_documents(piece, source):
+        for document in parse_documents(text, source):
             if document.error:
                 reason = f"what it renders cannot be read: {document.error.reason}"
-                contents.observations.append(Skipped(place.path, reason, render=True))
-            for resource in resources_in(document.root, place.path, shared.owner_files):
-                source.note_origins(resource.node)
-                contents.resources.append(replace(resource, trail=trail, default_namespace=release.namespace))
+                contents.observations.append(Skipped(path, reason, render=True))
+            for resource in resources_in(document.root, path, sources.owner_files):
+                _finish_new_tree(resource.node, source, has_default_values=release.by is None)
+                contents.resources.append(replace(resource, trail=(by,), default_namespace=release.namespace))
     if not (contents.resources or contents.observations):
         return skipped(chart.path, "a chart that renders no workloads with these values", render=False)
     return contents
+
+
+def _finish_new_tree(root: Node, source: TemplateSource, *, has_default_values: bool) -> None:
+    """Give images and selectors their origins. The tree was just parsed, so nothing shares it yet."""
+    images = []
+    for keys, scalar in scalars(root):
+        if keys[-1] == "image":
+            scalar.origins = source.image_origins(scalar)
+            images.append(scalar)
+        elif keys[-2:-1] == ("nodeSelector",):
+            scalar.origins = source.selector_origins(keys[-1], scalar)
+    if has_default_values:
+        # Defaults often leave the repository or the tag for whoever installs the chart to set.
+        for image in images:
+            image.text = _BLANK_IMAGE_PART.sub("<unset>", image.text)

@@ -3,129 +3,155 @@
 import re
 from functools import cached_property, lru_cache
 
+from podfit.model.record import replace
 from podfit.model.span import Label, Span
 from podfit.render.helm.alignment import align
 from podfit.render.helm.staging import StagedChart
-from podfit.render.helm.templates import GoTemplate, Line, with_calls_expanded
-from podfit.render.helm.values import Values
-from podfit.render.output import scalars
+from podfit.render.helm.templates import GoTemplate, TemplateLine, with_calls_expanded
+from podfit.render.helm.values import KeyPath, ReleaseValues
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 
-# More than any difference in the text around two images.
+# One matching value outweighs any difference in the text around two images.
 _VALUE_BONUS = 4
 
 
 @lru_cache(maxsize=1024)
-def _template(path: str, text: str) -> GoTemplate:
+def _parsed_template(path: str, text: str) -> GoTemplate:
     return GoTemplate(TextFile(path, text))
 
 
-def _whole(line: Line) -> Span:
+def _line_span(line: TemplateLine) -> Span:
     written = line.file.line(line.number).rstrip()
-    first = len(written) - len(written.lstrip())
-    return Span(line.file.path, line.number, first + 1, line.number, len(written) + 1)
+    return Span(
+        path=line.file.path,
+        line=line.number,
+        column=_indent(written) + 1,
+        end_line=line.number,
+        end_column=len(written) + 1,
+    )
 
 
-class ChartFiles:
-    """What the documents of one render share."""
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
-    def __init__(self, chart: StagedChart, values: Values) -> None:
+
+class ReleaseSources:
+    """Holds the templates and the values that all documents of one render come from."""
+
+    def __init__(self, chart: StagedChart, values: ReleaseValues) -> None:
         self.chart = chart
         self.values = values
 
     @cached_property
     def owner_files(self) -> frozenset[str]:
-        return frozenset(
-            (*(file.path for file in self._templates), *(c.place.path for c in self.chart.family()))
-        )
+        """Return the files that a finding about one of the documents may point into."""
+        template_paths = (file.path for file in self._templates)
+        return frozenset((*template_paths, *(chart.place.path for chart in self.chart.family())))
 
     @cached_property
-    def definitions(self) -> dict[str, list[Line]]:
-        # A parent's definition wins over a subchart's.
-        defining = (file for file in reversed(self._templates) if "define" in file.text)
-        return {name: body for f in defining for name, body in _template(f.path, f.text).definitions.items()}
+    def definitions(self) -> dict[str, list[TemplateLine]]:
+        """Return the lines of each named template. A parent's definition wins over a subchart's."""
+        definitions = {}
+        for file in reversed(self._templates):
+            if "define" in file.text:
+                definitions.update(_parsed_template(file.path, file.text).definitions)
+        return definitions
 
     @cached_property
     def _templates(self) -> list[TextFile]:
-        local = (chart for chart in self.chart.family() if chart.folder is not None)
-        return [chart.file(name) for chart in local for name in chart.files if name.startswith("templates/")]
+        charts = (chart for chart in self.chart.family() if chart.folder is not None)
+        return [chart.file(name) for chart in charts for name in chart.files if name.startswith("templates/")]
 
 
 class TemplateSource:
-    """The source of one rendered document. `name` is what helm's `# Source:` comment says."""
+    """Gives the spans of one rendered document. A "row" is a line of the output, not of a template."""
 
-    def __init__(self, text: str, name: str, shared: ChartFiles) -> None:
+    def __init__(self, text: str, template_name: str, sources: ReleaseSources) -> None:
+        """`template_name` is what helm's `# Source:` comment says."""
         self.text = text
         self._output = TextFile("", text)
-        self._shared = shared
-        chart, parts = shared.chart, name.split("/")[1:]
-        # The subchart's place in the values.
-        self.scope: tuple[str, ...] = ()
+        self._sources = sources
+        # These keys lead to the values of the subchart that has the template.
+        self._scope: KeyPath = ()
+        chart, parts = sources.chart, template_name.split("/")[1:]
         while len(parts) > 2 and parts[0] == "charts" and parts[1] in chart.subcharts:
-            chart, self.scope, parts = chart.subcharts[parts[1]], (*self.scope, parts[1]), parts[2:]
+            self._scope += (parts[1],)
+            chart, parts = chart.subcharts[parts[1]], parts[2:]
         name = "/".join(parts)
         self._file = chart.file(name) if chart.folder is not None and name in chart.files else None
+        # Whatever cannot be traced to a line stands here.
         self.start = Span(self._file.path) if self._file else chart.place
 
     def span(self, start: int, end: int) -> Span:
         place = self._output.span(start, end)
-        line = self._line(place.line)
+        line = self._line_of(place.line)
         if line is None:
             return self.start
-        if including := self._including(line, place.line):
-            return _whole(including)
+        if include_line := self._include_line(line, place.line):
+            return _line_span(include_line)
+        whole_line = _line_span(line)
+        if not line.pieces[0]:
+            return whole_line
         written, row = line.file.line(line.number).rstrip(), self._output.line(place.line)
-        first, last = len(written) - len(written.lstrip()), len(written)
-        column = max(place.column - 1 - (len(row) - len(row.lstrip())), 0)
+        offset = max(place.column - 1 - _indent(row), 0)
         piece = self.text[start:end].partition("\n")[0]
-        if written.startswith(row.lstrip()[:column], first) and first + column < last and line.pieces[0]:
-            first += column
-            if piece and written.startswith(piece, first):
-                last = first + len(piece)
-        elif piece and (found := written.find(piece)) >= 0 and line.pieces[0]:
-            first, last = found, found + len(piece)
-        return Span(line.file.path, line.number, first + 1, line.number, last + 1)
+        first = _indent(written) + offset
+        if written.lstrip().startswith(row.lstrip()[:offset]) and first < len(written):
+            # The line starts as the row does, so the piece, or the action that wrote it, comes next.
+            last = first + len(piece) if piece and written.startswith(piece, first) else len(written)
+        elif piece and piece in written:
+            first = written.index(piece)
+            last = first + len(piece)
+        else:
+            return whole_line
+        return replace(whole_line, column=first + 1, end_column=last + 1)
 
-    def note_origins(self, root: Node) -> None:
-        """Give images and selectors the lines of the values that they came from."""
-        for way, scalar in scalars(root):
-            is_image = way[-1] == "image"
-            if not (is_image or way[-2:-1] == ("nodeSelector",)):
-                continue
-            row, values = self._output.span(scalar.start, scalar.start).line, self._shared.values
-            line = self._line(row) or Line(TextFile(self.start.path, ""), 1, None, ("", ""), "?", "", False)
-            if line.code and is_image:
-                scalar.origins = values.of_image(scalar.text, line, self.scope)
-            elif line.code:
-                scalar.origins = values.of_selector(way[-1], scalar.text, line, self.scope)
-            if self._including(line, row):
-                scalar.origins = (Label(_whole(line), "the image is written here"), *scalar.origins)
+    def image_origins(self, image: Node) -> tuple[Label, ...]:
+        """Return the lines of the helper file and of the values that a rendered image comes from."""
+        row, line = self._writing_line(image)
+        origins = self._sources.values.image_origins(image.text, line, self._scope) if line.code else ()
+        if self._include_line(line, row):
+            return (Label(_line_span(line), "the image is written here"), *origins)
+        return origins
 
-    def _including(self, line: Line, row: int) -> Line | None:
-        """Many pods may share a helper file's image, so each is told on its own `include`."""
+    def selector_origins(self, key: str, value: Node) -> tuple[Label, ...]:
+        """Return the line of the values that an entry of a rendered nodeSelector comes from."""
+        _, line = self._writing_line(value)
+        return self._sources.values.selector_origins(key, value.text, line, self._scope) if line.code else ()
+
+    def _writing_line(self, scalar: Node) -> tuple[int, TemplateLine]:
+        """Return the scalar's row and the line that wrote it. An unknown line counts as one action."""
+        row = self._output.span(scalar.start, scalar.start).line
+        if line := self._line_of(row):
+            return row, line
+        return row, TemplateLine(TextFile(self.start.path, ""), number=1, pieces=("", ""), code="?")
+
+    def _include_line(self, line: TemplateLine, row: int) -> TemplateLine | None:
+        """Return the `include` that brings an image in from a helper file, since many pods may share that."""
         if line.caller is None or line.file.path == line.caller.file.path:
             return None
-        is_image = self._output.line(row).lstrip(" -").startswith("image:")
-        has_own_kind = is_image and any(
-            one and not one.caller and one.pieces[0].startswith("kind:") for one in self._lines
-        )
-        return line.caller if has_own_kind else None
+        if not self._output.line(row).lstrip(" -").startswith("image:"):
+            return None
+        # If the helper writes the whole object, then its line is this object's own.
+        own_lines = (other for other in self._lines if other and not other.caller)
+        return line.caller if any(other.pieces[0].startswith("kind:") for other in own_lines) else None
 
-    def _line(self, row: int) -> Line | None:
+    def _line_of(self, row: int) -> TemplateLine | None:
         return self._lines[row - 1] if row <= len(self._lines) else None
 
     @cached_property
-    def _lines(self) -> list[Line | None]:
+    def _lines(self) -> list[TemplateLine | None]:
+        """Return the template's line for each row."""
         if self._file is None:
             return []
-        lines = _template(self._file.path, self._file.text).lines
+        lines = _parsed_template(self._file.path, self._file.text).lines
         rows = re.split(r"\r\n?|\n", self.text)
-        return align(rows, with_calls_expanded(lines, self._shared.definitions), self._bonus)
+        return align(rows, with_calls_expanded(lines, self._sources.definitions), self._bonus)
 
-    def _bonus(self, line: Line, row: str) -> int:
-        """Of two `image:` lines in the branches of an `if`, prefer the one whose values are in the row."""
+    def _bonus(self, line: TemplateLine, row: str) -> int:
+        """Favour, of two `image:` lines in the branches of an `if`, the one whose values are in the row."""
         if not row.startswith(("image:", "- image:")):
             return 0
         image = row.partition(":")[2].strip(" \"'")
-        return _VALUE_BONUS * max(self._shared.values.agreement(line.code, self.scope, image) + 1, 0)
+        return _VALUE_BONUS * max(self._sources.values.agreement(line.code, self._scope, image) + 1, 0)

@@ -1,7 +1,8 @@
-"""Go templates, read just far enough to tell which line writes what."""
+"""Reads Go templates just far enough to tell which line writes what."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
 from podfit.model.record import Record, replace
 from podfit.syntax.text import TextFile
@@ -10,8 +11,9 @@ _STRING = r""""(?:[^"\\\n]|\\.|(?!))*+"|`[^`]*+`"""
 _ACTION = re.compile(
     rf"\{{\{{-?\s*+(/\*.*?\*/|(?:{_STRING}|(?!-?\}}\}}|\{{\{{).|(?!))*+)\s*-?\}}\}}", re.DOTALL
 )
-_BLOCKS = ("if", "range", "with", "define", "block")
-_SILENT = re.compile(r"(?:if|else|end|range|with|define|block|break|continue)\b|/\*|\$\w*\s*:?=")
+_BLOCK_KEYWORDS = ("if", "range", "with", "define", "block")
+# These actions write nothing themselves.
+_SILENT_ACTION = re.compile(r"(?:if|else|end|range|with|define|block|break|continue)\b|/\*|\$\w*\s*:?=")
 _CALL = re.compile(r"""(?:include|template)\s+"([^"]+)\"""")
 _INDENT = re.compile(r"\bn?indent\s+(\d{1,3})\b")
 _MAX_LINES = 20_000
@@ -27,119 +29,138 @@ _REPEATABLE = {
     "shuffle": "toString",
     "now": "(toDate `2006` `2000`)",
 }
-_VARYING = re.compile(rf"{_STRING}|(?<![\w.$])({'|'.join(_REPEATABLE)})\b")
+# Strings are matched too, so that a word inside one is left alone.
+_VARYING_CALL = re.compile(rf"{_STRING}|(?<![\w.$])({'|'.join(_REPEATABLE)})\b")
 
 
 def made_repeatable(data: bytes) -> bytes:
-    """The template with fixed stand-ins for chance and the clock, line for line."""
+    """Return the template with fixed values in place of random ones and of the time. No line moves."""
 
-    def in_action(action: re.Match[str]) -> str:
-        return _VARYING.sub(lambda word: _REPEATABLE[word[1]] if word[1] else word[0], action[0])
+    def repeatable_action(action: re.Match[str]) -> str:
+        return _VARYING_CALL.sub(lambda word: _REPEATABLE[word[1]] if word[1] else word[0], action[0])
 
     if not any(name.encode() in data for name in _REPEATABLE):
         return data
-    return _ACTION.sub(in_action, data.decode("latin-1")).encode("latin-1")
+    return _ACTION.sub(repeatable_action, data.decode("latin-1")).encode("latin-1")
 
 
-class Line(Record):
-    """A line of a template that writes something."""
+class TemplateLine(Record):
+    """Describes a line of a template that writes something."""
 
     file: TextFile
     number: int
-    # In the output. None where it cannot be told.
-    indent: int | None
-    # The text around its actions; one piece if it has none.
+    # These are the texts around the line's actions. A line with no action is one piece.
     pieces: tuple[str, ...]
-    # What its actions say.
+    # This is the code of all its actions.
     code: str
-    # What the `with` and `range` around it say.
-    context: str
-    repeats: bool
-    # For a line of a named template: the line of the rendered file that includes it.
-    caller: "Line | None" = None
+    # This is its indent in the output, or None if that cannot be told.
+    indent: int | None = None
+    # This is the code of the `with` and `range` blocks around it.
+    context: str = ""
+    # A line repeats if it is inside a `range`.
+    repeats: bool = False
+    # For a line of a named template, this is the line of the rendered file that includes it.
+    caller: "TemplateLine | None" = None
 
 
 def lines_in_blocks(file: TextFile) -> set[int]:
-    """Those that only some values, or only some callers, make the template write."""
+    """Return the numbers of the lines that the template writes only for some values or some callers."""
     return GoTemplate(file).in_blocks
 
 
 class GoTemplate:
+    """Splits a template into the lines that write something, and those of its named templates."""
+
     def __init__(self, file: TextFile) -> None:
-        self.lines: list[Line] = []
-        self.definitions: dict[str, list[Line]] = {}
+        self.lines: list[TemplateLine] = []
+        self.definitions: dict[str, list[TemplateLine]] = {}
         self.in_blocks: set[int] = set()
         self._file = file
-        # Each open block's keyword and argument.
+        # This holds the keyword and the code of each open block.
         self._blocks: list[tuple[str, str]] = []
+        # These describe the line that is being read.
         self._pieces, self._codes, self._number = [""], list[str](), 1
-        self._writes = False
+        self._has_writing_action = False
         position = 0
         for action in _ACTION.finditer(file.text):
-            self._text(file.text[position : action.start()])
-            self._action(action[1].strip())
-            if breaks := action[0].count("\n"):
-                self._end_line(breaks)
+            self._add_text(file.text[position : action.start()])
+            self._add_action(action[1].strip())
+            if line_breaks := action[0].count("\n"):
+                self._end_line(line_breaks)
             position = action.end()
-        self._text(file.text[position:] + "\n")
+        self._add_text(file.text[position:] + "\n")
 
-    def _text(self, text: str) -> None:
-        *ended, rest = text.split("\n")
-        for piece in ended:
+    def _add_text(self, text: str) -> None:
+        *ended_pieces, rest = text.split("\n")
+        for piece in ended_pieces:
             self._pieces[-1] += piece
             self._end_line(1)
         self._pieces[-1] += rest
 
-    def _action(self, code: str) -> None:
-        if not _SILENT.match(code):
-            self._writes = True
-        if self._writes or "".join(self._pieces).strip():
+    def _add_action(self, code: str) -> None:
+        if not _SILENT_ACTION.match(code):
+            self._has_writing_action = True
+        if self._has_writing_action or "".join(self._pieces).strip():
             self._pieces.append("")
             self._codes.append(code)
         keyword = re.split(r"\W", code, maxsplit=1)[0]
-        if keyword in _BLOCKS:
+        if keyword in _BLOCK_KEYWORDS:
             self._blocks.append((keyword, code))
         elif keyword == "end" and self._blocks:
             if self._blocks[-1][0] == "define":
                 self._end_line(0)
             self._blocks.pop()
 
-    def _end_line(self, breaks: int) -> None:
+    def _end_line(self, line_breaks: int) -> None:
         pieces, first = self._pieces, self._pieces[0]
-        if self._writes or "".join(pieces).strip():
+        if self._has_writing_action or "".join(pieces).strip():
             pieces[0] = first.lstrip()
             pieces[-1] = pieces[-1].rstrip()
-            context = " ".join(code for keyword, code in self._blocks if keyword in ("with", "range"))
-            repeats = any(keyword == "range" for keyword, _ in self._blocks)
-            indent, code = len(first) - len(first.lstrip()), " ".join(self._codes)
-            self._body().append(Line(self._file, self._number, indent, tuple(pieces), code, context, repeats))
+            line = TemplateLine(
+                file=self._file,
+                number=self._number,
+                pieces=tuple(pieces),
+                code=" ".join(self._codes),
+                indent=len(first) - len(first.lstrip()),
+                context=" ".join(code for keyword, code in self._blocks if keyword in ("with", "range")),
+                repeats=any(keyword == "range" for keyword, _ in self._blocks),
+            )
+            self._current_body().append(line)
         if self._blocks:
             self.in_blocks.add(self._number)
-        self._pieces, self._codes, self._writes = [""], [], False
-        self._number += breaks
+        self._pieces, self._codes, self._has_writing_action = [""], [], False
+        self._number += line_breaks
 
-    def _body(self) -> list[Line]:
+    def _current_body(self) -> list[TemplateLine]:
         for keyword, code in self._blocks:
             if keyword == "define":
                 return self.definitions.setdefault(code.removeprefix("define").strip(' "`'), [])
         return self.lines
 
 
-def with_calls_expanded(lines: Iterable[Line], definitions: Mapping[str, list[Line]]) -> list[Line]:
-    """A line that only includes a named template is followed by that template's lines."""
+def with_calls_expanded(
+    lines: Iterable[TemplateLine], definitions: Mapping[str, list[TemplateLine]]
+) -> list[TemplateLine]:
+    """Return the lines, with a named template's lines after each line that only includes it."""
 
     def expand(
-        lines: Iterable[Line], shift: int | None, repeats: bool, way: tuple[str, ...], caller: Line | None
-    ) -> Iterator[Line]:
+        lines: Iterable[TemplateLine],
+        shift: int | None,
+        repeats: bool,
+        open_calls: tuple[str, ...],
+        caller: TemplateLine | None,
+    ) -> Iterator[TemplateLine]:
         for line in lines:
             indent = None if shift is None or line.indent is None else shift + line.indent
             yield replace(line, indent=indent, repeats=repeats or line.repeats, caller=caller)
             call, indented = _CALL.search(line.code), _INDENT.search(line.code)
-            if not call or call[1] in way or len(way) > _MAX_CALL_DEPTH:
+            if not call or call[1] in open_calls or len(open_calls) > _MAX_CALL_DEPTH:
                 continue
             if indented or not any(line.pieces):
-                inner = shift + int(indented[1]) if indented and shift is not None else None
+                inner_shift = shift + int(indented[1]) if indented and shift is not None else None
                 body = definitions.get(call[1], ())
-                yield from expand(body, inner, repeats or line.repeats, (*way, call[1]), caller or line)
+                yield from expand(
+                    body, inner_shift, repeats or line.repeats, (*open_calls, call[1]), caller or line
+                )
 
-    return [line for line, _ in zip(expand(lines, 0, False, (), None), range(_MAX_LINES), strict=False)]
+    return list(islice(expand(lines, shift=0, repeats=False, open_calls=(), caller=None), _MAX_LINES))

@@ -1,1 +1,1 @@
-"""Builds an overlay with kustomize, and maps the output back to its bases and patches."""
+"""Builds kustomizations with kustomize, and traces the output back to bases and patches."""

@@ -1,4 +1,4 @@
-"""What one kustomization file names. Every field from which kustomize loads something is listed here."""
+"""Reads what one kustomization names. Every field from which kustomize loads something is listed here."""
 
 import posixpath
 import re
@@ -18,7 +18,7 @@ KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
 ReferenceRole = Literal["resource", "component", "patch", "plugin", "data", "secret"]
 
 _GENERATOR_FIELDS = ("files.*", "envs.*", "env")
-# In the order in which kustomize applies them.
+# The fields stand in the order in which kustomize applies them.
 _FIELDS: Mapping[str, ReferenceRole] = {
     "resources.*": "resource",
     "bases.*": "resource",
@@ -56,11 +56,14 @@ _WORD = re.compile(r"[\w./-]+")
 
 
 class Reference(Record):
+    """Describes one file, folder or URL that a kustomization or a plugin's config names."""
+
     node: Node
-    use: ReferenceRole
-    # A generator's file may be written KEY=PATH.
-    key: str
+    role: ReferenceRole
+    # This is the path or the URL, or the whole text of an inline patch or config.
     written: str
+    # A generator's file may be written KEY=PATH. This is then "KEY=".
+    key_prefix: str = ""
     is_inline: bool = False
 
     @property
@@ -69,10 +72,12 @@ class Reference(Record):
 
 
 class Kustomization(Record, eq=False, order=False, dict=True):
+    """Holds one kustomization file, or what a deploying object has made of it."""
+
     path: str
     root: Node
     references: tuple[Reference, ...]
-    # The document that does not parse, if any.
+    # This is the file's document if it does not parse.
     broken: Document | None = None
 
     @cached_property
@@ -88,39 +93,40 @@ class Kustomization(Record, eq=False, order=False, dict=True):
         return cls(path, root, tuple(_references(root, _FIELDS)))
 
 
-def kustomization_in(layout: ProjectPaths, folder: str) -> Kustomization | None:
+def kustomization_in(paths: ProjectPaths, folder: str) -> Kustomization | None:
     for name in KUSTOMIZATION_NAMES:
         path = posixpath.join(folder, name)
-        if layout.is_file(path) and (found := _parse(path, layout.text(path))):
-            return found
+        if paths.is_file(path) and (kustomization := _parse(path, paths.text(path))):
+            return kustomization
     return None
 
 
 def plugin_references(config: Node) -> Iterator[Reference]:
+    """Yield what the config of a built-in plugin names."""
     return _references(config, _PLUGIN_FIELDS)
 
 
 @lru_cache(maxsize=4096)
 def _parse(path: str, text: str) -> Kustomization | None:
-    found, file = documents(path, text), TextFile(path, text)
-    root = found[0].root if found else Map(file, 0, 0, {}, {})
-    if found and found[0].error:
-        # While it is being edited, its bases and patches must not be taken for finished objects.
+    document = next(iter(documents(path, text)), None)
+    root = document.root if document else Map(TextFile(path, text), 0, 0, {}, {})
+    if document and document.error:
+        # Any word may be a path. While the file is being edited, its patches must not pass for whole objects.
         words = (word for word in _WORD.findall(text) if word.strip("./"))
-        guesses = tuple(Reference(with_text(root, word), "resource", "", word) for word in words)
-        return Kustomization(path, root, guesses, found[0])
+        guesses = tuple(Reference(with_text(root, word), "resource", word) for word in words)
+        return Kustomization(path, root, guesses, broken=document)
     # Flux's own Kustomization is often kept under this name too.
     group, slash, _ = root["apiVersion"].text.partition("/")
     return None if slash and group != KUSTOMIZE_GROUP else Kustomization.of(path, root)
 
 
 def _references(root: Node, fields: Mapping[str, ReferenceRole]) -> Iterator[Reference]:
-    for pattern, use in fields.items():
+    for pattern, role in fields.items():
         for node in select(root, pattern):
-            if text := node.text:
-                key, equals, rest = text.partition("=")
-                if equals and pattern.endswith("files.*"):
-                    yield Reference(node, use, f"{key}=", rest)
-                else:
-                    inline = pattern in _MAY_BE_INLINE and ("\n" in text or text.startswith("{"))
-                    yield Reference(node, use, "", text, inline)
+            text = node.text
+            key, equals, path = text.partition("=")
+            if equals and pattern.endswith("files.*"):
+                yield Reference(node, role, path, key_prefix=f"{key}=")
+            elif text:
+                is_inline = pattern in _MAY_BE_INLINE and ("\n" in text or text.startswith("{"))
+                yield Reference(node, role, text, is_inline=is_inline)

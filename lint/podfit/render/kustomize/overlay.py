@@ -1,4 +1,4 @@
-"""A kustomization with all that it draws in, and whatever keeps it from being built offline."""
+"""Follows a kustomization to all that it uses, and finds whatever keeps it from being built offline."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -18,21 +18,18 @@ from podfit.syntax.tree import Node
 
 _MAX_VISITS = 2_000
 _MAX_DEPTH = 50
+_BUILTIN_TRANSFORMERS = (
+    "Annotations Hash ImageTag Label Namespace Patch PatchJson6902 PatchStrategicMerge Prefix PrefixSuffix "
+    "Replacement ReplicaCount Suffix ValueAdd"
+)
 _BUILTIN_KINDS = frozenset(
-    f"{name}Transformer"
-    for name in (
-        *("Annotations", "Hash", "ImageTag", "Label", "Namespace", "Patch", "PatchJson6902"),
-        *(
-            "PatchStrategicMerge",
-            "Prefix",
-            "PrefixSuffix",
-            "Replacement",
-            "ReplicaCount",
-            "Suffix",
-            "ValueAdd",
-        ),
+    (
+        "ConfigMapGenerator",
+        "SecretGenerator",
+        *(f"{name}Transformer" for name in _BUILTIN_TRANSFORMERS.split()),
     )
-) | {"ConfigMapGenerator", "SecretGenerator"}
+)
+# A kustomization with no other fields than these passes its resources on unchanged.
 _LISTING_FIELDS = frozenset(("apiVersion", "kind", "metadata", "resources", "bases"))
 _CHANGING_FIELDS = (
     *("patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "transformers"),
@@ -41,26 +38,28 @@ _CHANGING_FIELDS = (
 
 
 class Layer(Record):
-    """A kustomization or a built-in plugin's config, and the positions in `bases` that it acts on."""
+    """Holds a kustomization or a built-in plugin's config as one step of a build."""
 
     root: Node
     folder: str
+    # The layer acts on the files at these positions of `Overlay.bases`.
     scope: range
     is_plugin: bool = False
 
 
 class KustomizationIndex:
-    """The project's kustomizations, each read once however many overlays use it."""
+    """Reads each kustomization of the project once, however many overlays use it."""
 
-    def __init__(self, layout: ProjectPaths) -> None:
-        self.layout = layout
+    def __init__(self, paths: ProjectPaths) -> None:
+        self.paths = paths
         self._by_folder: dict[str, Kustomization | None] = {}
         self._overlays: dict[str, Overlay] = {}
         self._targets: dict[tuple[str, str], tuple[str | None, Kustomization | None]] = {}
 
     def at(self, folder: str) -> Kustomization | None:
+        """Return the kustomization in a folder, if it has one."""
         if folder not in self._by_folder:
-            self._by_folder[folder] = kustomization_in(self.layout, folder)
+            self._by_folder[folder] = kustomization_in(self.paths, folder)
         return self._by_folder[folder]
 
     def overlay(self, top: Kustomization) -> "Overlay":
@@ -69,50 +68,59 @@ class KustomizationIndex:
         return self._overlays[top.path]
 
     def used_by(self, user: Kustomization) -> Iterator[Kustomization]:
-        return filter(
-            None, (self.target(user.folder, one)[1] for one in user.references if not one.is_inline)
-        )
+        """Yield the kustomizations that `user` names."""
+        for reference in user.references:
+            if not reference.is_inline and (used := self.target(user.folder, reference)[1]):
+                yield used
 
     def target(self, folder: str, reference: Reference) -> tuple[str | None, Kustomization | None]:
-        """The file, or else the kustomization, that a reference names in the project."""
+        """Return the file, or else the kustomization, that a reference names in the project."""
         key = (folder, reference.written)
         if key not in self._targets:
             path = None if "://" in reference.written else joined(folder, reference.written)
-            if path is not None and self.layout.is_file(path):
+            if path is not None and self.paths.is_file(path):
                 self._targets[key] = (path, None)
             else:
-                real = None if reference.is_url else self.layout.folder(path)
+                real = None if reference.is_url else self.paths.folder(path)
                 self._targets[key] = (None, None if real is None else self.at(real))
         return self._targets[key]
 
 
 class Overlay:
+    """Holds the kustomization `top` with everything that goes into its build.
+
+    In the methods that follow references, `ancestors` are the paths of the kustomizations on the way from
+    `top`, and `scope_start` is the first position in `bases` that the current kustomization acts on.
+    """
+
     def __init__(self, kustomization_index: KustomizationIndex, top: Kustomization) -> None:
         self.kustomization_index = kustomization_index
         self.top = top
         self.kustomizations: dict[str, Kustomization] = {}
-        # Files of objects, in order. One that is reached twice stands twice.
+        # These files hold objects. A file that is reached twice stands twice.
         self.bases: list[str] = []
-        # In the order of their effect.
+        # The layers stand in the order in which they take effect.
         self.layers: list[Layer] = []
-        # The configs in each file of plugins.
+        # This maps the path of each file of plugins to the configs in it.
         self.plugins: dict[str, list[Node]] = {}
         self.patch_files: set[str] = set()
         self.data_files: set[str] = set()
         self.remotes: list[Value] = []
-        # Local charts that `helmCharts` names.
+        # These are the folders in which `helmCharts` would look for local charts.
         self.charts: list[str] = []
+        # Each problem keeps the overlay from being built.
         self.problems: list[str] = []
         self._visits = 0
         self._visit(top, (), 0, holds_plugins=False)
 
     @property
     def has_own_file(self) -> bool:
-        """False for a plain folder that Flux passes through kustomize."""
+        """Return false for a plain folder that Flux passes through kustomize."""
         return self.kustomization_index.at(self.top.folder) is not None
 
     @cached_property
     def owner_files(self) -> frozenset[str]:
+        """Return the files that a finding about a built object may point into."""
         paths = frozenset((*self.kustomizations, *self.bases, *self.patch_files, *self.plugins))
         return paths if self.has_own_file else paths - {self.top.path}
 
@@ -122,73 +130,94 @@ class Overlay:
 
     @property
     def changes_objects(self) -> bool:
+        """Return whether some layer may change what a deploying object among the bases deploys."""
         return any(field in layer.root for layer in self.layers for field in _CHANGING_FIELDS)
 
-    def _visit(self, here: Kustomization, way: tuple[str, ...], start: int, holds_plugins: bool) -> None:
+    def _visit(
+        self, kustomization: Kustomization, ancestors: tuple[str, ...], scope_start: int, holds_plugins: bool
+    ) -> None:
         self._visits += 1
-        if here.path in way:
-            self.problems.append(f"{here.path} includes itself; break the cycle")
-        elif self._visits > _MAX_VISITS or len(way) > _MAX_DEPTH:
+        if kustomization.path in ancestors:
+            self.problems.append(f"{kustomization.path} includes itself; break the cycle")
+        elif self._visits > _MAX_VISITS or len(ancestors) > _MAX_DEPTH:
             self.problems.append(f"it has over {_MAX_VISITS:,} bases, or over {_MAX_DEPTH} levels of them")
         else:
-            self.kustomizations[here.path] = here
-            self._vet(here, holds_plugins)
-            way = (*way, here.path)
-            for reference in here.references:
-                if reference.use != "plugin":
-                    self._follow(reference, here.folder, way, start, holds_plugins)
-            self.layers.append(Layer(here.root, here.folder, range(start, len(self.bases))))
-            for reference in here.references:
-                if reference.use == "plugin":
-                    self._follow(reference, here.folder, way, start, holds_plugins=True)
+            self.kustomizations[kustomization.path] = kustomization
+            self._check_fields(kustomization, holds_plugins)
+            ancestors = (*ancestors, kustomization.path)
+            for reference in kustomization.references:
+                if reference.role != "plugin":
+                    self._follow(reference, kustomization.folder, ancestors, scope_start, holds_plugins)
+            self.layers.append(
+                Layer(kustomization.root, kustomization.folder, range(scope_start, len(self.bases)))
+            )
+            for reference in kustomization.references:
+                if reference.role == "plugin":
+                    self._follow(reference, kustomization.folder, ancestors, scope_start, holds_plugins=True)
 
-    def _vet(self, here: Kustomization, holds_plugins: bool) -> None:
-        if here.broken:
-            self.problems.append(f"{here.path} does not parse")
-        elif here.root.kind != "mapping":
-            self.problems.append(f"{here.path} is not a mapping")
-        for name, value in here.root.entries.items():
+    def _check_fields(self, kustomization: Kustomization, holds_plugins: bool) -> None:
+        if kustomization.broken:
+            self.problems.append(f"{kustomization.path} does not parse")
+        elif kustomization.root.kind != "mapping":
+            self.problems.append(f"{kustomization.path} is not a mapping")
+        for name, value in kustomization.root.entries.items():
             if name.casefold().startswith("helmchart") and value.items:
-                home = next(select(here.root, "helmGlobals.chartHome"), here.root).text or "charts"
-                folders = (joined(here.folder, f"{home}/{chart['name'].text}") for chart in value.items)
+                home = (
+                    next(select(kustomization.root, "helmGlobals.chartHome"), kustomization.root).text
+                    or "charts"
+                )
+                folders = (
+                    joined(kustomization.folder, f"{home}/{chart['name'].text}") for chart in value.items
+                )
                 self.charts += filter(None, folders)
                 self.problems.append(
-                    f"{here.path} uses {name}, which can download charts; "
+                    f"{kustomization.path} uses {name}, which can download charts; "
                     "pipe `kustomize build --enable-helm` into `podfit check -`"
                 )
             elif value and name.casefold() not in KNOWN_FIELDS and not name.startswith("helmChart"):
-                self.problems.append(f'{here.path} has the unknown field "{name}"')
+                self.problems.append(f'{kustomization.path} has the unknown field "{name}"')
             elif holds_plugins and name not in _LISTING_FIELDS:
                 # A patch could turn a plugin's path into a URL.
-                self.problems.append(f"{here.path} changes the configs of plugins; list them unchanged")
+                self.problems.append(
+                    f"{kustomization.path} changes the configs of plugins; list them unchanged"
+                )
 
     def _follow(
-        self, reference: Reference, folder: str, way: tuple[str, ...], start: int, holds_plugins: bool
+        self,
+        reference: Reference,
+        folder: str,
+        ancestors: tuple[str, ...],
+        scope_start: int,
+        holds_plugins: bool,
     ) -> None:
         if reference.is_inline and not reference.is_url:
-            if reference.use == "plugin":
-                self._add_plugins([d.root for d in embedded_documents(reference.node)], way, start, "")
+            if reference.role == "plugin":
+                configs = [document.root for document in embedded_documents(reference.node)]
+                self._add_plugins(configs, ancestors, scope_start, path="")
             return
-        path, inner = self.kustomization_index.target(folder, reference)
-        if inner and reference.use in ("resource", "component", "plugin"):
-            shares_objects = holds_plugins or reference.use == "component"
-            self._visit(inner, way, start if shares_objects else len(self.bases), holds_plugins)
+        path, used = self.kustomization_index.target(folder, reference)
+        if used and reference.role in ("resource", "component", "plugin"):
+            shares_objects = holds_plugins or reference.role == "component"
+            self._visit(used, ancestors, scope_start if shares_objects else len(self.bases), holds_plugins)
         elif path is None:
-            self._miss(reference, folder)
+            self._note_missing(reference, folder)
         elif holds_plugins:
-            configs = [
-                document.root for document in documents(path, self.kustomization_index.layout.text(path))
-            ]
-            self._add_plugins(configs, way, start, path)
-        elif reference.use == "resource":
+            text = self.kustomization_index.paths.text(path)
+            configs = [document.root for document in documents(path, text)]
+            self._add_plugins(configs, ancestors, scope_start, path)
+        elif reference.role == "resource":
             self.bases.append(path)
+        elif reference.role == "patch":
+            self.patch_files.add(path)
         else:
-            (self.patch_files if reference.use == "patch" else self.data_files).add(path)
+            self.data_files.add(path)
 
-    def _add_plugins(self, configs: list[Node], way: tuple[str, ...], start: int, path: str) -> None:
+    def _add_plugins(
+        self, configs: list[Node], ancestors: tuple[str, ...], scope_start: int, path: str
+    ) -> None:
         # A plugin's paths count from the kustomization that uses it, not from one that only lists it.
-        users = (self.kustomizations[one] for one in reversed(way))
-        user = next((one for one in users if not one.root.entries.keys() <= _LISTING_FIELDS), self.top)
+        users = (self.kustomizations[ancestor] for ancestor in reversed(ancestors))
+        user = next((user for user in users if not user.root.entries.keys() <= _LISTING_FIELDS), self.top)
         if path:
             self.plugins[path] = configs
         for config in configs:
@@ -199,23 +228,26 @@ class Overlay:
                     "pipe your own build into `podfit check -`"
                 )
                 continue
-            self.layers.append(Layer(config, user.folder, range(start, len(self.bases)), is_plugin=True))
+            self.layers.append(
+                Layer(config, user.folder, range(scope_start, len(self.bases)), is_plugin=True)
+            )
             for reference in plugin_references(config):
-                self._follow(reference, user.folder, way, start, holds_plugins=False)
+                self._follow(reference, user.folder, ancestors, scope_start, holds_plugins=False)
 
-    def _miss(self, reference: Reference, folder: str) -> None:
+    def _note_missing(self, reference: Reference, folder: str) -> None:
         span = reference.node.span
-        start = f"{span.path}:{span.line} names {reference.written.strip()}"
+        subject = f"{span.path}:{span.line} names {reference.written.strip()}"
         path = joined(folder, reference.written)
         if reference.is_url:
             self.remotes.append(reference.node.value)
             self.problems.append(
-                f"{start}, which is remote; vendor it (`kustomize localize`), "
+                f"{subject}, which is remote; vendor it (`kustomize localize`), "
                 "or pipe `kustomize build` into `podfit check -`"
             )
-        elif path is None or self.kustomization_index.layout.real(path) is None:
-            self.problems.append(f"{start}, which is outside the project; put podfit.yaml above both")
-        elif self.kustomization_index.layout.folder(path) is not None:
-            self.problems.append(f"{start}, a folder with no kustomization.yaml")
-        elif reference.use != "secret":  # often kept out of git, and of no account to a pod
-            self.problems.append(f"{start}, which does not exist")
+        elif path is None or self.kustomization_index.paths.real(path) is None:
+            self.problems.append(f"{subject}, which is outside the project; put podfit.yaml above both")
+        elif self.kustomization_index.paths.folder(path) is not None:
+            self.problems.append(f"{subject}, a folder with no kustomization.yaml")
+        elif reference.role != "secret":
+            # A Secret's file is let off, since it is often kept out of git and cannot affect a pod.
+            self.problems.append(f"{subject}, which does not exist")

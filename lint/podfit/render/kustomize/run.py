@@ -9,7 +9,7 @@ from podfit.model.record import replace
 from podfit.model.span import Label, Span
 from podfit.render.kustomize.overlay import Overlay
 from podfit.render.kustomize.patches import unbuilt_parts, unparsable_parts
-from podfit.render.kustomize.spans import BuiltSource, OverlayFiles
+from podfit.render.kustomize.spans import BuiltSource, OverlaySources
 from podfit.render.kustomize.staging import stage_overlay
 from podfit.render.layout import NotRendered, joined, shown
 from podfit.render.output import scalars, skipped
@@ -24,103 +24,107 @@ from podfit.syntax.tree import Node
 _VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)(?::?[=-][^}]*)?\}")
 
 
-def build_overlay(overlay: Overlay, deployed: KustomizeRequest, programs: Programs) -> Contents:
+def build_overlay(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> Contents:
+    """Return the built objects. If the build is skipped, return the reason and the overlay's parts."""
     try:
-        return _build(overlay, deployed, programs)
+        return _build(overlay, request, programs)
     except NotRendered as reason:
-        path = overlay.top.path if overlay.has_own_file or not deployed.by else deployed.by.span.path
+        path = overlay.top.path if overlay.has_own_file or not request.by else request.by.span.path
         skip = Skipped(path, str(reason), render=True)
-    stage, resources, built = Stage(overlay.kustomization_index.layout), list[Resource](), set[str]()
+    resources, built_files = list[Resource](), set[str]()
     for base in _buildable_bases(overlay):
         with suppress(NotRendered):
-            found = _build(base, KustomizeRequest(base.top.folder), programs).resources
-            resources += (replace(one, role="base") for one in found)
-            built |= base.owner_files
-    resources += unbuilt_parts(overlay, stage, built)
+            contents = _build(base, KustomizeRequest(base.top.folder), programs)
+            resources += (replace(resource, role="base") for resource in contents.resources)
+            built_files |= base.owner_files
+    stage = Stage(overlay.kustomization_index.paths)
+    resources += unbuilt_parts(overlay, stage, built_files)
     return Contents(resources, [*unparsable_parts(overlay, stage), skip])
 
 
-def _build(overlay: Overlay, deployed: KustomizeRequest, programs: Programs) -> Contents:
+def count_component(overlay: Overlay) -> Contents:
+    """Report a Component that nothing uses. It cannot be built alone, so only its syntax is checked."""
+    stage = Stage(overlay.kustomization_index.paths)
+    unused = Skipped(overlay.top.path, "a Component that no kustomization uses")
+    return Contents(observations=[*unparsable_parts(overlay, stage), unused])
+
+
+def _build(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> Contents:
     if overlay.problems:
         raise NotRendered(overlay.problems[0])
-    program, stage = programs.find("kustomize"), Stage(overlay.kustomization_index.layout)
+    paths = overlay.kustomization_index.paths
+    program, stage = programs.find("kustomize"), Stage(paths)
     stage_overlay(overlay, stage)
-    # As in Flux, a file may lie anywhere in the project; the stage holds nothing else.
-    folder = f"./stage/{stage.layout.anchored(overlay.top.folder)}"
-    text = programs.render(program, [folder, "--load-restrictor=LoadRestrictionsNone"], stage.staged)
-    return _read(_substituted(text, deployed.variables), OverlayFiles(overlay, stage), deployed)
+    # As in Flux, a file may lie anywhere in the project. That is safe, since the stage holds nothing else.
+    arguments = [f"./stage/{paths.anchored(overlay.top.folder)}", "--load-restrictor=LoadRestrictionsNone"]
+    output = programs.render(program, arguments, stage.staged)
+    return _read_output(_substituted(output, request.variables), OverlaySources(overlay, stage), request)
 
 
 def _buildable_bases(overlay: Overlay) -> Iterator[Overlay]:
-    """The outermost bases that have no part in whatever keeps the overlay from being built."""
-    kustomization_index, seen = overlay.kustomization_index, {overlay.top.path}
+    """Yield the outermost bases that have no part in whatever keeps the overlay from being built."""
+    index, seen = overlay.kustomization_index, {overlay.top.path}
     pending = [overlay.top] if overlay.problems else []
     while pending:
         user = pending.pop()
         for reference in user.references:
-            inner = kustomization_index.target(user.folder, reference)[1]
-            if inner and reference.use in ("resource", "component") and inner.path not in seen:
-                seen.add(inner.path)
-                if inner.is_component or kustomization_index.overlay(inner).problems:
-                    pending.append(inner)
+            _, base = index.target(user.folder, reference)
+            if base and reference.role in ("resource", "component") and base.path not in seen:
+                seen.add(base.path)
+                if base.is_component or index.overlay(base).problems:
+                    pending.append(base)
                 else:
-                    yield kustomization_index.overlay(inner)
-
-
-def count_component(overlay: Overlay) -> Contents:
-    unused = Skipped(overlay.top.path, "a Component that no kustomization uses")
-    return Contents(
-        observations=[*unparsable_parts(overlay, Stage(overlay.kustomization_index.layout)), unused]
-    )
+                    yield index.overlay(base)
 
 
 def _substituted(text: str, variables: Mapping[str, Node]) -> str:
-    """Flux's postBuild.substitute. Other variables stay, as placeholders."""
-    return _VARIABLE.sub(lambda found: variables[found[1]].text if found[1] in variables else found[0], text)
+    """Apply Flux's postBuild.substitute. Other variables stay, as placeholders."""
+    return _VARIABLE.sub(lambda match: variables[match[1]].text if match[1] in variables else match[0], text)
 
 
-def _read(text: str, shared: OverlayFiles, deployed: KustomizeRequest) -> Contents:
-    overlay, contents = shared.overlay, Contents()
-    owner_files, trail = overlay.owner_files, tuple(_trail(overlay, deployed))
-    if deployed.by and deployed.changes:
-        owner_files |= {deployed.by.span.path}
-    for start, end in split_documents(text):
-        source = BuiltSource(text, shared)
-        for document in parse_piece(text, source, start, end):
+def _read_output(output: str, sources: OverlaySources, request: KustomizeRequest) -> Contents:
+    overlay, contents = sources.overlay, Contents()
+    owner_files, trail = overlay.owner_files, tuple(_trail(overlay, request))
+    if request.by and request.changes:
+        owner_files |= {request.by.span.path}
+    for start, end in split_documents(output):
+        source = BuiltSource(output, sources)
+        for document in parse_piece(output, source, start, end):
             if document.error:
                 reason = f"a built object cannot be read: {document.error.reason}"
                 contents.observations.append(Skipped(overlay.top.path, reason, render=True))
                 continue
-            source.root, source.path = document.root, _origin(document.root, overlay)
+            source.root, source.path = document.root, _base_path(document.root, overlay)
             for resource in resources_in(document.root, source.path, owner_files):
-                _note_replaced_images(resource, source)
-                contents.resources.append(
-                    replace(resource, trail=trail, default_namespace=deployed.namespace)
-                )
+                _finish_new_tree(resource.node, source)
+                contents.resources.append(replace(resource, trail=trail, default_namespace=request.namespace))
     if not (contents.resources or contents.observations):
         return skipped(overlay.top.path, "a kustomization that builds no workloads", render=False)
     return contents
 
 
-def _origin(built: Node, overlay: Overlay) -> str:
+def _base_path(built: Node, overlay: Overlay) -> str:
+    """Return the file that holds a built object or its generator, by the annotation that kustomize adds."""
     origin = embedded(built["metadata"]["annotations"]["config.kubernetes.io/origin"])
     path = joined(overlay.top.folder, (origin["path"] or origin["configuredIn"]).text)
     return path if path and path in overlay.owner_files else overlay.top.path
 
 
-def _note_replaced_images(resource: Resource, source: BuiltSource) -> None:
-    for way, scalar in scalars(resource.node):
-        if way[-1] == "image":
+def _finish_new_tree(root: Node, source: BuiltSource) -> None:
+    """Give images their origins. The tree was just parsed, so nothing shares it yet."""
+    for keys, scalar in scalars(root):
+        if keys[-1] == "image":
             scalar.origins = source.image_origins(scalar)
 
 
-def _trail(overlay: Overlay, deployed: KustomizeRequest) -> Iterator[Label]:
+def _trail(overlay: Overlay, request: KustomizeRequest) -> Iterator[Label]:
     top = overlay.top
-    if deployed.by:
-        yield deployed.by
+    if request.by:
+        yield request.by
     if overlay.has_own_file:
-        first = top.references[0].node.span if top.references else Span(top.path)
-        what = "overlay" if len(overlay.kustomizations) > 1 else "kustomization"
-        yield Label(
-            first if first.path == top.path else Span(top.path), f"through the {what} {shown(top.folder)}"
-        )
+        span = top.references[0].node.span if top.references else Span(top.path)
+        if span.path != top.path:
+            # The deploying object has added that reference.
+            span = Span(top.path)
+        noun = "overlay" if len(overlay.kustomizations) > 1 else "kustomization"
+        yield Label(span, f"through the {noun} {shown(top.folder)}")

@@ -1,7 +1,7 @@
 """Stages an overlay so that kustomize can load nothing but the stage.
 
-Kustomizations and plugin configs are written afresh from the trees that were vetted, so no difference between
-two YAML parsers can hide a URL. Every path in them starts with "./", which kustomize never takes for one.
+Kustomizations and plugin configs are written afresh from the checked trees, so no difference between two
+YAML parsers can hide a URL. Every path in them starts with "./", which kustomize never takes for a URL.
 """
 
 import posixpath
@@ -15,63 +15,67 @@ from podfit.syntax.embedded import embedded_documents
 from podfit.syntax.transform import map_scalars, updated
 from podfit.syntax.tree import Node
 
-# Stands in for a Secret's file that is not in the project.
-_EMPTY = ".podfit-empty"
+# An empty file by such a name stands in for a Secret's file that is not in the project.
+_EMPTY_FILE = ".podfit-empty"
 
 
 def stage_overlay(overlay: Overlay, stage: Stage) -> None:
+    """Stage every file of the build. Raise NotRendered if that cannot be done safely."""
+    anchored = stage.layout.anchored
     for path in sorted({*overlay.bases, *overlay.patch_files, *overlay.data_files}):
-        stage.put(stage.layout.anchored(path), stage.read(path))
-    users = {id(layer.root): layer.folder for layer in overlay.layers}
+        stage.put(anchored(path), stage.read(path))
+    # A plugin's paths count from the folder of the kustomization that uses it.
+    folders = {id(layer.root): layer.folder for layer in overlay.layers}
+    # The files below are staged from their trees. They are read only to refuse a link out of the project.
     for path, configs in overlay.plugins.items():
-        stage.read(path)  # refuses a link out of the project
-        stage.put(
-            stage.layout.anchored(path),
-            "".join(_plugin(overlay, stage, one, users[id(one)]) for one in configs),
-        )
-    for path, here in overlay.kustomizations.items():
+        stage.read(path)
+        texts = (_plugin_document(overlay, stage, config, folders[id(config)]) for config in configs)
+        stage.put(anchored(path), "".join(texts))
+    for path, kustomization in overlay.kustomizations.items():
         if stage.layout.is_file(path):
             stage.read(path)
-        root = _localised(overlay, stage, here.root, here.references, here.folder)
+        root = _with_local_paths(
+            overlay, stage, kustomization.root, kustomization.references, kustomization.folder
+        )
         # Without the hash, a generated ConfigMap keeps the name by which controllers know it.
         options = updated(root["generatorOptions"], {"disableNameSuffixHash": True})
-        metadata = ["originAnnotations"] if here is overlay.top else None
-        stage.put(
-            stage.layout.anchored(path),
-            _dumped(updated(root, {"generatorOptions": options, "buildMetadata": metadata})),
-        )
+        metadata = ["originAnnotations"] if kustomization is overlay.top else None
+        root = updated(root, {"generatorOptions": options, "buildMetadata": metadata})
+        stage.put(anchored(path), _dumped(root))
 
 
-def _plugin(overlay: Overlay, stage: Stage, config: Node, folder: str) -> str:
-    return f"---\n{_dumped(_localised(overlay, stage, config, plugin_references(config), folder))}"
+def _plugin_document(overlay: Overlay, stage: Stage, config: Node, folder: str) -> str:
+    root = _with_local_paths(overlay, stage, config, plugin_references(config), folder)
+    return f"---\n{_dumped(root)}"
 
 
-def _localised(
+def _with_local_paths(
     overlay: Overlay, stage: Stage, root: Node, references: Iterable[Reference], folder: str
 ) -> Node:
-    texts = {id(one.node): _local_text(overlay, stage, one, folder) for one in references}
+    texts = {id(reference.node): _local_text(overlay, stage, reference, folder) for reference in references}
     return map_scalars(root, lambda node: with_text(node, texts[id(node)]) if id(node) in texts else node)
 
 
 def _local_text(overlay: Overlay, stage: Stage, reference: Reference, folder: str) -> str:
-    if reference.is_inline and reference.use == "plugin":
+    if reference.is_inline and reference.role == "plugin":
         configs = (document.root for document in embedded_documents(reference.node))
-        return "".join(_plugin(overlay, stage, config, folder) for config in configs)
+        return "".join(_plugin_document(overlay, stage, config, folder) for config in configs)
     if reference.is_inline:
-        # Text that is no patch is tried as a path, and with this ending it names no file.
+        # kustomize tries text that is no patch as a path, and with this ending it names no file.
         return f"{reference.written}\n"
-    path, inner = overlay.kustomization_index.target(folder, reference)
-    if inner:
-        path = inner.folder
+    path, kustomization = overlay.kustomization_index.target(folder, reference)
+    if kustomization:
+        path = kustomization.folder
     elif path is None:
-        path = posixpath.join(folder, f"{_EMPTY}-{reference.node.start}")
+        path = posixpath.join(folder, f"{_EMPTY_FILE}-{reference.node.start}")
         stage.put(stage.layout.anchored(path), "")
-    target, start = (f"/{stage.layout.anchored(one)}" for one in (path, folder))
-    return f"{reference.key}./{posixpath.relpath(target, start)}"
+    target, start = f"/{stage.layout.anchored(path)}", f"/{stage.layout.anchored(folder)}"
+    return f"{reference.key_prefix}./{posixpath.relpath(target, start)}"
 
 
 def _dumped(node: Node) -> str:
     text = as_yaml(node)
+    # kustomize could take this key for a merge, and so find fields that were not checked.
     if '"<<":' in text:
         raise NotRendered('a quoted "<<" stands as a key; remove the quotes')
     return text

@@ -1,4 +1,4 @@
-"""Splits an image into the parts that a kustomization's `images` can replace."""
+"""Splits an image into the parts that values and kustomizations set one by one."""
 
 import re
 
