@@ -7,7 +7,9 @@ from podfit.apps.deployers import deployers_in, remote_charts_of
 from podfit.files.files import Files
 from podfit.render.layout import ProjectPaths
 from podfit.render.requests import SourceReference
-from render.rendering import manifest
+from podfit.workloads.context import Context
+from podfit.workloads.remote_installs import remote_charts
+from render.rendering import DEPLOYMENT, manifest
 
 
 def deployed(project, text, chart="shop"):
@@ -159,3 +161,27 @@ def test_a_dependency_counts_where_it_is_switched_on_and_not_vendored(project):
     assert layers(request) == [{"enabled": False}, {"enabled": True}]
     project.write("top/charts/shop/Chart.yaml", "name: shop")
     assert list(remote_charts_in("top/Chart.yaml", "shop", Files(project.root))) == []
+
+
+def test_a_controllers_install_depends_only_on_the_files_that_bear_on_it(project):
+    source = "{chart: shop, targetRevision: 1.2.3, helm: {valueFiles: [$values/install/values.yaml]}}"
+    project.write("install/app.yaml", application(f"source: {source}"))
+    project.write("install/values.yaml", "a: b")
+    directories = "[{path: apps/*}, {path: apps/shop, exclude: true}]"
+    template = "{spec: {source: {path: elsewhere}}}"
+    spec = f"generators: [{{git: {{directories: {directories}}}}}]\ntemplate: {template}"
+    project.write("set.yaml", manifest("argoproj.io/v1alpha1", "ApplicationSet", spec))
+    project.write("apps/web/kustomization.yaml", "resources: []")
+    workspace = project.checker().project
+    config, files = workspace.config, workspace.files
+    context = Context(config, config.default, files, workspace.index(config.default), workspace.units[0], {})
+    (chart,), reads = files.reads.record(lambda: list(remote_charts(context, "shop")))
+    assert (chart.values.plain(), chart.complete) == ({"a": "b"}, True)
+
+    project.write("apps/web/pod.yaml", DEPLOYMENT)
+    project.write("apps/web/kustomization.yaml", "resources: [pod.yaml]")
+    files.refresh()
+    assert files.reads.still_hold(reads)
+    project.write("install/values.yaml", "a: changed")
+    files.refresh()
+    assert not files.reads.still_hold(reads)

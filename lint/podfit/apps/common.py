@@ -40,7 +40,7 @@ def added_components(options: Node, folder: str, paths: ProjectPaths) -> list[No
 def listed_document(files: Files, folder: str, written: str) -> Node | None:
     """Return the first document of a file that is named from `folder`, or None if it cannot be read."""
     path = inside(folder, written)
-    if path is None or path not in files.paths:
+    if path is None or not files.is_listed(path):
         return None
     try:
         return first_document(path, files.read(path).text)

@@ -33,7 +33,7 @@ def remote_charts_in(path: str, chart: str, files: Files) -> Iterator[RemoteChar
 def _is_vendored(folder: str, chart: str, files: Files) -> bool:
     """Return whether the project has a copy. A copy is rendered, and its objects are read like any others."""
     charts = posixpath.join(folder, "charts")
-    return any(path.startswith(f"{charts}/{chart}") for path in files.paths)
+    return any(path.startswith(f"{charts}/{chart}") for path in files.under(charts))
 
 
 def _helm_charts_request(entry: Node, folder: str, files: Files) -> RemoteChartRequest:
@@ -79,8 +79,6 @@ def _dependency_requests(dependency: Node, folder: str, files: Files) -> Iterato
 
 
 def _environment_values(folder: str, files: Files) -> Iterator[Node]:
-    for path in files.paths:
-        parent, name = posixpath.split(path)
-        is_values = parent == folder and fnmatchcase(name, _ENVIRONMENT_VALUES)
-        if is_values and (values := listed_document(files, "", path)):
+    for name in files.entries(folder):
+        if fnmatchcase(name, _ENVIRONMENT_VALUES) and (values := listed_document(files, folder, name)):
             yield values

@@ -10,10 +10,9 @@ from functools import partial
 from podfit.apps.common import listed_document
 from podfit.apps.dependencies import remote_charts_in
 from podfit.apps.kinds import is_deployer
-from podfit.files.names import KUSTOMIZATION_NAMES
+from podfit.files.names import RENDERED_NAMES
 from podfit.model.record import Record
 from podfit.project.units import Unit
-from podfit.render.layout import ProjectPaths
 from podfit.render.requests import RemoteChartRequest
 from podfit.syntax.embedded import embedded
 from podfit.syntax.resource import Resource
@@ -64,7 +63,7 @@ def _deployed_charts(context: Context, name: str) -> Iterator[RemoteChartRequest
         search = partial(_nearest_objects, context, unit)
         for resource in unit.load().resources:
             if is_deployer(resource) and resource.role != "patch":
-                yield from remote_charts_of(resource, name, ProjectPaths(context.files), search)
+                yield from remote_charts_of(resource, name, context.paths, search)
 
 
 def _nearest_objects(context: Context, unit: Unit, kind: str, name: str, near: Resource) -> list[Resource]:
@@ -73,13 +72,9 @@ def _nearest_objects(context: Context, unit: Unit, kind: str, name: str, near: R
 
 
 def _depended_on_charts(context: Context, name: str) -> Iterator[RemoteChartRequest]:
-    for path in context.files.manifest_paths:
-        if posixpath.basename(path) not in (
-            "Chart.yaml",
-            *KUSTOMIZATION_NAMES,
-        ) or name not in context.files.text(path):
-            continue
+    for path in context.files.named(RENDERED_NAMES, containing=name):
         clusters = context.config.clusters_for(path)
+        # As in the index, a cluster sees its own files and those that no cluster claims.
         if context.cluster in clusters or context.config.default in clusters:
             yield from remote_charts_in(path, name, context.files)
 
