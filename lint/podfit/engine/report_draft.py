@@ -1,17 +1,17 @@
 """Adds up the results of many units, and makes one report of them."""
 
 from collections.abc import Iterable, Mapping
-from typing import cast
 
 from msgspec import Struct
 
 from podfit.engine.findings import unused_suppression_findings, without_renamed_copies
+from podfit.engine.identity import duplicate_key
 from podfit.engine.result import PodCounts
+from podfit.engine.severity import apply_config
 from podfit.engine.suppressions import Suppression
-from podfit.model.finding import SEVERITY_RANK, Finding, Report, Severity, Summary
+from podfit.model.finding import SEVERITY_RANK, Finding, Report, Summary
 from podfit.model.observation import Skipped, Unresolved
-from podfit.model.record import field, replace
-from podfit.rules import all_rules
+from podfit.model.record import field
 
 
 class ReportDraft(Struct):
@@ -42,13 +42,8 @@ class ReportDraft(Struct):
 
     def report(self, severities: Mapping[str, str]) -> Report:
         """`severities` is the `rules` block of the config."""
-        kept = [
-            replace(finding, severity=cast(Severity, severities[finding.rule]))
-            if finding.rule in severities
-            else finding
-            for finding in (*self.findings, *self.unused_suppression_findings())
-            if not is_off(finding, severities)
-        ]
+        findings = (*self.findings, *self.unused_suppression_findings())
+        kept = filter(None, (apply_config(finding, severities) for finding in findings))
         return Report(_distinct(kept), self._summary())
 
     def _summary(self) -> Summary:
@@ -67,12 +62,6 @@ class ReportDraft(Struct):
         )
 
 
-def is_off(finding: Finding, severities: Mapping[str, str]) -> bool:
-    """By its own rule, or by that of every cause that was folded into it."""
-    groups = ((finding.rule,), finding.folded_rules)
-    return any(rules and all(severities.get(rule) == "off" for rule in rules) for rules in groups)
-
-
 def finding_order(finding: Finding) -> tuple[object, ...]:
     return finding.span, -SEVERITY_RANK[finding.severity], finding.rule, finding.message, finding.pod
 
@@ -85,11 +74,7 @@ def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Two overlays of one base, or two runs of one Task, may find the same thing on the same line."""
     kept: dict[object, Finding] = {}
     for finding in sorted(findings, key=finding_order):
-        key: object = (finding.rule, finding.span, finding.message, finding.image)
-        if all_rules()[finding.rule].about_evidence and finding.image:
-            # A note is given once an image; an error in each file, so that a file named alone has it too.
-            key = (finding.image, finding.span.path if finding.severity == "error" else "")
-        kept.setdefault(key, finding)
+        kept.setdefault(duplicate_key(finding), finding)
     return tuple(without_renamed_copies(kept.values()))
 
 

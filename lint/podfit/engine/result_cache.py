@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -89,7 +90,7 @@ class ResultCache:
 
 
 def _name(unit: Unit) -> bytes:
-    return bytes.fromhex(content_key(unit.key))[:16]
+    return sha256(unit.key.encode("utf-8", "surrogatepass")).digest()[:16]
 
 
 @cache

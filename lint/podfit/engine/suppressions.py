@@ -28,10 +28,6 @@ class Suppression(Record):
     # A comment covers this line. An annotation covers its whole object, and has 0.
     line: int = 0
 
-    def covers(self, finding: Finding) -> bool:
-        here = not self.line or (finding.span.path, finding.span.line) == (self.span.path, self.line)
-        return here and (self.rule == finding.rule or self.rule in finding.folded_rules)
-
 
 class SuppressionIndex:
     """Finds the suppressions that cover a finding, without looking at the others.

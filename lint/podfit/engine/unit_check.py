@@ -13,7 +13,12 @@ from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
 from podfit.engine.judges import Judges, depend_on_snapshot
 from podfit.engine.result import Judgement, PodResult, UnitResult
-from podfit.engine.suppressions import Suppression, annotation_suppressions, comment_suppressions
+from podfit.engine.suppressions import (
+    Suppression,
+    SuppressionIndex,
+    annotation_suppressions,
+    comment_suppressions,
+)
 from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.names import is_manifest_name
@@ -61,31 +66,30 @@ class _Reported:
         self.suppressions: set[Suppression] = set()
         self.used: set[Suppression] = set()
         self._files = files
-        self._comments: dict[str, dict[int, list[Suppression]]] = {}
+        self._comments: dict[str, SuppressionIndex] = {}
 
-    def add(self, finding: Finding, annotations: list[Suppression], is_repeat: bool = False) -> None:
+    def add(self, finding: Finding, annotations: SuppressionIndex, is_repeat: bool = False) -> None:
         """A repeat is not listed, but a suppression that covers it still counts as used."""
-        comments = self._comments_by_line(finding.span.path).get(finding.span.line, ())
-        covering = [suppression for suppression in (*annotations, *comments) if suppression.covers(finding)]
+        covering = annotations.covering(finding) + self._comments_in(finding.span.path).covering(finding)
         self.used.update(covering)
         if not is_repeat:
             (self.suppressed if covering else self.findings).append(finding)
 
     def add_comments(self, path: str, is_template: bool) -> None:
-        by_line = self._comments_by_line(path)
-        self.suppressions.update(*by_line.values())
-        if by_line and is_template:
+        comments = self._comments_in(path)
+        self.suppressions.update(comments)
+        if comments and is_template:
             from podfit.render.helm.templates import lines_in_blocks
 
             # Other values may switch such a line on, so an idle comment there proves nothing.
             in_blocks = lines_in_blocks(TextFile(path, self._files.text(path)))
-            self.used.update(*(comments for line, comments in by_line.items() if line in in_blocks))
+            self.used.update(comment for comment in comments if comment.line in in_blocks)
 
-    def _comments_by_line(self, path: str) -> dict[int, list[Suppression]]:
+    def _comments_in(self, path: str) -> SuppressionIndex:
         if path not in self._comments:
-            by_line = self._comments[path] = defaultdict[int, list[Suppression]](list)
-            for comment in comment_suppressions(TextFile(path, self._files.text(path))):
-                by_line[comment.line].append(comment)
+            self._comments[path] = SuppressionIndex(
+                comment_suppressions(TextFile(path, self._files.text(path)))
+            )
         return self._comments[path]
 
 
@@ -128,7 +132,7 @@ class UnitChecker:
         reported = _Reported(files)
         for observation in contents.observations:
             for finding in observation_findings(observation, self._judges.options):
-                reported.add(finding, annotations=[])
+                reported.add(finding, SuppressionIndex())
         self._report(unit, objects, reported)
 
         owner_files = frozenset[str]().union(*{resource.owner_files for resource in contents.resources})
@@ -205,7 +209,7 @@ class UnitChecker:
                 by_callers |= self._places_reported_by(caller)
         for judged in objects:
             if judged.resource.role == "object":
-                annotations = list(annotation_suppressions(judged.resource.node))
+                annotations = SuppressionIndex(annotation_suppressions(judged.resource.node))
                 reported.suppressions.update(annotations)
                 for finding in judged.findings:
                     reported.add(finding, annotations)

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from podfit.config.loading import Config
 from podfit.engine.judges import Judges
-from podfit.engine.report_draft import ReportDraft, is_off
+from podfit.engine.report_draft import ReportDraft
 from podfit.engine.result import Judgement, PodResult, UnitResult
+from podfit.engine.severity import is_off
 from podfit.model.finding import Finding, Report
 from podfit.model.observation import Skipped
-from podfit.model.record import Record
+from podfit.model.record import Record, replace
 from podfit.model.span import Span
 from podfit.project.units import FileUnit, Unit
 from podfit.verdicts.model import PodVerdicts
@@ -55,18 +56,19 @@ class CheckedUnit:
 
     def draft(self) -> ReportDraft:
         """Return the unit's share of the report."""
-        result, shows = self.result, self._shows
-        return ReportDraft(
-            findings=[finding for finding in result.findings if shows(finding.span.path)],
-            suppressed=[finding for finding in result.suppressed if shows(finding.span.path)],
-            suppressions={suppression for suppression in result.suppressions if shows(suppression.span.path)},
-            used_suppressions=set(result.used_suppressions),
-            files=set(filter(shows, result.files)),
-            not_checked={
-                entry for entry in result.not_checked if isinstance(entry, Skipped) or shows(entry.span.path)
-            },
-            counts=[counts for counts in result.counts if shows(counts.path)],
-        )
+        draft = ReportDraft()
+        self.add_to(draft)
+        return draft
+
+    def add_to(self, draft: ReportDraft) -> None:
+        result = self.result if self._shown is None else _in_files(self.result, self._shown)
+        draft.findings += result.findings
+        draft.suppressed += result.suppressed
+        draft.suppressions |= result.suppressions
+        draft.used_suppressions |= result.used_suppressions
+        draft.files.update(result.files)
+        draft.not_checked.update(result.not_checked)
+        draft.counts += result.counts
 
     def all_pods(self) -> list[PodVerdicts]:
         """Return every pod, and every Task and template alone, whichever files were named."""
@@ -83,9 +85,6 @@ class CheckedUnit:
             is_shown = is_named if pod.judgement.pod.is_definition else pod.key in counted
             if not pod.is_base and (findings or is_shown):
                 yield self._checked_pod(pod, findings)
-
-    def _shows(self, path: str) -> bool:
-        return self._shown is None or path in self._shown
 
     def _pod_results(self) -> tuple[PodResult, ...]:
         assert self.result.pods is not None, "the run was made without verdicts"
@@ -118,6 +117,21 @@ class CheckedUnit:
         )
 
 
+def _in_files(result: UnitResult, paths: frozenset[str]) -> UnitResult:
+    """Return the part of a result that concerns these files. A skipped render concerns them all."""
+    return replace(
+        result,
+        findings=tuple(finding for finding in result.findings if finding.span.path in paths),
+        suppressed=tuple(finding for finding in result.suppressed if finding.span.path in paths),
+        suppressions=frozenset(ignore for ignore in result.suppressions if ignore.span.path in paths),
+        files=tuple(paths.intersection(result.files)),
+        not_checked=tuple(
+            entry for entry in result.not_checked if isinstance(entry, Skipped) or entry.span.path in paths
+        ),
+        counts=tuple(counts for counts in result.counts if counts.path in paths),
+    )
+
+
 class CheckResult(Record):
     """The units that a run covered, in the project's order."""
 
@@ -127,7 +141,7 @@ class CheckResult(Record):
     def draft(self) -> ReportDraft:
         total = ReportDraft()
         for unit in self.units:
-            total.add(unit.draft())
+            unit.add_to(total)
         return total
 
     def report(self, also_skipped: Sequence[Skipped] = ()) -> Report:

@@ -14,6 +14,7 @@ from podfit.files.storage import write_atomically
 from podfit.model.errors import InputError
 
 MAX_BYTES = 512 * 1024 * 1024
+_CHECKSUM_BYTES = 64
 _KEEP_SECONDS = 30 * 24 * 3600
 # An entry lies in the subfolder of its key's first digit. Each subfolder has an equal share of the room, so
 # that a write can keep to the bound without listing the whole cache.
@@ -53,7 +54,8 @@ class Cache:
             return None
         location = self.folder / key[0] / key
         try:
-            checksum, _, data = location.read_bytes().partition(b"\n")
+            with location.open("rb") as stream:
+                checksum, data = stream.read(_CHECKSUM_BYTES), stream.read()
         except (OSError, ValueError):
             return None
         if checksum != content_key(key, data).encode():
@@ -70,7 +72,7 @@ class Cache:
         with suppress(OSError, ValueError, InputError):
             if not subfolder.is_dir():
                 _prepare(self.folder, subfolder)
-            write_atomically(subfolder / key, content_key(key, data).encode() + b"\n" + data)
+            write_atomically(subfolder / key, content_key(key, data).encode() + data, durable=False)
             _make_room(subfolder, self._share)
 
     @contextmanager

@@ -19,25 +19,20 @@ MAX_STAGED_BYTES = 128 * 1024 * 1024
 _T = TypeVar("_T")
 
 
-def text_digest(file: TextFile) -> str:
-    return digest_of(file.text.encode("utf-8", "surrogatepass"))
-
-
 class Disk:
     """Paths are relative to `root`, with `/`."""
 
     def __init__(self, root: Path, reads: ReadLog) -> None:
-        self._root = os.fspath(root)
+        self._root = os.path.join(root, "")  # noqa: PTH118 - pathlib is several times slower
         self._reads = reads
         self._stamps: dict[str, object] = {}
         self._texts: dict[str, TextFile | InputError] = {}
         self._room = _KEPT_CHARACTERS
-        self._text_digests: dict[str, str] = {}
-        self._byte_digests: dict[str, str] = {}
+        self._digests: dict[str, str] = {}
         self._facts: dict[tuple[Any, ...], Any] = {}
 
     def location(self, path: str) -> str:
-        return os.path.join(self._root, path)  # noqa: PTH118 - pathlib is several times slower
+        return os.path.join(self._root, path)  # noqa: PTH118
 
     def text(self, path: str) -> TextFile:
         """Raise InputError for a file that cannot be read or is too large."""
@@ -46,17 +41,10 @@ class Disk:
             raise kept.with_traceback(None)
         return kept
 
-    def text_digest(self, path: str) -> str:
-        """Return the digest of the file's text, or the reason that it cannot be read."""
-        if path not in self._text_digests:
-            try:
-                self._text_digests[path] = text_digest(self.text(path))
-            except InputError as error:
-                self._text_digests[path] = error.message
-        return self._text_digests[path]
-
     def data(self, path: str) -> bytes:
         """Return the file's bytes, but at most one more than a render may take. Raise OSError."""
+        if isinstance(file := self._texts.get(path), TextFile):
+            return file.data
         self._stamp(path)
         location = Path(self.location(path))
         try:
@@ -67,17 +55,29 @@ class Disk:
                 data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_STAGED_BYTES) + 1)
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or str(error)
-            self._keep_first(self._byte_digests, path, reason)
+            self._keep_digest(path, reason)
             raise OSError(0, reason) from None
-        self._keep_first(self._byte_digests, path, digest_of(data))
+        self._keep_digest(path, digest_of(data))
         return data
 
-    def data_digest(self, path: str) -> str:
+    def digest(self, path: str) -> str:
         """Return the digest of the file's bytes, or the reason that it cannot be read."""
-        if path not in self._byte_digests:
+        if path not in self._digests and isinstance(file := self._texts.get(path), TextFile):
+            self._digests[path] = digest_of(file.data)
+        elif path not in self._digests:
             with suppress(OSError):
                 self.data(path)
-        return self._byte_digests[path]
+        return self._digests[path]
+
+    def real_path(self, path: str) -> str | None:
+        """Return the path past any links, from the root."""
+        folder, _, name = path.rpartition("/")
+        # Most files are no links, and those of one folder can share the work of resolving it.
+        if folder and name not in ("", ".", "..") and not self.fact(os.path.islink, self.location(path)):
+            real_folder = self.fact(_real_path, self._root, folder)
+            if real_folder is not None and not real_folder.startswith("."):
+                return f"{real_folder}/{name}"
+        return self.fact(_real_path, self._root, path)
 
     def fact(self, look_up: Callable[..., _T], *arguments: object) -> _T:
         """Call a function that looks at the disk, such as `os.path.isdir`, and keep its answer."""
@@ -91,8 +91,8 @@ class Disk:
         """Catch up with the disk. Return the files that have changed, and whether any other fact has."""
         changed = [path for path, stamp in self._stamps.items() if file_stamp(self.location(path)) != stamp]
         for path in changed:
-            for kept in (self._stamps, self._text_digests, self._byte_digests):
-                kept.pop(path, None)
+            del self._stamps[path]
+            self._digests.pop(path, None)
             if isinstance(file := self._texts.pop(path, None), TextFile):
                 self._room += len(file.text)
         old_facts, self._facts = self._facts, {key: key[0](*key[1:]) for key in self._facts}
@@ -102,16 +102,19 @@ class Disk:
     def _read_text(self, path: str) -> TextFile | InputError:
         self._stamp(path)
         try:
-            file = read_file(Path(self.location(path)), path)
+            file = read_file(self.location(path), path)
         except InputError as error:
-            self._keep_first(self._text_digests, path, error.message)
             self._texts[path] = error
+            if isinstance(cause := error.__context__, OSError):
+                # A read may fail only this once, so the digest must not come from a later one.
+                self._keep_digest(path, str(cause.strerror))
             return error
-        if len(file.text) <= self._room and path not in self._text_digests:
+        has_room = len(file.text) <= self._room
+        if has_room:
             self._room -= len(file.text)
             self._texts[path] = file
-        else:
-            self._keep_first(self._text_digests, path, text_digest(file))
+        if path in self._digests or not has_room:
+            self._keep_digest(path, digest_of(file.data))
         return file
 
     def _stamp(self, path: str) -> None:
@@ -119,6 +122,13 @@ class Disk:
         if path not in self._stamps:
             self._stamps[path] = file_stamp(self.location(path))
 
-    def _keep_first(self, digests: dict[str, str], path: str, digest: str) -> None:
-        if digests.setdefault(path, digest) != digest:
+    def _keep_digest(self, path: str, digest: str) -> None:
+        if self._digests.setdefault(path, digest) != digest:
             self._reads.saw_two_versions = True
+
+
+def _real_path(root: str, path: str) -> str | None:
+    try:
+        return os.path.relpath(os.path.realpath(f"{root}/{path}"), os.path.realpath(root))
+    except (OSError, ValueError):
+        return None

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from podfit.files.discovery import git_root, walk
-from podfit.files.disk import Disk, text_digest
+from podfit.files.disk import Disk
 from podfit.files.globs import matches
 from podfit.files.names import is_manifest_name
-from podfit.files.reads import ReadLog
+from podfit.files.reads import ReadLog, digest_of
 from podfit.files.text_search import ANY_KIND, kinds_in, names_in
 from podfit.model.errors import InputError
 from podfit.model.observation import Skipped, Unparsable
@@ -132,18 +132,18 @@ class Files:
 
     def read(self, path: str) -> TextFile:
         """Raise InputError for a file that cannot be read or is too large."""
-        self.reads.note("text", path)
+        self.reads.note("content", path)
         return self.buffers.get(path) or self._disk.text(path)
 
     def read_bytes(self, path: str) -> bytes:
         """Raise OSError for a file that cannot be read."""
-        self.reads.note("bytes", path)
+        self.reads.note("content", path)
         buffer = self.buffers.get(path)
         return buffer.text.encode("utf-8", "replace") if buffer else self._disk.data(path)
 
     def depend_on(self, path: str) -> None:
         """Make the current work depend on a file's content."""
-        self.reads.note("bytes", path)
+        self.reads.note("content", path)
 
     def text(self, path: str) -> str:
         """Return the text to search in, which is empty if the file cannot be read."""
@@ -161,21 +161,21 @@ class Files:
 
     def kinds(self, path: str) -> frozenset[str]:
         """Return every kind in the file, and perhaps more."""
-        self.reads.note("text", path)
+        self.reads.note("content", path)
         if path not in self._kinds:
             self._kinds[path] = kinds_in(path, self.text(path))
         return self._kinds[path]
 
     def names(self, path: str) -> tuple[str, ...]:
         """Return every name in the file, and perhaps more."""
-        self.reads.note("text", path)
+        self.reads.note("content", path)
         if path not in self._names:
             self._names[path] = names_in(self.text(path))
         return self._names[path]
 
     def contents(self, path: str) -> Contents:
         """Return the file's objects as written. The most recently used files stay parsed."""
-        self.reads.note("text", path)
+        self.reads.note("content", path)
         kept = self._parsed.pop(path, None)
         if kept is None:
             try:
@@ -255,11 +255,10 @@ class Files:
             "is_file": lambda path: self._is_listed(path) or disk.fact(os.path.isfile, disk.location(path)),
             "is_folder": lambda path: disk.fact(os.path.isdir, disk.location(path)),
             "entries": lambda folder: disk.fact(_entries, disk.location(folder)),
-            "real_path": lambda path: disk.fact(_real_path, self.root, path),
+            "real_path": disk.real_path,
             "manifests_below": lambda folder: disk.fact(_manifests_below, self.root, folder),
             "root_in_repository": lambda: disk.fact(_root_in_repository, self.root),
-            "text": lambda path: self._digest(path, disk.text_digest),
-            "bytes": lambda path: self._digest(path, disk.data_digest),
+            "content": self._digest,
         }
 
     @cached_property
@@ -299,8 +298,8 @@ class Files:
     def _is_saved(self, path: str) -> bool:
         return self._disk.fact(os.path.lexists, self._disk.location(path))
 
-    def _digest(self, path: str, digest_on_disk: Callable[[str], str]) -> str:
-        return text_digest(self.buffers[path]) if path in self.buffers else digest_on_disk(path)
+    def _digest(self, path: str) -> str:
+        return digest_of(self.buffers[path].data) if path in self.buffers else self._disk.digest(path)
 
     def _first_from(self, start: str) -> str:
         position = bisect_left(self._paths, start)
@@ -334,13 +333,6 @@ def _entries(location: str) -> list[str]:
         return sorted(os.listdir(location))  # noqa: PTH208 - pathlib is several times slower
     except (OSError, ValueError):
         return []
-
-
-def _real_path(root: Path, path: str) -> str | None:
-    try:
-        return os.path.relpath(os.path.realpath(f"{root}/{path}"), os.path.realpath(root))
-    except (OSError, ValueError):
-        return None
 
 
 def _manifests_below(root: Path, folder: str) -> list[str]:

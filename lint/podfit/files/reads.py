@@ -7,13 +7,13 @@ each of its questions gets the same answer. "No" and "nothing" are answers too, 
 import json
 import os
 from collections.abc import Callable
-from hashlib import blake2b
+from hashlib import sha256
 from typing import Any, TypeVar
 
 Argument = str | int | tuple[str, ...]
 Question = tuple[Argument, ...]
-# The questions of one piece of work with the digests of their answers, as JSON. A string is quick to compare
-# and to store, and thousands of units can share one.
+# This has a line for each question of one piece of work: the digest of the answer, then the question as JSON.
+# A string is quick to compare and to store, and thousands of units can share one.
 Answers = str
 # The answers that a result rests on: its own, and those of each shared result that it used.
 Reads = tuple[Answers, ...]
@@ -23,7 +23,7 @@ _THIS_RUN = "this_run"
 
 
 def digest_of(data: bytes) -> str:
-    return blake2b(data, digest_size=12).hexdigest()
+    return sha256(data).hexdigest()[:24]
 
 
 class _Recording:
@@ -42,7 +42,7 @@ class ReadLog:
         self._answerers: dict[Argument, Callable[..., Any]] = {_THIS_RUN: lambda: token}
         self._recording: _Recording | None = None
         self._answers: dict[Question, Any] = {}
-        self._digests: dict[Question, str] = {}
+        self._lines: dict[Question, str] = {}
         self._holding: dict[Answers, bool] = {}
         # A file changed between two reads of it, so no result of this run can be trusted in another.
         self.saw_two_versions = False
@@ -53,7 +53,7 @@ class ReadLog:
 
     def forget_answers(self) -> None:
         """Call this after anything has changed."""
-        self._answers, self._digests, self._holding = {}, {}, {}
+        self._answers, self._lines, self._holding = {}, {}, {}
 
     def note(self, *question: Argument) -> None:
         """Make the current work depend on a question's answer."""
@@ -75,13 +75,18 @@ class ReadLog:
         self._recording = recording
         try:
             result = work()
+        except Exception:
+            if outer is not None:
+                # Whoever handles the failure depends on what led to it.
+                outer.questions |= recording.questions
+                outer.shared |= recording.shared
+            raise
         finally:
             self._recording = outer
         if self.saw_two_versions:
             recording.questions[_THIS_RUN,] = None
         if recording.questions:
-            rows = [(self._digest(question), *question) for question in recording.questions]
-            recording.shared[json.dumps(rows, separators=(",", ":"))] = None
+            recording.shared["\n".join(map(self._line, recording.questions))] = None
         return result, tuple(recording.shared)
 
     def reuse(self, reads: Reads) -> None:
@@ -104,12 +109,19 @@ class ReadLog:
     def _holds(self, answers: Answers) -> bool:
         holds = self._holding.get(answers)
         if holds is None:
-            holds = self._holding[answers] = all(
-                self._digest(tuple([tuple(part) if type(part) is list else part for part in question]))
-                == digest
-                for digest, *question in json.loads(answers)
-            )
+            if "\n" in answers:
+                holds = all(map(self._holds, answers.split("\n")))
+            else:
+                digest, _, text = answers.partition(" ")
+                question = tuple([tuple(part) if type(part) is list else part for part in json.loads(text)])
+                holds = self._digest(question) == digest
+            self._holding[answers] = holds
         return holds
+
+    def _line(self, question: Question) -> str:
+        if question not in self._lines:
+            self._lines[question] = f"{self._digest(question)} {json.dumps(question)}"
+        return self._lines[question]
 
     def _answer(self, question: Question) -> Any:
         if question not in self._answers:
@@ -121,7 +133,4 @@ class ReadLog:
         return self._answers[question]
 
     def _digest(self, question: Question) -> str:
-        digest = self._digests.get(question)
-        if digest is None:
-            digest = self._digests[question] = digest_of(ascii(self._answer(question)).encode())
-        return digest
+        return digest_of(ascii(self._answer(question)).encode())

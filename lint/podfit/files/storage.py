@@ -16,7 +16,7 @@ from podfit.syntax.text import TextFile
 _FIRST_READ = 64 * 1024
 
 
-def read_file(location: Path, shown_as: str) -> TextFile:
+def read_file(location: Path | str, shown_as: str) -> TextFile:
     """Read a file within the size limits. Spans and errors call it `shown_as`."""
     try:
         with open(location, "rb", opener=_open_without_waiting) as stream:
@@ -81,11 +81,12 @@ def file_stamp(location: str) -> tuple[int, int, int, int] | None:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
-def write_atomically(location: Path, data: bytes) -> None:
+def write_atomically(location: Path, data: bytes, durable: bool = True) -> None:
     """Replace a file so that readers see either its old content or the new.
 
     The file keeps its owner, group and mode, and a symbolic link to it stays a link. A user who may not give
-    a new file that owner and group overwrites the old file in place, as editors do.
+    a new file that owner and group overwrites the old file in place, as editors do. A file that is not
+    `durable` is written sooner, but may be damaged if the power fails.
     """
     temporary = None
     try:
@@ -99,7 +100,8 @@ def write_atomically(location: Path, data: bytes) -> None:
             # This comes first in either case, so that a full disk is met before the old file is touched.
             stream.write(data)
             stream.flush()
-            os.fsync(stream.fileno())
+            if durable:
+                os.fsync(stream.fileno())
         if _copy_ownership(target, temporary):
             temporary.replace(target)
         else:

@@ -9,7 +9,8 @@ ANY_NAME = "*"
 # This leads from a key to its value, past comments, anchors and tags. Its bounds keep it from backtracking.
 _TO_VALUE = r"""["']?[ \t]*+:\s*+(?:#.{,1000}+\s++|(?!)){,50}+(?:[&!]\S{,200}+\s++|(?!)){,2}+["']?"""
 _KIND = re.compile(rf"kind{_TO_VALUE}([A-Z]\w*|\*|[|>](?=[-+\s]))")
-_NAME = re.compile(rf"[nN]ame{_TO_VALUE}([\w.-]+|\*|[|>])")
+# A pattern that starts with plain letters is searched for several times faster.
+_NAME = re.compile(rf"ame(?<=[nN]ame){_TO_VALUE}([\w.-]+|\*|[|>])")
 
 
 def kinds_in(path: str, text: str) -> frozenset[str]:

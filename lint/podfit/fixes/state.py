@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from podfit.engine.checker import Checker
-from podfit.engine.report_draft import ReportDraft, is_off
+from podfit.engine.report_draft import ReportDraft
+from podfit.engine.severity import is_off
 from podfit.files.text_search import ANY_KIND
 from podfit.fixes.edits import OffsetMap, TextEdit
 from podfit.fixes.proposals import Proposal

@@ -5,7 +5,8 @@ from typing import cast
 
 from podfit.config.cluster import Cluster
 from podfit.engine.checker import Checker
-from podfit.engine.report_draft import ReportDraft, is_off
+from podfit.engine.report_draft import ReportDraft
+from podfit.engine.severity import is_off
 from podfit.explain.causes import CauseGroup, Grouping, worst_first
 from podfit.explain.definitions import UsedDefinitions
 from podfit.explain.matrix import Column

@@ -15,7 +15,7 @@ from podfit.syntax.resource import Resource
 # From this many candidates an answer is kept, so that they are not all parsed again for every reference.
 _MANY_NAMESAKES = 8
 # This is the number of the config's top-level cluster. Every cluster sees its files.
-_DEFAULT_CLUSTER = 0
+DEFAULT_CLUSTER = 0
 
 
 class Candidates:
@@ -69,12 +69,14 @@ class UnitSearch:
         return Candidates((*by_name.get(name, ()), *by_name.get(ANY_NAME, ())))
 
     def remotes(self, cluster: int) -> list[Value]:
-        visible = {cluster, _DEFAULT_CLUSTER}
+        visible = {cluster, DEFAULT_CLUSTER}
         return [remote for remote in self._remotes if visible.intersection(self._owners(remote.span.path))]
 
     def _of_kind(self, cluster: int, kind: str) -> list[Unit]:
-        positions = (self._positions.get((owner, kind), ()) for owner in {cluster, _DEFAULT_CLUSTER})
-        return [self.all_units[position] for position in sorted(set[int]().union(*positions))]
+        positions = self._positions.get((DEFAULT_CLUSTER, kind), [])
+        if cluster != DEFAULT_CLUSTER:
+            positions = sorted((*positions, *self._positions.get((cluster, kind), ())))
+        return [self.all_units[position] for position in positions]
 
     @cached_property
     def _positions(self) -> dict[tuple[int, str], list[int]]:
@@ -82,11 +84,10 @@ class UnitSearch:
         positions, kinds_in = defaultdict(list), self._files.kinds
         for position, unit in enumerate(self.all_units):
             # An editor builds this after every edit, so the many plain files take a short cut.
-            kinds = (
-                kinds_in(unit.path)
-                if type(unit) is FileUnit
-                else set[str]().union(*map(kinds_in, unit.inputs))
-            )
+            if type(unit) is FileUnit:
+                kinds = kinds_in(unit.path)
+            else:
+                kinds = frozenset[str]().union(*map(kinds_in, unit.inputs))
             for owner in self._owners(unit.path):
                 for kind in kinds:
                     positions[owner, kind].append(position)

@@ -12,7 +12,7 @@ from podfit.files.files import Files
 from podfit.files.names import CONFIG_NAMES, RENDERED_NAMES
 from podfit.files.reads import Reads
 from podfit.images.snapshot import SNAPSHOT_NAME
-from podfit.project.index import Index, UnitSearch
+from podfit.project.index import DEFAULT_CLUSTER, Index, UnitSearch
 from podfit.project.units import FileUnit, RenderPlan, Unit
 from podfit.render.programs import Programs, describe_installed
 
@@ -82,6 +82,8 @@ class Project:
         return self._searched[1]
 
     def _owners(self, path: str) -> list[int]:
+        if not self.config.clusters:
+            return [DEFAULT_CLUSTER]
         return [self._cluster_numbers[cluster] for cluster in self.config.clusters_for(path)]
 
     def _make_plan(self) -> RenderPlan:

@@ -11,6 +11,7 @@ from podfit.files.files import Files
 from podfit.files.reads import Reads
 from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
+from podfit.syntax.allowance import free_of_charge
 from podfit.syntax.resource import Contents
 from podfit.syntax.tree import Node
 
@@ -86,7 +87,8 @@ class RenderUnit:
         # Spans are traced back to these files only when a finding needs them, which is after the render.
         for path in sorted(self.inputs):
             self._files.depend_on(path)
-        return self._render()
+        with free_of_charge():
+            return self._render()
 
 
 def _describe(part: Node | RenderUnit) -> object:

@@ -3,7 +3,7 @@
 Work is counted, not timed, so that every machine gives the same answer. Its unit is one character.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -32,24 +32,31 @@ class Allowance:
 
     def __init__(self) -> None:
         self._left = MAX_EXPANSION
-        # Each object is offered the same amount again, so that a second expansion matches the first.
-        self._offered: dict[Hashable, int] = {}
 
     @contextmanager
-    def for_object(self, key: Hashable, characters: int) -> Iterator[None]:
+    def for_object(self, characters: int) -> Iterator[None]:
         """Charge the work inside the block to one object.
 
         The object also gets a share by its own size, so that a costly neighbour cannot hide it.
         """
         own_share = min(OWN_EXPANSION_RATIO * characters, MAX_EXPANSION)
-        meter = _Meter(self._offered.get(key, self._left) + own_share)
+        meter = _Meter(self._left + own_share)
         token = _meter.set(meter)
         try:
             yield
         finally:
             _meter.reset(token)
-            if key not in self._offered and meter.left < self._left:
-                self._offered[key], self._left = self._left, max(meter.left, 0)
+            self._left = max(min(self._left, meter.left), 0)
+
+
+@contextmanager
+def free_of_charge() -> Iterator[None]:
+    """Charge no object for work that many share, since which of them comes first is chance."""
+    token = _meter.set(None)
+    try:
+        yield
+    finally:
+        _meter.reset(token)
 
 
 def spend(cost: int) -> None:

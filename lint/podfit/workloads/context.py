@@ -12,6 +12,7 @@ from podfit.model.span import Label, has_placeholder
 from podfit.project.index import Index
 from podfit.project.units import Unit
 from podfit.render.layout import ProjectPaths
+from podfit.syntax.allowance import Allowance
 from podfit.syntax.resource import Resource, resources_in
 from podfit.syntax.tree import Node
 
@@ -34,12 +35,12 @@ class Context(Record):
 
     def once(self, compute: Callable[["Context"], _T]) -> _T:
         """Return a result that all units of this cluster share. `compute` must not use `unit`."""
-        return self.files.reads.remember(self.memory, compute, lambda: compute(self))
+        return self.files.reads.remember(self.memory, compute, lambda: _shared(compute, self))
 
     def once_for(self, unit: Unit, compute: Callable[["Context"], _T]) -> _T:
         """Like `once`, for a result that belongs to one unit. `compute` gets a context for that unit."""
         return self.files.reads.remember(
-            self.memory, (compute, unit), lambda: compute(replace(self, unit=unit))
+            self.memory, (compute, unit), lambda: _shared(compute, replace(self, unit=unit))
         )
 
     def resolve(self, group: str, kinds: Sequence[str], name: Node, near: Resource) -> Resource | Unresolved:
@@ -51,6 +52,12 @@ class Context(Record):
             return nearest[0]
         problem = "is defined in several files that are equally near" if nearest else "is not in the project"
         return Unresolved(name.span, f'{kinds[0]} "{name.text}" {problem}')
+
+
+def _shared(compute: Callable[[Context], _T], context: Context) -> _T:
+    # Shared work has an allowance of its own, since which object asks for it first is chance.
+    with Allowance().for_object(characters=0):
+        return compute(context)
 
 
 def inner_resources(root: Node, outer: Resource, *way: Label) -> Iterator[Resource]:

@@ -24,7 +24,7 @@ def expand(resource: Resource, context: Context, allowance: Allowance) -> Iterat
     node = resource.node
     products = []
     try:
-        with allowance.for_object((resource.path, resource.title, node.start), node.end - node.start):
+        with allowance.for_object(node.end - node.start):
             # A loop keeps the products that were made before the allowance ran out.
             for product in _expand_nested(resource, context):
                 products.append(product)
