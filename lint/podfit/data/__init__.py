@@ -1,9 +1,8 @@
 """Loads the bundled tables. Each `NAME.json` here has its schema in `schemas/data/NAME.schema.json`."""
 
-import json
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar, dataclass_transform
+from typing import Generic, TypeVar, dataclass_transform
 
 import msgspec
 from msgspec import Struct
@@ -14,11 +13,6 @@ from podfit.model.version import Version, parse_version
 _Feature = TypeVar("_Feature", bound=str)
 _T = TypeVar("_T")
 _NEWEST: Version = (10**6, 0, 0)
-
-
-@cache
-def table(name: str) -> Any:
-    return json.loads((Path(__file__).parent / f"{name}.json").read_bytes())
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
