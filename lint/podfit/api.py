@@ -15,7 +15,9 @@ from podfit.engine.checker import check_selection
 from podfit.explain.matrix import Row, build_matrix
 from podfit.files.cache import Cache
 from podfit.files.storage import cache_folder
-from podfit.model import errors, finding
+from podfit.model import errors
+from podfit.model import finding as engine
+from podfit.model.finding import SEVERITY_RANK
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.span import Span
 from podfit.project.selection import STANDARD_INPUT, ProjectFinder, Selection
@@ -53,7 +55,7 @@ class Finding:
     cluster: str
     pools: tuple[str, ...]
     image: str
-    # The ids of the rules that were folded into it.
+    # These are the ids of the rules that were folded into it.
     causes: tuple[str, ...]
     notes: tuple[str, ...]
     help: str
@@ -86,10 +88,10 @@ class Report:
     summary: Summary
 
     def fails(self, on: _Severity = "error") -> bool:
-        """Whether `podfit check --fail-on ON` would exit with 1."""
-        if on not in finding.SEVERITY_RANK:
+        """Say whether `podfit check --fail-on ON` would exit with 1."""
+        if on not in SEVERITY_RANK:
             raise ValueError(f"{on!r} is not a severity: error, warning or note")
-        return any(finding.SEVERITY_RANK[one.severity] >= finding.SEVERITY_RANK[on] for one in self.findings)
+        return any(SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[on] for finding in self.findings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +107,7 @@ class Verdict:
 @dataclass(frozen=True, kw_only=True)
 class Container:
     name: str
-    # Empty if it is not known.
+    # This is empty if the image is not known.
     image: str
     injected: bool
 
@@ -128,7 +130,7 @@ class Explanation(Report):
 def check(
     paths: _Path | Iterable[_Path] = ".", *, config: _Path | None = None, targets: Iterable[str] = ()
 ) -> Report:
-    """The findings on these files and folders, as `podfit check` gives them."""
+    """Return the findings on these files and folders, as `podfit check` gives them."""
     with _translated_errors():
         return _check(_select(config, targets, paths))
 
@@ -136,7 +138,7 @@ def check(
 def check_text(
     text: str, *, path: _Path = STANDARD_INPUT, config: _Path | None = None, targets: Iterable[str] = ()
 ) -> Report:
-    """The findings on `text`, as if it were the file at `path`, which is neither read nor written."""
+    """Return the findings on `text`, as if it were the file at `path`, which is neither read nor written."""
     with _translated_errors():
         return _check(_select(config, targets, text=_file(path, text)))
 
@@ -144,7 +146,7 @@ def check_text(
 def explain(
     paths: _Path | Iterable[_Path] = ".", *, config: _Path | None = None, targets: Iterable[str] = ()
 ) -> Explanation:
-    """What `check` gives, and each pod's verdict on each pool."""
+    """Return what `check` gives, and each pod's verdict on each pool."""
     with _translated_errors():
         return _explain(_select(config, targets, paths))
 
@@ -152,7 +154,7 @@ def explain(
 def explain_text(
     text: str, *, path: _Path = STANDARD_INPUT, config: _Path | None = None, targets: Iterable[str] = ()
 ) -> Explanation:
-    """What `check_text` gives, and each pod's verdict on each pool."""
+    """Return what `check_text` gives, and each pod's verdict on each pool."""
     with _translated_errors():
         return _explain(_select(config, targets, text=_file(path, text)))
 
@@ -196,7 +198,7 @@ def _check(selections: list[Selection]) -> Report:
     return _report(combine(parts, Path.cwd()).report)
 
 
-def _report(report: finding.Report) -> Report:
+def _report(report: engine.Report) -> Report:
     summary = report.summary
     return Report(
         findings=tuple(map(_finding, report.findings)),
@@ -213,19 +215,19 @@ def _report(report: finding.Report) -> Report:
     )
 
 
-def _finding(found: finding.Finding) -> Finding:
+def _finding(finding: engine.Finding) -> Finding:
     return Finding(
-        rule=found.rule,
-        severity=found.severity,
-        message=found.message,
-        location=_location(found.span),
-        pod=found.pod,
-        cluster=found.cluster,
-        pools=found.pools,
-        image=found.image,
-        causes=found.folded_rules,
-        notes=found.notes,
-        help=found.help,
+        rule=finding.rule,
+        severity=finding.severity,
+        message=finding.message,
+        location=_location(finding.span),
+        pod=finding.pod,
+        cluster=finding.cluster,
+        pools=finding.pools,
+        image=finding.image,
+        causes=finding.folded_rules,
+        notes=finding.notes,
+        help=finding.help,
     )
 
 
@@ -247,7 +249,8 @@ def _pod(row: Row) -> Pod:
         cluster=row.pod.cluster,
         location=_location(row.pod.span),
         containers=tuple(
-            Container(name=one.name, image=one.image, injected=bool(one.injected)) for one in row.containers
+            Container(name=container.name, image=container.image, injected=bool(container.injected))
+            for container in row.containers
         ),
         verdicts=tuple(
             Verdict(pool=name, reach=cell.reach, fit=cell.fit, reasons=cell.reasons)

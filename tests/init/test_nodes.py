@@ -13,6 +13,7 @@ from podfit.config.loading import load_config, parse_config
 from podfit.init.proposal import propose
 from podfit.model.errors import InputError
 from podfit.scheduling.providers import effective_pools
+from podfit.syntax.parse import parse_file
 from podfit.syntax.text import TextFile
 from support import Workspace
 
@@ -147,7 +148,7 @@ def test_any_label_value_and_pool_name_survives(tmp_path_factory, text):
     project = Workspace(tmp_path_factory.mktemp("odd"))
     written = json.dumps(node("a", labels={"team": text, "agentpool": text}), ensure_ascii=False)
     config = parse_config(project.root, TextFile("c", propose(project.root, [TextFile("n", written)]).text))
-    (pool,) = config.tree["pools"].plain().values()
+    (pool,) = parse_file(config.file)["pools"].plain().values()
     assert pool["labels"] == {"team": text, "agentpool": text}
 
 

@@ -46,7 +46,6 @@ class Config(Record, eq=False, order=False, dict=True):
     root: Path
     # The text is empty if the project has no config.
     file: TextFile
-    tree: Node
     # The top-level keys describe this cluster. It judges the files that no named cluster matches.
     default: Cluster
     clusters: tuple[Cluster, ...]
@@ -113,7 +112,6 @@ def parse_config(root: Path, file: TextFile, cache: Cache | None = None) -> Conf
     return Config(
         root=root,
         file=file,
-        tree=tree,
         default=default,
         clusters=tuple(
             read_named_cluster(name, block, default) for name, block in tree["clusters"].entries.items()

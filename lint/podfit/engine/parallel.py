@@ -69,7 +69,7 @@ def check_in_workers(
         job = _Job(unit_checker, named, keys, renders, context.Array("b", batches))
         with ProcessPoolExecutor(processes - 1, context, _start_worker, (job, gc.get_threshold())) as pool:
             try:
-                others = [pool.submit(_work, batches * n // processes) for n in range(1, processes)]
+                others = [pool.submit(_work, batches * number // processes) for number in range(1, processes)]
                 results |= job.work(0)
             finally:
                 # After an interrupt this makes the workers stop too.

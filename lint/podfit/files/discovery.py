@@ -1,4 +1,4 @@
-"""Which files a folder holds, less those that .gitignore or the config leave out."""
+"""Lists the files that a folder holds, less those that .gitignore or the config leave out."""
 
 import os
 import stat
@@ -14,32 +14,26 @@ from podfit.model.observation import Skipped
 
 _TOOL_FOLDERS = frozenset((".git", ".hg", ".svn", "node_modules", "__pycache__"))
 
-# Each .gitignore in force, outermost first: the absolute folder that it stands in, and its patterns.
+# This lists each .gitignore in force, outermost first, as its absolute folder and its patterns.
 _Ignores = tuple[tuple[str, IgnoreFile], ...]
 
 
 def git_root(folder: Path) -> Path | None:
     # Unlike Path's, the tests of os.path do not raise for a folder that may not be entered.
-    return next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), None)
+    return next(
+        (ancestor for ancestor in (folder, *folder.parents) if os.path.lexists(ancestor / ".git")), None
+    )
 
 
 def walk(
-    folder: Path, prefix: str, exclude: Sequence[str], fences: Sequence[str] = ()
+    folder: Path, prefix: str, exclude: Sequence[str], config_names: Sequence[str] = ()
 ) -> Iterator[str | Skipped]:
-    """Every file below `folder`, as `prefix` plus its path from there. Links to folders are not followed.
+    """Yield every file below `folder`, as `prefix` plus its path from there.
 
-    A folder that holds a file named in `fences` is not entered; its own path is given, ending in a slash.
+    Links to folders are not followed. A folder that holds a file named in `config_names` is not
+    entered; its own path is given, ending in a slash.
     """
-    ignores: _Ignores = ()
-    if top := git_root(folder):
-        ignores = _with_ignores(ignores, top, top / ".git" / "info" / "exclude")
-        for parent in reversed(folder.parents):
-            if parent.is_relative_to(top):
-                ignores = _with_ignores(ignores, parent, parent / ".gitignore")
-    # A folder that was asked for is read even if git ignores all of it.
-    if top and _is_all_ignored(ignores, folder, top):
-        ignores = ()
-    pending = [(folder, prefix, ignores)]
+    pending = [(folder, prefix, _ignores_above(folder))]
     while pending:
         here, prefix, ignores = pending.pop()
         try:
@@ -48,9 +42,10 @@ def walk(
         except OSError as error:
             yield Skipped(prefix or ".", f"the folder cannot be read: {error.strerror}")
             continue
-        is_fenced = not entries.keys().isdisjoint(fences)
-        if here != folder and (is_fenced or "pyvenv.cfg" in entries):
-            yield from [prefix] * is_fenced
+        if here != folder and not entries.keys().isdisjoint(config_names):
+            yield prefix
+            continue
+        if here != folder and "pyvenv.cfg" in entries:
             continue
         if ".gitignore" in entries:
             ignores = _with_ignores(ignores, here, here / ".gitignore")
@@ -72,23 +67,36 @@ def walk(
                 yield Skipped(prefix + name, reason)
 
 
+def _ignores_above(folder: Path) -> _Ignores:
+    ignores: _Ignores = ()
+    if top := git_root(folder):
+        ignores = _with_ignores(ignores, top, top / ".git" / "info" / "exclude")
+        for parent in reversed(folder.parents):
+            if parent.is_relative_to(top):
+                ignores = _with_ignores(ignores, parent, parent / ".gitignore")
+    # A folder that was asked for is read even if git ignores all of it.
+    if top and _is_all_ignored(ignores, folder, top):
+        ignores = ()
+    return ignores
+
+
 def _is_all_ignored(ignores: _Ignores, folder: Path, top: Path) -> bool:
-    for one in (folder, *folder.parents)[: len(folder.parts) - len(top.parts)]:
-        path = f"{one.as_posix()}/"
+    for ancestor in (folder, *folder.parents)[: len(folder.parts) - len(top.parts)]:
+        path = f"{ancestor.as_posix()}/"
         if _ignored(tuple(entry for entry in ignores if len(entry[0]) < len(path)), path):
             return True
     return False
 
 
 def _is_junction(entry: os.DirEntry[str]) -> bool:
-    """Windows' other link to a folder, which can form a loop too."""
+    """A junction is Windows' other link to a folder, and can form a loop too."""
     if sys.platform == "win32":
         return entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
     return False
 
 
 def _why_not_read(entry: os.DirEntry[str], top: Path) -> str:
-    """Empty if no manifest is missed."""
+    """Return the reason to report, which is empty if no manifest is missed."""
     if os.path.isdir(entry):  # noqa: PTH112
         is_walked = Path(os.path.realpath(entry)).is_relative_to(os.path.realpath(top))
         return "" if is_walked else "a link to a folder"

@@ -1,4 +1,8 @@
-"""Patterns as in .gitignore. Matched name by name, since a regular expression for a whole path can hang."""
+"""Matches patterns as in .gitignore, one name of the path at a time.
+
+pathspec makes one regular expression for a whole path. That disagrees with git on some patterns, and hangs on
+others, such as `*a` written twelve times against a name of 40 letters.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -16,21 +20,21 @@ _Step = Callable[[str], object] | None
 
 class Glob(Record):
     steps: tuple[_Step, ...]
-    # What the last step is made from.
+    # The last step is made from this text.
     last_name: str
     negated: bool
     only_folders: bool
 
     def names(self, parts: Sequence[str], is_folder: bool) -> bool:
-        """Whether it matches this very path."""
+        """Say whether it matches this very path."""
         return (is_folder or not self.only_folders) and len(parts) in self._lengths(parts)
 
     def covers(self, parts: Sequence[str]) -> bool:
-        """Whether it matches this path or a folder on the way to it."""
+        """Say whether it matches this path or a folder on the way to it."""
         return any(length < len(parts) or not self.only_folders for length in self._lengths(parts))
 
     def _lengths(self, parts: Sequence[str]) -> Sequence[int]:
-        """How many of the leading parts it can match, in rising order."""
+        """Return how many of the leading parts it can match, in rising order."""
         reached: Sequence[int] = (0,)
         for step in self.steps:
             if step is None:
@@ -50,10 +54,10 @@ class IgnoreFile:
         self._by_ending: dict[str, list[Glob]] = {}
 
     def ignores(self, path: str, is_folder: bool) -> bool | None:
-        """None if it says nothing about this path, which starts at its folder."""
+        """Return None if no pattern matches. The path starts at the ignore file's folder."""
         parts, ending = path.split("/"), path[-1:]
         if ending not in self._by_ending:
-            self._by_ending[ending] = [one for one in self._globs if one.last_name[-1:] in f"*?]{ending}"]
+            self._by_ending[ending] = [glob for glob in self._globs if glob.last_name[-1:] in f"*?]{ending}"]
         for glob in self._by_ending[ending]:
             last = glob.steps[-1]
             if last and last(parts[-1]) and glob.names(parts, is_folder):
@@ -62,7 +66,7 @@ class IgnoreFile:
 
 
 def _parse_all(lines: Iterable[str]) -> tuple[Glob, ...]:
-    """The last comes first, since it wins."""
+    """Return the patterns with the last one first, since it wins."""
     return tuple(glob for glob in map(_parse, lines) if glob)[::-1]
 
 

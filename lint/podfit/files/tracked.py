@@ -1,4 +1,4 @@
-"""The files that git tracks: during a commit, what is being committed."""
+"""Lists the files that git tracks. During a commit, that is what is being committed."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from podfit.model.errors import InputError
 
 
 def tracked_paths(root: Path) -> frozenset[str]:
-    """Relative to `root`."""
+    """Return the tracked files, relative to `root`."""
     top, git = git_root(root), find_program("git")
     if top is None or git is None:
         raise InputError("--tracked needs git, and a git repository")

@@ -9,6 +9,7 @@ from podfit.config.pools import platform_text
 from podfit.init.pools import PoolProposal, ProposedPool
 from podfit.model.errors import InputError
 from podfit.model.pool import Pool
+from podfit.syntax.parse import parse_file
 
 _WRITTEN_KEYS = ("pools", "complete", "kubernetes", "provider")
 _PLAIN = re.compile(r"[A-Za-z][\w./@-]*", re.ASCII)
@@ -47,7 +48,7 @@ def config_text(proposal: PoolProposal, remarks: Sequence[str]) -> str:
 
 def other_keys_text(old_config: Config) -> str:
     """Return the old config's blocks that `config_text` does not write, each with the comment above it."""
-    key_spans = {name: key.span for name, key in old_config.tree.keys.items()}
+    key_spans = {name: key.span for name, key in parse_file(old_config.file).keys.items()}
     kept_names = [name for name in key_spans if name not in _WRITTEN_KEYS]
     if kept_names and any(span.column > 1 for span in key_spans.values()):
         raise InputError("its keys do not each start a line")

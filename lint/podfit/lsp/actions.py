@@ -1,4 +1,4 @@
-"""Code actions: apply a finding's fix, or suppress it."""
+"""Offers code actions that apply a finding's fix, or suppress the finding."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ _MOST_FINDINGS = 20
 
 
 def code_actions(view: View, params: types.CodeActionParams) -> list[types.CodeAction]:
-    """For the findings on the lines of the range: safe fixes, then unsafe ones, then suppressions."""
+    """Return the safe fixes, unsafe fixes and suppressions for the findings on the lines of the range."""
     only = params.context.only
     if only and not {types.CodeActionKind.QuickFix, types.CodeActionKind.Empty}.intersection(only):
         return []
@@ -56,18 +56,18 @@ def _action(
     view: View, finding: Finding, title: str, path: str, edits: Sequence[TextEdit], preferred: bool = False
 ) -> types.CodeAction:
     file, uri = view.file(path), view.uri(path)
-    changes = [types.TextEdit(view.range(file.span(one.start, one.end)), one.text) for one in edits]
+    changes = [types.TextEdit(view.range(file.span(edit.start, edit.end)), edit.text) for edit in edits]
     if view.editor.versioned_edits:
         # With the version, the editor refuses an edit that was worked out for other text.
         document = view.project.documents.get(path)
         target = types.OptionalVersionedTextDocumentIdentifier(uri, document.version if document else None)
-        edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(target, changes)])
+        workspace_edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(target, changes)])
     else:
-        edit = types.WorkspaceEdit(changes={uri: changes})
+        workspace_edit = types.WorkspaceEdit(changes={uri: changes})
     return types.CodeAction(
         title=printable(title),
         kind=types.CodeActionKind.QuickFix,
         diagnostics=[as_diagnostic(view, finding)],
         is_preferred=preferred,
-        edit=edit,
+        edit=workspace_edit,
     )

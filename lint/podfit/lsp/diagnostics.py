@@ -1,4 +1,4 @@
-"""Findings as diagnostics."""
+"""Turns findings into the editor's diagnostics."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,7 @@ from podfit.model.observation import Skipped
 from podfit.model.span import Label, Span
 from podfit.report.safe import printable
 from podfit.report.text import detail_lines
+from podfit.rules import all_rules
 from podfit.syntax.resource import looks_like_manifest
 
 SOURCE = "podfit"
@@ -24,28 +25,30 @@ _SEVERITIES = {
     "warning": types.DiagnosticSeverity.Warning,
     "note": types.DiagnosticSeverity.Information,
 }
-_TAGS = {"unused-ignore": types.DiagnosticTag.Unnecessary, "deprecated-label": types.DiagnosticTag.Deprecated}
+_TAGS = {"unnecessary": types.DiagnosticTag.Unnecessary, "deprecated": types.DiagnosticTag.Deprecated}
 
-# By URI. Checking a values file or an overlay finds things in other files.
+# The keys are URIs, since checking a values file or an overlay finds things in other files.
 Diagnostics = dict[str, list[types.Diagnostic]]
 
 
 def diagnose(view: View) -> Diagnostics:
-    found: Diagnostics = {view.document.uri: []}
+    by_uri: Diagnostics = {view.document.uri: []}
     try:
         findings = list(_findings(view))
     except InputError as error:
         findings = list(_setup_faults(view, error))
     for finding in findings:
-        found.setdefault(view.uri(finding.span.path), []).append(as_diagnostic(view, finding))
-    return found
+        by_uri.setdefault(view.uri(finding.span.path), []).append(as_diagnostic(view, finding))
+    return by_uri
 
 
 def as_diagnostic(view: View, finding: Finding) -> types.Diagnostic:
     lines = [finding.message, *filter(None, [finding.label]), *detail_lines(finding)]
     if not view.editor.related_information:
-        lines += (f"{one.span.path}:{one.span.line}: {one.message}" for one in finding.related)
-    tag = _TAGS.get(finding.rule)
+        lines += (f"{label.span.path}:{label.span.line}: {label.message}" for label in finding.related)
+    # A fault in the set-up is shown like a finding, but has no rule.
+    rule = all_rules().get(finding.rule)
+    tag = _TAGS[rule.editor_tag] if rule and rule.editor_tag else None
     return types.Diagnostic(
         range=view.range(finding.span),
         message="\n".join(map(printable, lines)),
@@ -54,15 +57,15 @@ def as_diagnostic(view: View, finding: Finding) -> types.Diagnostic:
         source=SOURCE,
         tags=[tag] if tag is not None and tag in view.editor.tags else None,
         related_information=[
-            types.DiagnosticRelatedInformation(view.location(one.span), printable(one.message))
-            for one in finding.related
+            types.DiagnosticRelatedInformation(view.location(label.span), printable(label.message))
+            for label in finding.related
         ]
         or None,
     )
 
 
 def failure(message: str) -> types.Diagnostic:
-    """For a file whose check ended in an exception, so that nothing about it can be relied on."""
+    """Return the diagnostic for a file whose check ended in an exception."""
     start = types.Position(0, 0)
     severity = types.DiagnosticSeverity.Warning
     return types.Diagnostic(types.Range(start, start), message, severity, NOT_CHECKED, source=SOURCE)
@@ -78,13 +81,17 @@ def _findings(view: View) -> Iterator[Finding]:
 
 
 def _setup_faults(view: View, first: InputError) -> Iterator[Finding]:
-    """Each fault on its own line, and a word in the file that it keeps from being checked."""
+    """Report each fault of the config or snapshot on its line, and say that this file went unchecked."""
+    if first.span is None:
+        # The fault is the machine's, such as a full disk.
+        yield _not_checked(view, "warning", first.message, ())
+        return
     errors = {str(first): first}
     try:
         read_snapshot(view.project.files)
     except InputError as error:
         errors[str(error)] = error
-    faults = [Label(one.span or Span(view.path), one.message) for one in errors.values()]
+    faults = [Label(error.span or Span(view.path), error.message) for error in errors.values()]
     for fault in faults:
         code = "invalid-snapshot" if fault.span.path == SNAPSHOT_NAME else "invalid-config"
         yield Finding(code, "error", fault.message, fault.span)

@@ -14,22 +14,22 @@ BYTE_ORDER_MARK = "\ufeff"
 class OpenDocument(Record, eq=False, order=False):
     """One version of a buffer. It never changes, so threads can share it."""
 
-    # As the editor spells it.
+    # The URI is kept as the editor spells it.
     uri: str
     location: Path
     version: int | None
-    # As the editor has it: some leave a byte-order mark in.
+    # Some editors leave a byte-order mark in.
     text: str
 
 
 def location_of(uri: str) -> Path | None:
-    """None for what is not a file."""
+    """Return the path of a file URI, or None for any other."""
     path = to_fs_path(uri.replace("file://localhost/", "file:///", 1))
     return Path(os.path.abspath(path)) if path and "\0" not in path else None  # noqa: PTH100 - links stay as named
 
 
 def place_document(uri: str, folders: Sequence[Path]) -> Path | None:
-    """None for what belongs to no project, such as the old side of a diff."""
+    """Return where a document lies, or None if it belongs to no project, as the old side of a diff."""
     # Neovim names a buffer that has no file "file://".
     if uri.startswith("untitled:") or uri == "file://":
         # Like standard input, it is judged in the project but is no part of it.

@@ -1,4 +1,4 @@
-"""Hover: an image's platforms and their evidence, or a pod's verdict on each pool."""
+"""Answers a hover with an image's platforms and their evidence, or with a pod's verdict on each pool."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ _STARTS = {"ok": "starts", "fails": "fails", "unknown": "not known to start"}
 
 
 class Section(Record):
-    """Plain text throughout. An item is a line with the lines that explain it."""
+    """One part of a hover, in plain text. An item is a line followed by the lines that explain it."""
 
     title: str
     lead: str = ""
@@ -38,8 +38,13 @@ class Section(Record):
 def hover(view: View, position: types.Position) -> types.Hover | None:
     point, pods = view.point(position), view.project.pods(view.path)
     images = images_at(view, point, pods)
-    sections = [_image_section(use.name, use.image, _fit_lines(use, judged)) for judged, use in images]
-    sections = sections or [_pod_section(judged) for judged in _really_run(pods_at(view, point, pods))]
+    sections = [
+        _image_section(container.name, container.image, _fit_lines(container, pod_verdicts))
+        for pod_verdicts, container in images
+    ]
+    sections = sections or [
+        _pod_section(pod_verdicts) for pod_verdicts in _without_definitions(pods_at(view, point, pods))
+    ]
     sections = sections or list(_unused_image(view, point))
     sections += (
         Section("Not checked", entry.reason)
@@ -52,8 +57,8 @@ def hover(view: View, position: types.Position) -> types.Hover | None:
     return types.Hover(types.MarkupContent(kind, _render(sections, view.editor.markdown)))
 
 
-def _really_run(pods: Sequence[PodVerdicts]) -> Sequence[PodVerdicts]:
-    return [judged for judged in pods if not judged.pod.is_definition] or pods
+def _without_definitions(pods: Sequence[PodVerdicts]) -> Sequence[PodVerdicts]:
+    return [pod_verdicts for pod_verdicts in pods if not pod_verdicts.pod.is_definition] or pods
 
 
 def _image_section(name: str, image: Image, fits: Iterable[str] = ()) -> Section:
@@ -73,7 +78,7 @@ def _image_section(name: str, image: Image, fits: Iterable[str] = ()) -> Section
 
 
 def _unused_image(view: View, point: Point) -> Iterator[Section]:
-    """One that no pod has: its task never runs, its chart did not render, or its kind is not known."""
+    """Describe an image that no pod has, as when its task never runs or its chart did not render."""
     if name := written_image(view, point):
         checker = view.project.checker()
         for cluster in checker.project.config.clusters_for(view.path):
@@ -93,34 +98,35 @@ def _gaps(evidence: Evidence) -> Iterator[str]:
         yield "The mirror may hold fewer platforms."
 
 
-def _fit_lines(use: ContainerImage, judged: PodVerdicts) -> Iterator[str]:
+def _fit_lines(container: ContainerImage, pod_verdicts: PodVerdicts) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
-    for pool in filter(lambda pool: pool.declared, judged.pools):
-        outcome = use.on(pool).outcome
+    for pool in filter(lambda pool: pool.declared, pod_verdicts.pools):
+        outcome = container.on(pool).outcome
         words = "Fits" if outcome is Outcome.FITS else "Does not fit" if outcome.fails else "May fit"
         groups.setdefault(words, []).append(pool.name)
     for words, names in groups.items():
-        yield f"{words} pool{'s' * (len(names) > 1)} {listed(names)}{_of_cluster(judged)}."
+        noun = "pools" if len(names) > 1 else "pool"
+        yield f"{words} {noun} {listed(names)}{_of_cluster(pod_verdicts)}."
 
 
-def _pod_section(judged: PodVerdicts) -> Section:
-    pod = judged.pod
-    closing = [one.injection.why for one in pod.containers if one.injection]
-    if not judged.pools[0].declared:
+def _pod_section(pod_verdicts: PodVerdicts) -> Section:
+    pod = pod_verdicts.pod
+    closing = [container.injection.why for container in pod.containers if container.injection]
+    if not pod_verdicts.pools[0].declared:
         closing.append("No pools are declared, so these are the platforms that a cluster might have.")
     lead = (
         "Judged alone, with its defaults; what runs it may place it differently." if pod.is_definition else ""
     )
-    items = tuple(tuple(_verdict_lines(verdict, judged)) for verdict in judged.verdicts)
-    return Section(f"{pod.name}{_of_cluster(judged)}", lead, items, tuple(closing))
+    items = tuple(tuple(_verdict_lines(verdict, pod_verdicts)) for verdict in pod_verdicts.verdicts)
+    return Section(f"{pod.name}{_of_cluster(pod_verdicts)}", lead, items, tuple(closing))
 
 
-def _verdict_lines(verdict: Verdict, judged: PodVerdicts) -> Iterator[str]:
+def _verdict_lines(verdict: Verdict, pod_verdicts: PodVerdicts) -> Iterator[str]:
     outcome = _LANDS[verdict.reach.answer] + (f", {_STARTS[verdict.fit]}" if verdict.reached else "")
     yield f"{_pool_text(verdict.pool)}: {outcome}"
     reasons = [reason.message for reason in verdict.reach.reasons]
     if verdict.reached and verdict.fit != "ok":
-        reasons += (reason.message for reason in fit_reasons(judged, verdict))
+        reasons += (reason.message for reason in fit_reasons(pod_verdicts, verdict))
     yield from dict.fromkeys(reasons)
 
 
@@ -129,8 +135,8 @@ def _pool_text(pool: Pool) -> str:
     return f"{pool.name} ({platform})" if pool.declared else f"{platform} nodes"
 
 
-def _of_cluster(judged: PodVerdicts) -> str:
-    return f" on cluster {judged.cluster.name}" if judged.cluster.name else ""
+def _of_cluster(pod_verdicts: PodVerdicts) -> str:
+    return f" on cluster {pod_verdicts.cluster.name}" if pod_verdicts.cluster.name else ""
 
 
 def _render(sections: Iterable[Section], markdown: bool) -> str:
@@ -148,7 +154,9 @@ def _render(sections: Iterable[Section], markdown: bool) -> str:
     for section in shown:
         title = text(section.title).strip()
         items = (
-            f"{'  ' * bool(depth)}- {text(line)}" for item in section.items for depth, line in enumerate(item)
+            f"{'  ' if depth else ''}- {text(line)}"
+            for item in section.items
+            for depth, line in enumerate(item)
         )
         blocks += [f"**{title}**" if markdown else title, text(section.lead), "\n".join(items)]
         blocks += map(text, section.closing)
@@ -156,7 +164,7 @@ def _render(sections: Iterable[Section], markdown: bool) -> str:
 
 
 def _escaped(text: str) -> str:
-    """Only what could act as markup, since some editors show the backslashes."""
+    """Escape only what could act as markup, since some editors show the backslashes."""
     inline = re.sub(
         r"[\\`*\[\]<>&~|$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", printable(text)
     )

@@ -1,6 +1,5 @@
-"""The projects of the open documents, kept alive from one edit to the next. For one thread."""
+"""Keeps the projects of the open documents from one edit to the next. Only one thread may use them."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -106,14 +105,14 @@ class Projects:
         self._places: dict[Path, tuple[Path, str]] = {}
 
     def find(self, open_documents: OpenDocuments, document: OpenDocument) -> tuple[LiveProject, str]:
-        """The project of one of the desk's documents, and its path there."""
+        """Return the project of an open document, and its path there."""
         if open_documents is not self._open_documents:
             self._arrange(open_documents)
         root, path = self._places[document.location]
         return self._projects[root], path
 
     def refresh(self, open_documents: OpenDocuments) -> bool:
-        """Catch up with the disk. True if any answer may have changed."""
+        """Catch up with the disk. Return True if any answer may have changed."""
         self._arrange(open_documents)
         before = self._state()
         self._places = {}
@@ -123,7 +122,7 @@ class Projects:
         return self._state() != before
 
     def forget(self) -> None:
-        """After an exception, nothing that was kept can be trusted."""
+        """Drop every project, since after an exception nothing that was kept can be trusted."""
         self._open_documents, self._projects, self._places = OpenDocuments((), ()), {}, {}
 
     def _state(self) -> object:
@@ -137,12 +136,14 @@ class Projects:
             roots = {
                 location: _root_of(location.parent, configs, open_documents.folders) for location in locations
             }
-            self._places = {one: (root, one.relative_to(root).as_posix()) for one, root in roots.items()}
+            self._places = {
+                location: (root, location.relative_to(root).as_posix()) for location, root in roots.items()
+            }
         shown: dict[Path, dict[str, OpenDocument]] = {}
         for document in open_documents.documents:
             root, path = self._places[document.location]
             shown.setdefault(root, {})[path] = document
-        # An editor may close one file before it opens the next, so an empty desk keeps what it had.
+        # An editor may close one file before it opens the next, so with none open the projects are kept.
         kept = shown or self._projects
         self._projects = {root: self._projects.get(root) or LiveProject(root, self._cache) for root in kept}
         for root, project in self._projects.items():
@@ -151,7 +152,7 @@ class Projects:
 
 
 def _root_of(folder: Path, open_configs: Sequence[Path], folders: Sequence[Path]) -> Path:
-    """As for `podfit check`, run in the workspace folder."""
+    """Return the root that `podfit check` would take if it ran in the workspace folder."""
     configs = filter(None, (find_config(folder), *open_configs))
     if root := _nearest(folder, [config.parent for config in configs]):
         return root
@@ -159,4 +160,4 @@ def _root_of(folder: Path, open_configs: Sequence[Path], folders: Sequence[Path]
 
 
 def _nearest(folder: Path, candidates: Sequence[Path]) -> Path | None:
-    return max(filter(folder.is_relative_to, candidates), key=lambda one: len(os.fspath(one)), default=None)
+    return max(filter(folder.is_relative_to, candidates), key=lambda root: len(root.parts), default=None)

@@ -1,4 +1,4 @@
-"""What the editor is showing, so that only changes are sent and nothing is left behind."""
+"""Tracks what the editor is showing, so that only changes are sent and nothing is left behind."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -20,17 +20,17 @@ class DiagnosticPublisher:
         self._results: dict[str, tuple[int, Diagnostics]] = {}
         self._shown: dict[str, types.PublishDiagnosticsParams] = {}
 
-    def post(self, document: OpenDocument, moment: int, found: Diagnostics) -> None:
-        """`moment` orders checks by when they began, since a render may be overtaken."""
+    def post(self, document: OpenDocument, sequence_number: int, by_uri: Diagnostics) -> None:
+        """Show a check's diagnostics, unless a check that began later has finished first."""
         uri = document.uri
         earlier, old = self._results.get(uri, (0, {}))
-        if self._documents.get(uri) is document and moment >= earlier:
-            self._results[uri] = (moment, found)
-            self._update_closed({*old, *found})
-            self._show(uri, found[uri], document.version)
+        if self._documents.get(uri) is document and sequence_number >= earlier:
+            self._results[uri] = (sequence_number, by_uri)
+            self._update_closed({*old, *by_uri})
+            self._show(uri, by_uri[uri], document.version)
 
     def opened(self, document: OpenDocument) -> None:
-        """What was shown for the closed file goes, under whichever spelling of its URI it was sent."""
+        """Clear what was shown for the file while it was closed, under any spelling of its URI."""
         for uri in list(self._shown):
             if uri not in self._documents and location_of(uri) == document.location:
                 self._show(uri, [])
@@ -46,8 +46,8 @@ class DiagnosticPublisher:
         for uri in sorted(uris.difference(self._documents)):
             merged: list[types.Diagnostic] = []
             if location_of(uri) not in open_files:
-                for _, found in self._results.values():
-                    merged += [one for one in found.get(uri, ()) if one not in merged]
+                for _, by_uri in self._results.values():
+                    merged += [diagnostic for diagnostic in by_uri.get(uri, ()) if diagnostic not in merged]
             if merged or uri in self._shown:
                 self._show(uri, merged)
 

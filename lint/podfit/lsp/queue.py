@@ -21,7 +21,7 @@ from podfit.lsp.publisher import DiagnosticPublisher
 from podfit.lsp.view import Editor, View
 from podfit.model.errors import InputError
 
-# The pause in typing after which a check begins, and the longest that steady typing can put it off.
+# A check begins after this pause in typing. Steady typing can put it off only for the longest wait.
 PAUSE_SECONDS = 0.03
 _LONGEST_WAIT_SECONDS = 0.5
 # Not every editor watches the disk, and none watches a config above its workspace.
@@ -32,8 +32,8 @@ _LAST_RENDER_SECONDS = 1.0
 _T = TypeVar("_T")
 
 
-class _Elsewhere(Enum):
-    RENDER = "the document needs a render"
+class _Handover(Enum):
+    NEEDS_RENDER = "the document needs a render"
 
 
 class Worker:
@@ -41,12 +41,12 @@ class Worker:
 
     def __init__(self, name: str, cache: Cache) -> None:
         self.projects = Projects(cache)
-        # URIs, the most urgent first.
+        # These URIs wait for a check, the most urgent first.
         self.waiting: dict[str, None] = {}
         self.wake = asyncio.Event()
-        self.next_look = 0.0
-        # There is word of a change on disk, so nothing is answered before a look.
-        self.is_behind = False
+        self.next_rescan = 0.0
+        # The editor has reported a change on disk, so the disk is rescanned before the next answer.
+        self.must_rescan = False
         self._thread = ThreadPoolExecutor(1, f"podfit-{name}")
 
     def add(self, uris: Iterable[str], first: bool = False) -> None:
@@ -55,7 +55,7 @@ class Worker:
         self.wake.set()
 
     def finish(self, seconds: float) -> None:
-        """Give the work in hand that long."""
+        """Wait at most that long for the current work to end."""
         with suppress(TimeoutError):
             self._thread.submit(int).result(seconds)
 
@@ -73,7 +73,7 @@ class Worker:
 
 
 class CheckQueue:
-    """Documents that go into a render have a lane of their own, so that helm holds up no others."""
+    """Documents that go into a render have a worker of their own, so that helm holds up no others."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class CheckQueue:
         self._rendered: set[str] = set()
         self._last_edited = ""
         self._quiet_from = 0.0
-        self._moments = count(1)
+        self._sequence_numbers = count(1)
         self._tasks: list[asyncio.Task[None]] = []
 
     @property
@@ -106,7 +106,7 @@ class CheckQueue:
             task.cancel()
 
     def finish(self) -> None:
-        """A render that is cut short leaves its temporary folder behind."""
+        """Wait briefly for a render, since one that is cut short leaves its temporary folder behind."""
         self._renders.finish(_LAST_RENDER_SECONDS)
 
     def set_folders(self, folders: Iterable[Path]) -> None:
@@ -126,21 +126,21 @@ class CheckQueue:
             self._publisher.closed(uri)
             self._changed(self.folders)
 
-    def look_at_disk(self, within: float = 0.0) -> None:
+    def rescan_disk(self, within: float = 0.0) -> None:
         for worker in (self._plain, self._renders):
-            worker.is_behind = True
-            worker.next_look = min(worker.next_look, time.monotonic() + within)
+            worker.must_rescan = True
+            worker.next_rescan = min(worker.next_rescan, time.monotonic() + within)
             worker.wake.set()
 
     async def ask(self, uri: str, question: Callable[[View], _T]) -> _T | None:
-        """None for a document that is not open or cannot be judged; its diagnostics say why."""
+        """Answer a question about a document. Return None for one that is not open or cannot be judged."""
         open_documents, document = self._open_documents, self.documents.get(uri)
         if document is None:
             return None
         try:
             for worker in (self._plain, self._renders):
-                answer = await self._on(worker, open_documents, document, question)
-                if answer is not _Elsewhere.RENDER:
+                answer = await self._ask_worker(worker, open_documents, document, question)
+                if answer is not _Handover.NEEDS_RENDER:
                     return answer
         except InputError:
             pass
@@ -162,10 +162,10 @@ class CheckQueue:
         while True:
             await self._pause_in_typing()
             worker.wake.clear()
-            # An edit goes before a routine look at the disk, unless looks have been put off for long.
-            late = time.monotonic() - worker.next_look
+            # An edit goes before a routine rescan of the disk, unless rescans have been put off for long.
+            late = time.monotonic() - worker.next_rescan
             if late >= (_POLL_SECONDS if self._last_edited in worker.waiting else 0):
-                await self._look(worker)
+                await self._rescan(worker)
             elif worker.waiting:
                 uri = next(iter(worker.waiting))
                 del worker.waiting[uri]
@@ -181,35 +181,35 @@ class CheckQueue:
             await asyncio.sleep(left)
 
     async def _check(self, worker: Worker, document: OpenDocument) -> None:
-        uri, moment = document.uri, next(self._moments)
+        uri, sequence_number = document.uri, next(self._sequence_numbers)
         try:
-            found = await self._on(worker, self._open_documents, document, diagnose)
+            diagnostics = await self._ask_worker(worker, self._open_documents, document, diagnose)
         except Exception as error:
-            found = {uri: [failure(f"not checked: {self._report_bug(error)}")]}
-        if found is _Elsewhere.RENDER:
+            diagnostics = {uri: [failure(f"not checked: {self._report_bug(error)}")]}
+        if diagnostics is _Handover.NEEDS_RENDER:
             self._rendered.add(uri)
             self._renders.add([uri], first=uri == self._last_edited)
         else:
-            self._publisher.post(document, moment, found)
+            self._publisher.post(document, sequence_number, diagnostics)
 
-    async def _on(
+    async def _ask_worker(
         self,
         worker: Worker,
         open_documents: OpenDocuments,
         document: OpenDocument,
         question: Callable[[View], _T],
-    ) -> _T | _Elsewhere:
-        def answer() -> _T | _Elsewhere:
+    ) -> _T | _Handover:
+        def answer() -> _T | _Handover:
             project, path = worker.projects.find(open_documents, document)
             if worker is self._plain and project.needs_render(path):
-                return _Elsewhere.RENDER
+                return _Handover.NEEDS_RENDER
             return question(View(project, path, document, self.editor))
 
-        if worker.is_behind:
-            await self._look(worker)
+        if worker.must_rescan:
+            await self._rescan(worker)
         return await worker.run(answer)
 
-    async def _look(self, worker: Worker) -> None:
+    async def _rescan(self, worker: Worker) -> None:
         open_documents = self._open_documents
         uris = [uri for uri in reversed(self.documents) if worker is self._plain or uri in self._rendered]
 
@@ -218,7 +218,7 @@ class CheckQueue:
             return worker.projects.refresh(open_documents), time.thread_time() - start
 
         # A request that comes in meanwhile lowers this again.
-        worker.next_look, worker.is_behind, changed, cost = math.inf, False, False, 0.0
+        worker.next_rescan, worker.must_rescan, changed, cost = math.inf, False, False, 0.0
         try:
             if uris:
                 changed, cost = await worker.run(refresh)
@@ -227,5 +227,5 @@ class CheckQueue:
         except Exception as error:
             self._report_bug(error)
         pause = max(_POLL_SECONDS, cost / _POLL_SHARE_OF_A_CORE)
-        worker.next_look = min(worker.next_look, time.monotonic() + pause)
+        worker.next_rescan = min(worker.next_rescan, time.monotonic() + pause)
         worker.add(uris if changed else ())

@@ -1,4 +1,4 @@
-"""The messages of the Language Server Protocol, each handed to the module that answers it."""
+"""Hands each message of the Language Server Protocol to the module that answers it."""
 
 import os
 import re
@@ -25,7 +25,7 @@ from podfit.report.safe import printable
 _BURST_SECONDS = 0.2
 # Charts may read files of any name, and the deletion of a folder is one event for the folder.
 _WATCHED = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])
-# What is worth a look at once. The routine look finds the rest, so a build's output costs nothing.
+# A change to these files causes a rescan at once. Others, such as a build's output, wait for a routine one.
 _URGENT = re.compile(
     r"(?!.*/(?:\.git|node_modules)/).*/(?:[^/.]*|[^/]*\.(?:ya?ml|json|tpl|tgz|\w+ignore))", re.I
 )
@@ -33,9 +33,9 @@ _URGENT = re.compile(
 
 class Server(LanguageServer):
     def __init__(self, cache: Cache) -> None:
-        # Whole texts, since pygls would apply a partial one by line breaks that the protocol lacks (U+2028).
+        # It asks for whole texts, since pygls counts line breaks that the protocol lacks, such as U+2028.
         super().__init__("podfit", __version__, types.TextDocumentSyncKind.Full, protocol_cls=Protocol)
-        self.checking = CheckQueue(cache, self.text_document_publish_diagnostics, self.report_bug)
+        self.queue = CheckQueue(cache, self.text_document_publish_diagnostics, self.report_bug)
         self._bugs: set[str] = set()
         for method, handler, options in _HANDLERS:
             self.feature(method, options)(handler)
@@ -54,9 +54,9 @@ class Server(LanguageServer):
 
 
 def _initialize(ls: Server, params: types.InitializeParams) -> None:
-    ls.checking.start(Editor.of(params.capabilities, ls.workspace.position_encoding))
+    ls.queue.start(Editor.of(params.capabilities, ls.workspace.position_encoding))
     uris = [folder.uri for folder in params.workspace_folders or ()] or [ls.workspace.root_uri or ""]
-    ls.checking.set_folders(filter(None, map(location_of, uris)))
+    ls.queue.set_folders(filter(None, map(location_of, uris)))
 
 
 def _initialized(ls: Server, _: types.InitializedParams) -> None:
@@ -69,53 +69,53 @@ def _initialized(ls: Server, _: types.InitializedParams) -> None:
 
 def _folders_changed(ls: Server, params: types.DidChangeWorkspaceFoldersParams) -> None:
     removed = {location_of(folder.uri) for folder in params.event.removed}
-    kept = (folder for folder in ls.checking.folders if folder not in removed)
-    ls.checking.set_folders((*kept, *filter(None, (location_of(one.uri) for one in params.event.added))))
+    kept = (folder for folder in ls.queue.folders if folder not in removed)
+    ls.queue.set_folders((*kept, *filter(None, (location_of(folder.uri) for folder in params.event.added))))
 
 
 def _opened(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     item = params.text_document
-    if location := place_document(item.uri, ls.checking.folders):
-        ls.checking.open(OpenDocument(item.uri, location, item.version, item.text))
-        ls.checking.look_at_disk()
+    if location := place_document(item.uri, ls.queue.folders):
+        ls.queue.open(OpenDocument(item.uri, location, item.version, item.text))
+        ls.queue.rescan_disk()
 
 
 def _edited(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
-    document = ls.checking.documents.get(params.text_document.uri)
+    document = ls.queue.documents.get(params.text_document.uri)
     if document and params.content_changes:
         text = params.content_changes[-1].text
-        ls.checking.edit(replace(document, version=params.text_document.version, text=text))
+        ls.queue.edit(replace(document, version=params.text_document.version, text=text))
 
 
 def _saved(ls: Server, _: types.DidSaveTextDocumentParams) -> None:
-    ls.checking.look_at_disk()
+    ls.queue.rescan_disk()
 
 
 def _closed(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
-    ls.checking.close(params.text_document.uri)
-    ls.checking.look_at_disk()
+    ls.queue.close(params.text_document.uri)
+    ls.queue.rescan_disk()
 
 
 def _files_changed(ls: Server, params: types.DidChangeWatchedFilesParams) -> None:
     if any(_URGENT.fullmatch(event.uri) for event in params.changes):
-        ls.checking.look_at_disk(within=_BURST_SECONDS)
+        ls.queue.rescan_disk(within=_BURST_SECONDS)
 
 
 async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
-    return await ls.checking.ask(params.text_document.uri, lambda view: hover(view, params.position))
+    return await ls.queue.ask(params.text_document.uri, lambda view: hover(view, params.position))
 
 
 async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
-    return await ls.checking.ask(params.text_document.uri, lambda view: code_actions(view, params)) or []
+    return await ls.queue.ask(params.text_document.uri, lambda view: code_actions(view, params)) or []
 
 
 def _shutdown(ls: Server, _: None) -> None:
-    ls.checking.stop()
+    ls.queue.stop()
 
 
 def _exit(ls: Server, _: None) -> NoReturn:
     # A plain exit would wait for the threads, and so for a render or for more input.
-    ls.checking.finish()
+    ls.queue.finish()
     with suppress(OSError):
         sys.stderr.flush()
     os._exit(0 if isinstance(ls.protocol, Protocol) and ls.protocol.is_shut_down else 1)
@@ -138,7 +138,7 @@ _HANDLERS: tuple[tuple[str, Any, Any], ...] = (
 
 
 def serve(cache: Cache) -> NoReturn:
-    """Until the editor says to exit, or closes the pipe."""
+    """Serve until the editor says to exit, or closes the pipe."""
     # Whatever a library prints would break the protocol, so standard output becomes standard error.
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

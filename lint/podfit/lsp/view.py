@@ -1,4 +1,6 @@
-"""One document in its project, and places in the editor's terms."""
+"""Shows one document in its project, and converts places to and from the editor's terms."""
+
+from typing import Any
 
 from lsprotocol import types
 
@@ -9,15 +11,15 @@ from podfit.model.record import Record
 from podfit.model.span import Span
 from podfit.syntax.text import TextFile
 
-# A codec and the bytes in one of its units, by position encoding.
+# Each position encoding has a codec, and a number of bytes in one of its units.
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
-# A line and a column, as in a Span.
+# A point is a line and a column, counted as in a Span.
 Point = tuple[int, int]
 
 
 class Editor(Record):
-    """What was agreed at the start."""
+    """The capabilities that the editor declared at the start."""
 
     encoding: str = "utf-16"
     markdown: bool = False
@@ -27,19 +29,19 @@ class Editor(Record):
 
     @classmethod
     def of(cls, capabilities: types.ClientCapabilities, encoding: str | None) -> "Editor":
-        def has(path: str) -> list[object]:
-            found: object = capabilities
+        def declared(path: str) -> Any:
+            value: Any = capabilities
             for name in path.split("."):
-                found = getattr(found, name, None)
-            return list(found) if isinstance(found, list | tuple) else [found] * bool(found)
+                value = getattr(value, name, None)
+            return value
 
-        formats = has("text_document.hover.content_format")
-        tags = has("text_document.publish_diagnostics.tag_support.value_set")
+        formats = list(declared("text_document.hover.content_format") or ())
+        tags = declared("text_document.publish_diagnostics.tag_support.value_set") or ()
         return cls(
             encoding=next((name for name in _UNITS if name == encoding), "utf-16"),
             markdown=formats[:1] == [types.MarkupKind.Markdown],
-            related_information=bool(has("text_document.publish_diagnostics.related_information")),
-            versioned_edits=bool(has("workspace.workspace_edit.document_changes")),
+            related_information=bool(declared("text_document.publish_diagnostics.related_information")),
+            versioned_edits=bool(declared("workspace.workspace_edit.document_changes")),
             tags=frozenset(tag for tag in types.DiagnosticTag if tag in tags),
         )
 
@@ -74,7 +76,7 @@ class View(Record):
         )
 
     def point(self, position: types.Position) -> Point:
-        """Past the end of a line means its end."""
+        """Convert the editor's position. One past the end of a line means its end."""
         line = position.line + 1
         left = position.character - self._mark_width(self.path, line)
         text = self.file(self.path).line(line)

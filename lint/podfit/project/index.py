@@ -69,8 +69,10 @@ class UnitSearch:
         return Candidates((*by_name.get(name, ()), *by_name.get(ANY_NAME, ())))
 
     def remotes(self, cluster: int) -> list[Value]:
-        visible = {cluster, DEFAULT_CLUSTER}
-        return [remote for remote in self._remotes if visible.intersection(self._owners(remote.span.path))]
+        return [remote for remote in self._remotes if self.sees(cluster, remote.span.path)]
+
+    def sees(self, cluster: int, path: str) -> bool:
+        return not {cluster, DEFAULT_CLUSTER}.isdisjoint(self._owners(path))
 
     def _of_kind(self, cluster: int, kind: str) -> list[Unit]:
         positions = self._positions.get((DEFAULT_CLUSTER, kind), [])
@@ -112,6 +114,10 @@ class Index:
         """The URLs of remote resources in kustomizations."""
         remotes: list[Value] = self._reads.ask("remotes", self._cluster)
         return remotes
+
+    def sees(self, path: str) -> bool:
+        """Say whether the file belongs to this cluster, or to none in particular."""
+        return bool(self._reads.ask("sees", self._cluster, path))
 
     def units(self, kinds: Sequence[str], *containing: str) -> list[Unit]:
         """Return the units that may hold one of these kinds; with texts, only those that contain one."""

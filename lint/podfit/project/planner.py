@@ -1,4 +1,4 @@
-"""Which charts and kustomizations a project has, and with what they are rendered. Renders nothing."""
+"""Works out which charts and kustomizations a project has, and how each is deployed. It renders nothing."""
 
 import posixpath
 from collections import defaultdict
@@ -14,7 +14,7 @@ from podfit.apps.deployers import (
 )
 from podfit.config.loading import Config
 from podfit.files.files import Files
-from podfit.files.names import KUSTOMIZATION_NAMES, RENDERED_NAMES
+from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.project.render_units import UnitMaker
 from podfit.project.units import RenderPlan, RenderUnit
 from podfit.render.kustomize.kustomization import Kustomization
@@ -24,8 +24,13 @@ from podfit.render.programs import Programs
 from podfit.render.requests import HelmRequest, KustomizeRequest, RenderRequest
 from podfit.syntax.resource import Resource
 
+# Each Application, HelmRelease or Flux Kustomization comes with what it asks to have rendered.
+_Deployers = list[tuple[Resource, list[RenderRequest]]]
+
 
 class Planner:
+    """Makes one plan. A file that goes into a render is claimed, so that it is not also judged alone."""
+
     def __init__(self, config: Config, files: Files, programs: Programs) -> None:
         self._config = config
         self._files = files
@@ -34,7 +39,7 @@ class Planner:
         self._kustomization_index = self._make.kustomization_index
         self._units: list[RenderUnit] = []
         self._claimed: set[str] = set()
-        # The folders that something deploys, so that their defaults are not what runs.
+        # Something deploys these folders, so their defaults are not what runs.
         self._deployed: set[str | None] = set()
         self._overlays: list[Overlay] = []
         self._builds_by_base: dict[str, list[tuple[Overlay, RenderUnit]]] = defaultdict(list)
@@ -42,24 +47,20 @@ class Planner:
 
     def plan(self) -> RenderPlan:
         """Raise InputError for a `helm` entry of the config that names a missing file."""
-        named = {path: posixpath.split(path) for path in self._files.named(RENDERED_NAMES)}
-        charts = [folder for folder, name in named.values() if name == "Chart.yaml"]
+        charts = [posixpath.dirname(path) for path in self._files.named(("Chart.yaml",))]
         for folder in charts:
             self._claimed.update(self._make.chart(folder).own_files)
-        folders = {
-            f: None
-            for path, (f, name) in named.items()
-            if name in KUSTOMIZATION_NAMES and path not in self._claimed
-        }
+        unclaimed = (path for path in self._files.named(KUSTOMIZATION_NAMES) if path not in self._claimed)
+        folders = dict.fromkeys(map(posixpath.dirname, unclaimed))
         kustomizations = list(filter(None, map(self._kustomization_index.at, folders)))
         leaves = self._leaves(kustomizations)
         deployers = self._deployers(leaves)
-        self._add_directories(deployers, leaves)
+        self._add_deployed_folders(deployers, leaves)
         for leaf in leaves:
             self._add_leaf(leaf)
-        for resource, deployments in deployers:
-            self._add_deployer(resource, deployments)
-        self._add(configured_releases(self._config, self._layout))
+        for resource, requests in deployers:
+            self._add_deployer(resource, requests)
+        self._add_releases(configured_releases(self._config, self._layout))
         self._add_undeployed(charts)
         remotes = dict.fromkeys(remote for overlay in self._overlays for remote in overlay.remotes)
         namespaces = destination_namespaces(
@@ -68,37 +69,43 @@ class Planner:
         return RenderPlan(self._units, frozenset(self._claimed), list(remotes), namespaces)
 
     def _leaves(self, kustomizations: Sequence[Kustomization]) -> list[Overlay]:
-        """Those that no other uses, and one out of each cycle that nothing leads into."""
-        used = {inner.path for one in kustomizations for inner in self._kustomization_index.used_by(one)}
+        """Return the kustomizations that no other uses, and one out of each cycle that nothing leads into."""
+        index = self._kustomization_index
+        used = {inner.path for user in kustomizations for inner in index.used_by(user)}
         leaves, covered = [], set[str]()
-        for one in sorted(kustomizations, key=lambda one: (one.path in used, one.is_component)):
-            if one.path not in covered:
-                leaves.append(self._kustomization_index.overlay(one))
+        for candidate in sorted(kustomizations, key=lambda top: (top.path in used, top.is_component)):
+            if candidate.path not in covered:
+                leaves.append(index.overlay(candidate))
                 covered.update(leaves[-1].kustomizations)
         return leaves
 
-    def _deployers(self, leaves: Iterable[Overlay]) -> list[tuple[Resource, list[RenderRequest]]]:
-        partial_objects = self._claimed.union(*(o.patch_files | o.kustomizations.keys() for o in leaves))
+    def _deployers(self, leaves: Iterable[Overlay]) -> _Deployers:
+        # An object in a template or a patch is not whole, so it deploys nothing as it is written.
+        partial_files = self._claimed.union(
+            *(leaf.patch_files | leaf.kustomizations.keys() for leaf in leaves)
+        )
         find = partial(find_written, self._layout)
-        found = deployers_in(self._layout, partial_objects)
         return [
-            (resource, list(deployments_of(resource, self._kustomization_index, find))) for resource in found
+            (resource, list(deployments_of(resource, self._kustomization_index, find)))
+            for resource in deployers_in(self._layout, partial_files)
         ]
 
-    def _add_directories(
-        self, deployers: Sequence[tuple[Resource, list[RenderRequest]]], leaves: Iterable[Overlay]
-    ) -> None:
-        holders = defaultdict(list)
-        for leaf in leaves if deployers else ():
+    def _add_deployed_folders(self, deployers: _Deployers, leaves: Iterable[Overlay]) -> None:
+        leaves_by_base = defaultdict(list)
+        for leaf in leaves:
             for path in leaf.bases:
-                holders[path].append(leaf)
-        for resource, deployments in deployers:
-            for directory in (one for one in deployments if isinstance(one, KustomizeRequest)):
-                overlay, around = self._make.overlay(directory), holders[resource.path]
-                if around and all(is_patched(resource, one) for one in around):
+                leaves_by_base[path].append(leaf)
+        for resource, requests in deployers:
+            holders = leaves_by_base[resource.path]
+            for request in requests:
+                if not isinstance(request, KustomizeRequest):
+                    continue
+                overlay = self._make.overlay(request)
+                if holders and all(is_patched(resource, holder) for holder in holders):
+                    # The object never runs as written. `_add_deployer` adds what the overlays make of it.
                     self._claim(overlay)
                 else:
-                    self._add_build(directory, overlay)
+                    self._add_build(request, overlay)
 
     def _add_leaf(self, leaf: Overlay) -> None:
         if leaf.top.path in self._claimed:
@@ -109,12 +116,12 @@ class Planner:
         else:
             self._add_build(KustomizeRequest(leaf.top.folder), leaf)
 
-    def _add_build(self, directory: KustomizeRequest, overlay: Overlay) -> None:
-        unit = self._make.of_directory(directory, overlay)
-        if not (directory.changes or directory.variables):
+    def _add_build(self, request: KustomizeRequest, overlay: Overlay) -> None:
+        unit = self._make.of_directory(request, overlay)
+        if not (request.changes or request.variables):
             # Several objects often deploy one folder as it is.
-            likeness = (directory.folder, directory.namespace, self._config.clusters_for(unit.path))
-            same = self._unchanged_builds.setdefault(likeness, unit)
+            key = (request.folder, request.namespace, self._config.clusters_for(unit.path))
+            same = self._unchanged_builds.setdefault(key, unit)
             if same is not unit:
                 same.inputs |= unit.inputs
                 return
@@ -128,31 +135,35 @@ class Planner:
         self._claimed |= overlay.files
         self._deployed.update(overlay.charts)
 
-    def _add_deployer(self, resource: Resource, deployments: Sequence[RenderRequest]) -> None:
+    def _add_deployer(self, resource: Resource, requests: Sequence[RenderRequest]) -> None:
+        """Add an object's releases as it is written, and all that it deploys as each overlay changes it."""
         builds = self._builds_by_base.get(resource.path, [])
-        others = [one for one in deployments if not isinstance(one, KustomizeRequest)]
-        if any(one.folder is not None for one in others):
+        releases = [request for request in requests if not isinstance(request, KustomizeRequest)]
+        if any(request.folder is not None for request in releases):
             # A generator or a replacement may supply a chart's values, too.
             changing = [unit for overlay, unit in builds if overlay.changes_objects]
         else:
-            is_local = len(others) < len(deployments)
+            is_local = len(releases) < len(requests)
             changing = [unit for overlay, unit in builds if is_local and is_patched(resource, overlay)]
-        self._add(others, as_written=len(changing) < len(builds) or not builds)
-        self._units += (self._make.as_built(resource, deployments, build) for build in changing)
+        self._add_releases(releases, runs_as_written=len(changing) < len(builds) or not builds)
+        self._units += (self._make.as_built(resource, requests, build) for build in changing)
 
-    def _add(self, deployments: Iterable[RenderRequest], as_written: bool = True) -> None:
-        for one in deployments:
-            self._deployed.add(one.folder)
-            if isinstance(one, HelmRequest):
-                self._claimed.update(one.files, self._make.chart(one.folder).own_files)
-            if as_written:
-                self._units.append(self._make.of(one))
+    def _add_releases(self, requests: Iterable[RenderRequest], runs_as_written: bool = True) -> None:
+        for request in requests:
+            self._deployed.add(request.folder)
+            if isinstance(request, HelmRequest):
+                self._claimed.update(request.files, self._make.chart(request.folder).own_files)
+            if runs_as_written:
+                self._units.append(self._make.of(request))
 
     def _add_undeployed(self, folders: Sequence[str]) -> None:
-        """With their default values, unless they are judged through a parent."""
-        inner = {one for folder in folders for one in self._make.chart(folder).subcharts}
-        covered = {one for f in self._deployed if f is not None for one in self._make.chart(f).family}
-        for folder in sorted(folders, key=inner.__contains__):
+        """Add the charts that nothing deploys with their default values, unless a parent covers them."""
+        chart = self._make.chart
+        subcharts = {subchart for folder in folders for subchart in chart(folder).subcharts}
+        covered = {
+            member for folder in self._deployed if folder is not None for member in chart(folder).family
+        }
+        for folder in sorted(folders, key=subcharts.__contains__):
             if folder not in covered:
-                covered.update(self._make.chart(folder).family)
+                covered.update(chart(folder).family)
                 self._units.append(self._make.of(HelmRequest(folder)))

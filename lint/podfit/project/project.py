@@ -33,6 +33,7 @@ class Project:
         files.reads.answer_with("program", describe_installed)
         files.reads.answer_with("units", lambda *question: self._search.units(*question))
         files.reads.answer_with("units_naming", lambda *question: self._search.naming(*question))
+        files.reads.answer_with("sees", lambda *question: self._search.sees(*question))
         files.reads.answer_with("remotes", lambda *question: self._search.remotes(*question))
 
     @property

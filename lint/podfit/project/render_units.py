@@ -1,4 +1,4 @@
-"""Makes the unit for one deployment. The modules that render are imported only once a unit is loaded."""
+"""Makes the unit for one render request. The modules that render are imported only once a unit is loaded."""
 
 import posixpath
 from collections.abc import Callable, Sequence
@@ -53,13 +53,14 @@ class UnitMaker:
             self._charts[folder] = Chart(self.layout, folder)
         return self._charts[folder]
 
-    def overlay(self, directory: KustomizeRequest) -> Overlay:
-        found = self.kustomization_index.at(directory.folder)
-        if found and (found.broken or not directory.changes):
-            return self.kustomization_index.overlay(found)
-        assert directory.by is not None
-        root = updated(found.root if found else nothing(directory.by.span), directory.changes)
-        path = found.path if found else posixpath.join(directory.folder, KUSTOMIZATION_NAMES[0])
+    def overlay(self, request: KustomizeRequest) -> Overlay:
+        """Return the folder's overlay, with the changes that the deploying object makes to it."""
+        written = self.kustomization_index.at(request.folder)
+        if written and (written.broken or not request.changes):
+            return self.kustomization_index.overlay(written)
+        assert request.by is not None
+        root = updated(written.root if written else nothing(request.by.span), request.changes)
+        path = written.path if written else posixpath.join(request.folder, KUSTOMIZATION_NAMES[0])
         return Overlay(self.kustomization_index, Kustomization.of(path, root))
 
     def of(self, request: RenderRequest, path: str = "") -> RenderUnit:

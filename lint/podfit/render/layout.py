@@ -1,10 +1,9 @@
-"""Paths that charts and kustomizations name, resolved inside the project."""
+"""Resolves the paths that charts and kustomizations name, and parses the files there."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TypeVar
 
 from podfit.files.files import Files
 from podfit.syntax.parse import Document, parse_documents
@@ -15,15 +14,13 @@ from podfit.syntax.tree import Node, Scalar
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
 _ABOVE = re.compile(r"\.\.(?:/|$)")
 
-_T = TypeVar("_T")
-
 
 class NotRendered(Exception):
-    """Why a chart or kustomization goes unchecked, with the next step."""
+    """A chart or kustomization cannot be rendered. The message says why, and what to do."""
 
 
 def joined(folder: str, written: str) -> str | None:
-    """`written`, from `folder`, as a path from the root, which is "". None if it is absolute."""
+    """Return a path that is written in `folder` as one from the root, which is ""; None if absolute."""
     path = posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
     if _ABSOLUTE.match(path) or "\0" in path:
         return None
@@ -31,7 +28,7 @@ def joined(folder: str, written: str) -> str | None:
 
 
 def inside(folder: str, written: str) -> str | None:
-    """As `joined`, but None if it leaves the root."""
+    """Do as `joined` does, but also return None if the path leaves the root."""
     path = joined(folder, written)
     return None if path is None or _ABOVE.match(path) else path
 
@@ -47,15 +44,19 @@ def documents(path: str, text: str) -> tuple[Document, ...]:
 
 
 def first_document(path: str, text: str) -> Node:
-    found = documents(path, text)
-    return found[0].root if found else Node(TextFile(path, text), 0, 0)
+    parsed = documents(path, text)
+    return parsed[0].root if parsed else Node(TextFile(path, text), 0, 0)
 
 
 def select(node: Node, pattern: str) -> Iterator[Node]:
-    """The nodes at a dotted path, where `*` is each item. Keys match in any case, as Go decodes them."""
+    """Yield the nodes at a dotted path, where `*` is each item. Keys match in any case, as in Go."""
     step, _, rest = pattern.partition(".")
     step = step.casefold()
-    children = node.items if step == "*" else [v for k, v in node.entries.items() if k.casefold() == step]
+    children = (
+        node.items
+        if step == "*"
+        else [value for key, value in node.entries.items() if key.casefold() == step]
+    )
     for child in children:
         if rest:
             yield from select(child, rest)
@@ -75,12 +76,6 @@ class ProjectPaths:
 
     def text(self, path: str) -> str:
         return self.files.text(path)
-
-    def depend_on(self, path: str) -> None:
-        self.files.text(path)
-
-    def mentioning(self, *kinds: str) -> list[str]:
-        return self.files.mentioning(kinds)
 
     def under(self, folder: str) -> list[str]:
         """Return the listed files below a folder."""

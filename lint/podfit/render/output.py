@@ -11,11 +11,11 @@ def skipped(path: str, reason: str, render: bool = True) -> Contents:
     return Contents(observations=[Skipped(path, reason, render)])
 
 
-def scalars(node: Node, way: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Scalar]]:
-    """Every scalar value, with the keys that lead to it."""
+def scalars(node: Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Scalar]]:
+    """Yield every scalar value, with the keys that lead to it."""
     if isinstance(node, Scalar):
-        yield way, node
+        yield keys, node
     for key, value in node.entries.items():
-        yield from scalars(value, (*way, key))
+        yield from scalars(value, (*keys, key))
     for item in node.items:
-        yield from scalars(item, way)
+        yield from scalars(item, keys)

@@ -23,7 +23,7 @@ TIMEOUT_SECONDS = 20.0
 _REMEMBERED_RENDERS = 64
 _USER_SETTINGS = ("HELM_", "KUBE", "KUSTOMIZE_")
 _SEPARATOR = re.compile(r"^(?=---\s)", re.MULTILINE)
-# Neither can affect a pod. Secrets must not reach the cache, and definitions are most of the bytes.
+# Secrets must not reach the cache, and CRDs are most of the bytes. Neither can affect a pod.
 _LEFT_OUT = re.compile(r"""^kind: ["']?(?:Secret|CustomResourceDefinition)["']?\s*$""", re.MULTILINE)
 _NOISE = re.compile(r"# Warning|Use --debug|WARNING|level=(?:WARN|INFO)|\S+\.go:\d+: ")
 
@@ -206,7 +206,7 @@ def _write(folder: Path, staged: Mapping[str, bytes]) -> None:
 
 
 def _environment(nowhere: Path) -> dict[str, str]:
-    """Without the user's plugins, repositories, clusters and default flags."""
+    """Return the environment without the user's plugins, repositories, clusters and default flags."""
     kept = {key: value for key, value in os.environ.items() if not key.upper().startswith(_USER_SETTINGS)}
     folders = ("HELM_PLUGINS", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "KUBECONFIG")
     switches = {"HELM_NO_PLUGINS": "1", "KUBERC": "off", "GIT_ALLOW_PROTOCOL": "none", "TZ": "UTC"}

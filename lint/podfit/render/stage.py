@@ -9,7 +9,7 @@ from podfit.syntax.tree import Node
 
 
 def as_yaml(node: Node) -> str:
-    """In JSON's syntax, which all parsers read alike. The comment lets more documents follow."""
+    """Write a node in JSON's syntax, which all parsers read alike. The comment lets more follow."""
     return f"#\n{json.dumps(node.plain(), ensure_ascii=False)}\n"
 
 

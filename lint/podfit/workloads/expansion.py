@@ -12,9 +12,7 @@ from podfit.syntax.resource import Resource
 from podfit.workloads.admission import admit
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
-from podfit.workloads.front_ends import CALLER_KINDS, front_end_for
-
-__all__ = ["CALLER_KINDS", "expand"]
+from podfit.workloads.front_ends import front_end_for
 
 _MAX_NESTING = 8
 

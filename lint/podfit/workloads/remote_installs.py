@@ -73,9 +73,7 @@ def _nearest_objects(context: Context, unit: Unit, kind: str, name: str, near: R
 
 def _depended_on_charts(context: Context, name: str) -> Iterator[RemoteChartRequest]:
     for path in context.files.named(RENDERED_NAMES, containing=name):
-        clusters = context.config.clusters_for(path)
-        # As in the index, a cluster sees its own files and those that no cluster claims.
-        if context.cluster in clusters or context.config.default in clusters:
+        if context.index.sees(path):
             yield from remote_charts_in(path, name, context.files)
 
 
