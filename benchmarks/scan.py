@@ -86,11 +86,12 @@ def measure(compression, files, size):
         peak = int(subprocess.check_output([sys.executable, "-c", MEASURE, *update], cwd=project))
         seconds = time.perf_counter() - started
         (image,) = json.loads(Path(project, "podfit.lock.json").read_bytes())["images"].values()
-    found = [one["path"] for one in image["entries"][0]["scan"].get("foreign", ())]
+    foreign = [program["path"] for program in image["entries"][0]["scan"].get("foreign", ())]
     print(
-        f"{compression:6} {files:8,} files {peak / 1e6:6.0f} MB {seconds:6.1f} s  found {found}", flush=True
+        f"{compression:6} {files:8,} files {peak / 1e6:6.0f} MB {seconds:6.1f} s  foreign {foreign}",
+        flush=True,
     )
-    return peak < LIMIT_MB * 1e6 and found == ["/usr/bin/tool"]
+    return peak < LIMIT_MB * 1e6 and foreign == ["/usr/bin/tool"]
 
 
 def main():

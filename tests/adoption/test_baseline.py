@@ -71,7 +71,7 @@ def test_it_survives_moved_lines_quotes_and_new_wording(shop):
     )
     selection, report = run_on(shop)
     reworded = replace(
-        report, findings=tuple(replace(one, message="new words", help="") for one in report.findings)
+        report, findings=tuple(replace(finding, message="new words", help="") for finding in report.findings)
     )
     hidden = baseline.hide(selection, reworded)
     assert (hidden.findings, hidden.summary.baselined) == ((), 2)
@@ -121,7 +121,10 @@ def test_it_is_the_same_from_any_folder_and_in_a_nested_project(shop, in_git):
     shop.run("check", "--write-baseline", "one.json")
     shop.run("check", "--write-baseline", "../two.json", cwd="a")
     assert shop.read("one.json") == shop.read("two.json")
-    assert [one.path for one in read_baseline(shop.root / "one.json")] == ["a/app.yaml", "a/inner/app.yaml"]
+    assert [entry.path for entry in read_baseline(shop.root / "one.json")] == [
+        "a/app.yaml",
+        "a/inner/app.yaml",
+    ]
     result = shop.run("check", "--baseline", "../../one.json", cwd="a/inner")
     assert (result.returncode, result.stderr) == (0, "")
     assert "1 in the baseline" in result.stdout
@@ -134,7 +137,7 @@ def test_writing_for_some_files_keeps_the_entries_of_the_others(shop):
     shop.write("cured.yaml", pod(fields="  nodeSelector: {kubernetes.io/os: linux}\n"))
     (shop.root / "gone.yaml").unlink()
     assert baseline.count_cured([run_on(shop, "cured.yaml")]) == 2
-    assert [one.path for one in accept(shop, "cured.yaml", baseline=baseline).entries] == ["kept.yaml"]
+    assert [entry.path for entry in accept(shop, "cured.yaml", baseline=baseline).entries] == ["kept.yaml"]
 
 
 def test_a_chart_that_does_not_render_keeps_its_entries(shop):

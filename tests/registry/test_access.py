@@ -61,12 +61,12 @@ def test_an_expired_token_is_renewed(real, front, serve, resolve):
     challenge = (401, {"WWW-Authenticate": f'Bearer realm="http://{issuer.host}/"'}, b"")
 
     def each_token_works_once(request):
-        seen = [one.headers["Authorization"] for one in front.requests]
+        seen = [request.headers["Authorization"] for request in front.requests]
         return (not seen[-1] or seen.count(seen[-1]) > 1) and challenge
 
     front.fault = each_token_works_once
     assert resolve(*[f"{front.host}/team/app:1"] * 2).digest == real.digest
-    assert [one.path for one in issuer.requests] == ["/?scope=repository%3Ateam%2Fapp%3Apull"] * 2
+    assert [request.path for request in issuer.requests] == ["/?scope=repository%3Ateam%2Fapp%3Apull"] * 2
 
 
 @pytest.mark.parametrize("kind", ["basic", "token"])

@@ -91,7 +91,7 @@ def test_an_imported_record_is_no_drift(project, real, builder, push, snapshot):
     project.write("saved.txt", builder.blobs[push("saved:1", *BOTH)])
     assert project.run("snapshot", "import", f"{name}=saved.txt").returncode == 0
     assert snapshot("verify").exit_code == 0
-    push("saved:1", builder.index(*(builder.image(one, Cmd=["new"]) for one in BOTH)))
+    push("saved:1", builder.index(*(builder.image(platform, Cmd=["new"]) for platform in BOTH)))
     assert snapshot("verify").exit_code == 1
 
 

@@ -29,7 +29,9 @@ def platforms(record):
 
 @pytest.mark.parametrize("docker", [False, True])
 def test_an_index_is_what_crane_sees(real, builder, push, resolve, docker):
-    images = [builder.image(one, kind=DOCKER_MANIFEST if docker else OCI_MANIFEST) for one in PLATFORMS]
+    images = [
+        builder.image(platform, kind=DOCKER_MANIFEST if docker else OCI_MANIFEST) for platform in PLATFORMS
+    ]
     images.append(builder.image("unknown/unknown"))
     push("kinds:1", builder.index(*images, kind=DOCKER_LIST) if docker else builder.index(*images))
     name = f"{real.open}/kinds:1"
@@ -62,7 +64,7 @@ def test_nested_indexes_and_entries_without_a_platform_are_followed(real, builde
         **builder.index("linux/s390x", "linux/386"),
         "platform": {"os": "linux", "architecture": "s390x"},
     }
-    bare = [without_platform(builder.image(one)) for one in ("linux/riscv64", "unknown/unknown")]
+    bare = [without_platform(builder.image(platform)) for platform in ("linux/riscv64", "unknown/unknown")]
     push("nested:1", builder.index(builder.index("linux/amd64", builder.index("linux/arm64")), gated, *bare))
     assert platforms(resolve(f"{real.open}/nested:1")) == [
         *("linux/amd64", "linux/arm64", "linux/s390x", "linux/riscv64")

@@ -80,7 +80,7 @@ class Builder:
 
     def index(self, *members, kind=OCI_INDEX):
         """A member is a descriptor or a platform."""
-        manifests = [self.image(one) if isinstance(one, str) else one for one in members]
+        manifests = [self.image(member) if isinstance(member, str) else member for member in members]
         return self.blob(kind, {"schemaVersion": 2, "mediaType": kind, "manifests": manifests})
 
     def write_layout(self, folder, *descriptors):

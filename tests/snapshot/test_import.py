@@ -80,7 +80,7 @@ def test_a_digest_that_is_not_the_files_is_refused(from_json):
 
 
 def test_docker_manifest_inspect_verbose(from_json):
-    assert from_json([verbose(one) for one in json.loads(RAW)["manifests"]]) == from_json(RAW)
+    assert from_json([verbose(descriptor) for descriptor in json.loads(RAW)["manifests"]]) == from_json(RAW)
     assert from_json([verbose(AMD64)]).is_index
     single = from_json(verbose(WINDOWS))
     assert (platforms(single), single.is_index, single.digest) == ([PLATFORMS[1]], False, WINDOWS["digest"])
@@ -175,7 +175,7 @@ def test_a_layout_is_scanned_as_far_as_it_has_the_layers(tmp_path):
     absent = builder.image("linux/amd64")
     index = builder.index(absent, builder.image("linux/arm64", {"bin/x": elf("amd64")}))
     del builder.blobs[absent["digest"]]
-    hosts = [Host(Platform("linux", one)) for one in ("amd64", "arm64")]
+    hosts = [Host(Platform("linux", cpu)) for cpu in ("amd64", "arm64")]
     imports = imported(f"{NAME}={builder.write_layout(tmp_path / 'layout', index)}", scan_for=hosts)
     (record,), (failure,) = imports.records.values(), imports.failures.values()
     assert [entry.scan and entry.scan.foreign[0].path for entry in record.entries] == [None, "/bin/x"]

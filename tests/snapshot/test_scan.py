@@ -38,7 +38,7 @@ def scan(builder, tmp_path):
 
 def verdict(scan, command=(), args=()):
     started, on_path = foreign_programs(scan, command, args)
-    return started and started.path, [one.path for one in on_path]
+    return started and started.path, [program.path for program in on_path]
 
 
 def in_pieces(data, size):
@@ -48,7 +48,9 @@ def in_pieces(data, size):
 @pytest.mark.parametrize("compression", COMPRESSORS)
 def test_each_compression(builder, scan, compression):
     layer = builder.layer({"./bin/kubectl": FOREIGN, "./bin/sh": NATIVE}, compression)
-    assert [(one.path, one.architecture) for one in scan(layer).foreign] == [("/bin/kubectl", "amd64")]
+    assert [(program.path, program.architecture) for program in scan(layer).foreign] == [
+        ("/bin/kubectl", "amd64")
+    ]
 
 
 @pytest.mark.parametrize("compression", ["gzip", "zstd"])
@@ -74,17 +76,17 @@ def test_several_frames_that_arrive_byte_by_byte(compression):
     ],
 )
 def test_an_upper_layer_hides_and_replaces(scan, upper, left):
-    assert [one.path for one in scan({"opt/a/x": FOREIGN, "opt/a/y": FOREIGN}, upper).foreign] == left
+    assert [program.path for program in scan({"opt/a/x": FOREIGN, "opt/a/y": FOREIGN}, upper).foreign] == left
 
 
 def test_a_folder_that_replaces_a_link_leaves_its_old_target(scan):
-    found = scan({"real/x": FOREIGN, "link": "-> real"}, {"link": None, "link/.wh..wh..opq": EMPTY})
-    assert [(one.path, one.links) for one in found.foreign] == [("/real/x", ())]
+    result = scan({"real/x": FOREIGN, "link": "-> real"}, {"link": None, "link/.wh..wh..opq": EMPTY})
+    assert [(program.path, program.links) for program in result.foreign] == [("/real/x", ())]
 
 
 def test_a_hard_link_outlives_its_original(scan):
-    found = scan({"opt/x": FOREIGN, "bin/y": "=> opt/x"}, {"opt/x": NATIVE})
-    assert verdict(found, ("y",)) == ("/bin/y", [])
+    result = scan({"opt/x": FOREIGN, "bin/y": "=> opt/x"}, {"opt/x": NATIVE})
+    assert verdict(result, ("y",)) == ("/bin/y", [])
 
 
 TOOL = "/opt/tool-1/bin/tool"
@@ -115,9 +117,9 @@ def test_what_the_container_runs(scan, config, command, args, runs):
     ("earlier", "shadowed"), [(NATIVE, True), (SCRIPT, True), ((NATIVE, 0o644), False), ("-> /gone", False)]
 )
 def test_a_program_earlier_on_path_wins(scan, earlier, shadowed):
-    found = scan({"a/tool": earlier, "b/tool": FOREIGN, "c/tool": NATIVE}, Env=["PATH=/a:/b/:/c"])
-    assert verdict(found, ("tool",)) == (None if shadowed else "/b/tool", [])
-    assert verdict(found, ("/b/tool",)) == ("/b/tool", [])
+    result = scan({"a/tool": earlier, "b/tool": FOREIGN, "c/tool": NATIVE}, Env=["PATH=/a:/b/:/c"])
+    assert verdict(result, ("tool",)) == (None if shadowed else "/b/tool", [])
+    assert verdict(result, ("/b/tool",)) == ("/b/tool", [])
 
 
 def test_what_is_foreign_by_design_is_silent(scan):
@@ -132,32 +134,32 @@ def test_what_is_foreign_by_design_is_silent(scan):
         "lib/firmware/gpu.elf": elf("riscv64"),
         "loop": "-> loop",
     }
-    found = scan(files, Entrypoint=["legacy"], Cmd=["/loop/x"])
-    assert verdict(found) == (None, [])
-    assert verdict(found, ("qemu-aarch64-static",))[0] == "/usr/bin/qemu-aarch64-static"
+    result = scan(files, Entrypoint=["legacy"], Cmd=["/loop/x"])
+    assert verdict(result) == (None, [])
+    assert verdict(result, ("qemu-aarch64-static",))[0] == "/usr/bin/qemu-aarch64-static"
 
 
 def test_a_windows_image(scan):
     files = {"Files/App/Run.EXE": (pe("arm64"), 0), "Files/App/old.exe": (pe("386"), 0)}
     files |= {"UtilityVM/Files/x.exe": pe("arm64"), "Files/App/lib.dll": pe("arm64", 0x2022)}
-    found = scan(files, platform="windows/amd64", Env=["Path=C:\\Windows;C:\\App\\"])
-    assert [one.path for one in found.foreign] == ["/app/run.exe"]
+    result = scan(files, platform="windows/amd64", Env=["Path=C:\\Windows;C:\\App\\"])
+    assert [program.path for program in result.foreign] == ["/app/run.exe"]
     for command in ("run", "C:\\APP\\run.exe", "c:/app/Run"):
-        assert verdict(found, (command,)) == ("/app/run.exe", [])
-    assert verdict(found, ("old",)) == (None, ["/app/run.exe"])
+        assert verdict(result, (command,)) == ("/app/run.exe", [])
+    assert verdict(result, ("old",)) == (None, ["/app/run.exe"])
 
 
 def test_no_argument_or_variable_is_recorded(scan):
-    found = scan({"bin/x": FOREIGN}, Entrypoint=["x", "--key=secret"], Cmd=["y", "secret"], Env=["A=secret"])
-    assert (found.entrypoint, found.cmd) == (("x",), ("y",))
-    assert "secret" not in repr(found)
+    result = scan({"bin/x": FOREIGN}, Entrypoint=["x", "--key=secret"], Cmd=["y", "secret"], Env=["A=secret"])
+    assert (result.entrypoint, result.cmd) == (("x",), ("y",))
+    assert "secret" not in repr(result)
 
 
 def test_what_runs_survives_the_limit(scan):
     files = {f"a/{number}": FOREIGN for number in range(MAX_RECORDED_PROGRAMS + 1)}
-    found = scan({**files, "z/start": FOREIGN, "usr/bin/tool": FOREIGN}, Entrypoint=["/z/start"])
-    assert len(found.foreign) == MAX_RECORDED_PROGRAMS
-    assert verdict(found) == ("/z/start", ["/usr/bin/tool"])
+    result = scan({**files, "z/start": FOREIGN, "usr/bin/tool": FOREIGN}, Entrypoint=["/z/start"])
+    assert len(result.foreign) == MAX_RECORDED_PROGRAMS
+    assert verdict(result) == ("/z/start", ["/usr/bin/tool"])
 
 
 def test_empty_layers_and_those_kept_elsewhere_are_passed_over(builder, scan):
