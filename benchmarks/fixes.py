@@ -22,7 +22,10 @@ def pod(number: int) -> str:
 
 def pipeline_run(tasks: int) -> str:
     head = "apiVersion: tekton.dev/v1\nkind: PipelineRun\nspec:\n  pipelineSpec:\n    tasks:\n"
-    return head + "".join(f"    - {{name: t{n}, taskSpec: {{steps: [{CONTAINER}]}}}}\n" for n in range(tasks))
+    entries = "".join(f"    - {{name: t{n}, taskSpec: {{steps: [{CONTAINER}]}}}}\n" for n in range(tasks))
+    # Half of the fixes extend an entry of this list, and half add one.
+    specs = "".join(f"  - pipelineTaskName: t{n}\n" for n in range(0, tasks, 2))
+    return f"{head}{entries}  taskRunSpecs:\n{specs}"
 
 
 def json_list(pods: int) -> str:

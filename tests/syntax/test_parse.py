@@ -173,3 +173,12 @@ def test_a_config_is_one_document():
 def test_yaml_in_a_string_points_into_the_file(text, place):
     span = embedded(root(text)["p"])["a"].span
     assert (span.line, span.column) == place
+
+
+@pytest.mark.parametrize("length", [4, 40])
+def test_the_first_item_of_a_name_is_found_in_a_list_of_any_length(length):
+    text = "".join(f"- {{name: n{number // 2}, id: i{number}}}\n" for number in range(length))
+    (document,) = parse_documents(text, TextFile("a", text))
+    assert document.root.named("n1")["id"].text == "i2"
+    assert document.root.named("i3", key="id")["name"].text == "n1"
+    assert not document.root.named("missing")

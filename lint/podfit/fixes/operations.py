@@ -133,10 +133,7 @@ def _expression(key: str, values: Sequence[str]) -> dict[str, Any]:
 def _descend(node: Node, steps: Sequence[_Step]) -> tuple[Node, Sequence[_Step]]:
     """Return the last node that exists along the steps, and the steps that are left."""
     for position, step in enumerate(steps):
-        if isinstance(step, str):
-            child = node.entries.get(step)
-        else:
-            child = next((item for item in node.items if item[step[0]].text == step[1]), None)
+        child = node.entries.get(step) if isinstance(step, str) else node.named(step[1], key=step[0]) or None
         if child is None:
             return node, steps[position:]
         node = child
@@ -173,8 +170,10 @@ def _narrow(affinity: Node, expressions: list[Any]) -> Iterator[Extend]:
 def _higher_affinity(piece: Piece, mapping: Node) -> Node | None:
     """Return the affinity that a new one in this mapping would replace."""
     for level in (mapping, *piece.ancestors(mapping)):
-        templates = level["templates"].items
-        if any(template["affinity"] and (template["dag"] or template["steps"]) for template in templates):
+        if any(
+            template["dag"] or template["steps"]
+            for template in piece.items_with(level["templates"], "affinity")
+        ):
             raise NotEditableError("which affinity it would displace depends on the template that calls it")
         for steps in _HIGHER_AFFINITY:
             affinity, missing = _descend(level, steps)

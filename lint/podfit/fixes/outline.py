@@ -43,6 +43,9 @@ class Piece:
         anchored = (node for document in self.documents for node in document.shared)
         self._shared = {node for node, _ in descendants(anchored)}
         self._by_start = {(node.start, type(node)): node for node in self._parents}
+        # Many fixes may go into one long list, so these answers about a list are kept.
+        self._content_ends: dict[Node, int] = {}
+        self._items_with: dict[tuple[Node, str], list[Node]] = {}
 
     def find(self, span: Span, kind: type[Node]) -> Node:
         """Return the node that is written at `span`, or raise NotEditableError."""
@@ -81,6 +84,19 @@ class Piece:
         """Return the offset of the bracket, first dash or first key, past any anchor or tag."""
         properties = NODE_PROPERTIES.match(self.text, collection.start)
         return properties.end() if properties else collection.start
+
+    def content_end(self, collection: Node) -> int:
+        """Return the end of the last scalar that is written inside the collection."""
+        if collection not in self._content_ends:
+            ends = (node.end for node, _ in descendants([collection]) if isinstance(node, Scalar))
+            self._content_ends[collection] = max((self.opening(collection), *ends))
+        return self._content_ends[collection]
+
+    def items_with(self, collection: Node, key: str) -> list[Node]:
+        """Return the items of a list that set this key."""
+        if (collection, key) not in self._items_with:
+            self._items_with[collection, key] = [item for item in collection.items if item[key]]
+        return self._items_with[collection, key]
 
     def is_flow(self, collection: Node) -> bool:
         return self.text.startswith(("{", "["), self.opening(collection))

@@ -8,7 +8,7 @@ from typing import Any
 
 from podfit.fixes.edits import NotEditableError, TextEdit, apply_edits, line_end_near
 from podfit.fixes.operations import Extend, Operation, Remove, Replace
-from podfit.fixes.outline import Piece, descendants
+from podfit.fixes.outline import Piece
 from podfit.syntax.parse import parse_piece
 from podfit.syntax.text import LINE_END
 from podfit.syntax.tree import Map, Node, Scalar, Seq
@@ -110,9 +110,7 @@ def _end_of_lines_above(piece: Piece, offset: int) -> int:
 def _end_of_block(piece: Piece, node: Node, column: int) -> int:
     """Return the end of a block's last line. An alias has no position in the tree, so indentation decides."""
     file = piece.file
-    last = max(
-        piece.opening(node), *(child.end for child, _ in descendants([node]) if isinstance(child, Scalar)), 0
-    )
+    last = piece.content_end(node)
     number = file.span(last, last).line
     for following in range(number + 1, len(file.line_starts) + 1):
         line = file.line(following)

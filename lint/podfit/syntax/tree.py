@@ -20,6 +20,7 @@ _NOT_FINITE = re.compile(r"\.(?:nan|NaN|NAN)|[-+]?\.(?:inf|Inf|INF)")
 _BASED = re.compile(r"[-+]?0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)|0b[-+][01]+")
 _DECIMAL = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?")
 _STRAY_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
+_MIN_INDEXED_ITEMS = 16
 
 
 class Source(Protocol):
@@ -93,7 +94,7 @@ class Node:
         return Label(self.head.span, message)
 
     def named(self, name: str, key: str = "name") -> "Node":
-        """Return the list item whose `key` is `name`."""
+        """Return the first list item whose `key` is `name`."""
         for item in self.items:
             if item[key].text == name:
                 return item
@@ -180,13 +181,23 @@ class Map(Node):
 
 
 class Seq(Node):
-    __slots__ = ("items",)
+    __slots__ = ("_by_name", "items")
 
     def __init__(self, source: Source, start: int, end: int, items: Sequence[Node]) -> None:
         self.source = source
         self.start = start
         self.end = end
         self.items = items
+        self._by_name: dict[str, dict[str, Node]] | None = None
+
+    def named(self, name: str, key: str = "name") -> Node:
+        # A long list is indexed, since each of a Pipeline's tasks looks itself up in the same one.
+        if len(self.items) < _MIN_INDEXED_ITEMS:
+            return super().named(name, key)
+        self._by_name = self._by_name or {}
+        if key not in self._by_name:
+            self._by_name[key] = {item[key].text: item for item in reversed(self.items)}
+        return self._by_name[key].get(name, self[name])
 
     def __bool__(self) -> bool:
         return True
