@@ -1,1 +1,1 @@
-"""`podfit explain`: each pod against each pool, with reasons."""
+"""`podfit explain` shows each pod against each pool, with reasons."""

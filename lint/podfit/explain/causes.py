@@ -1,213 +1,265 @@
-"""Groups what goes wrong by its cause, and names the cure where the tables or the snapshot know one."""
+"""Groups failures by their cause, and names the cure where the tables or the snapshot know one."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable
+from typing import Literal
 
 from msgspec import Struct
 
+from podfit.engine.severity import worst
 from podfit.engine.views import CheckedPod
 from podfit.explain.naming import Naming, PodName
-from podfit.images.alternatives import fitting_tags, nearest_releases
+from podfit.images.alternatives import TagFinder, nearest_releases
 from podfit.images.matching import Host
-from podfit.images.snapshot import Snapshot
+from podfit.images.releases import Release
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
-from podfit.model.pool import Pool
+from podfit.model.pod import Pod
 from podfit.model.record import Record, field
 from podfit.model.span import Span
 from podfit.model.version import format_version
-from podfit.verdicts.model import Cause, ContainerImage, reachable_verdicts
+from podfit.rules import all_rules
+from podfit.verdicts.model import Cause, ContainerImage, PodVerdicts, Problem, Verdict, reachable_verdicts
 from podfit.verdicts.reasons import culprits
 from podfit.verdicts.wording import listed
 
-# The rules whose cure may be the same image at another tag or release.
-_OF_PLATFORMS = ("image-platform", "windows-build")
-_TAGS_NAMED = 3
-_ADVICE_NAMED = 2
+_MAX_TAGS = 3
+_MAX_ADVICE = 2
 
 
 class Cure(Record):
-    # "tag", "release" or "advice".
-    kind: str
+    kind: Literal["tag", "release", "advice"]
     text: str
-    # The reference or the version to use.
-    use: str = ""
+    # This is the image reference or the version to move to. Advice has none.
+    replacement: str = ""
 
 
-class CauseGroup(Record):
+class CauseGroup(Record, kw_only=True):
+    """One cause, with all the places where it holds."""
+
     rule: str
     severity: Severity
     message: str
-    # The message is a cause, to which "on POOL" is added; else it is a whole finding's.
+    # The message is a cause's, to which "on POOL" is added. Otherwise it is a finding's, and is whole.
     is_clause: bool
     image: str
     pools: tuple[str, ...]
-    workloads: int
-    # Each with the line to change. A finding that is about no pod has no name.
+    workload_count: int
+    pod_count: int
+    # Each is the line to change, with its pod. A finding that is about no pod has None.
     places: tuple[tuple[Span, PodName | None], ...]
     notes: tuple[str, ...]
     cures: tuple[Cure, ...]
 
-    @property
-    def pods(self) -> int:
-        return len({pod for _, pod in self.places if pod})
 
+class _GroupDraft(Struct, kw_only=True):
+    """A `CauseGroup` that is still growing. A dict whose values are None is an ordered set."""
 
-class _Gathered(Struct):
     rule: str
     message: str
     is_clause: bool = False
     image: str = ""
-    use: ContainerImage | None = None
-    severity: Severity = "note"
-    workloads: set[object] = field(default_factory=set)
+    # This is set if another tag or release of this image may be the cure.
+    replaceable_image: ContainerImage | None = None
+    severities: set[Severity] = field(default_factory=set)
+    workloads: set[Hashable] = field(default_factory=set)
     places: dict[tuple[Span, PodName | None], None] = field(default_factory=dict)
+    pools: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     advice: Counter[str] = field(default_factory=Counter)
-    selectors: Counter[str] = field(default_factory=Counter)
-    # By the pool's name: where it fails, where its pods land, and all pools of their clusters.
-    failing: dict[str, Host | None] = field(default_factory=dict)
-    reached: dict[str, Host] = field(default_factory=dict)
-    everywhere: dict[str, Host] = field(default_factory=dict)
-
-    def add(self, severity: Severity, workload: object, span: Span, pod: PodName | None) -> None:
-        self.severity = max(self.severity, severity, key=SEVERITY_RANK.__getitem__)
-        self.workloads.add(workload)
-        self.places[span, pod] = None
+    selector_advice: Counter[str] = field(default_factory=Counter)
+    # These go by the pool's name: where the image fails, where its pods land, and all of their clusters.
+    failing_hosts: dict[str, Host] = field(default_factory=dict)
+    reached_hosts: dict[str, Host] = field(default_factory=dict)
+    cluster_hosts: dict[str, Host] = field(default_factory=dict)
 
 
-class Grouping:
-    """The causes of one project."""
+class CauseGrouper:
+    """Collects the causes of one project into groups."""
 
-    def __init__(self, snapshot: Snapshot, naming: Naming) -> None:
-        self._snapshot, self._naming = snapshot, naming
-        self._groups: dict[object, _Gathered] = {}
+    def __init__(self, tag_finder: TagFinder, naming: Naming) -> None:
+        self._tag_finder = tag_finder
+        self._naming = naming
+        self._drafts: dict[Hashable, _GroupDraft] = {}
 
-    def add_cause(
-        self, examined: CheckedPod, cause: Cause, pool: Pool, finding: Finding | None = None
+    def add_causes(
+        self, checked_pod: CheckedPod, causes: Iterable[tuple[Cause, Verdict]], finding: Finding | None = None
     ) -> None:
-        """`cause` holds for this pod on `pool`, and is reported as `finding`."""
-        judged, problem, naming = examined.judged, cause.problem, self._naming
-        use = next(iter(culprits(judged, cause)), None)
-        subject = str(use.image.ref) if use and use.image.ref else problem.image or problem.message
-        message = problem.message.rstrip(",")
-        group = self._groups.setdefault(
-            (cause.rule, subject), _Gathered(cause.rule, message, True, problem.image, use)
-        )
-        span = problem.span
-        if finding and (problem.injection or span.path not in judged.pod.owner_files):
-            span = finding.span if finding.image == problem.image else judged.pod.anchor
-        severity = (finding or cause).severity
-        if finding and finding.folded_rules:
-            # A finding that folds several causes has the severity of the worst.
-            severity = min(severity, cause.severity, key=SEVERITY_RANK.__getitem__)
-        group.add(severity, examined.workload, naming.span(span), naming.pod(examined))
-        group.notes.update(dict.fromkeys(problem.notes))
-        group.advice[problem.help] += 1
-        if finding and finding.folded_rules and finding.fix:
-            group.selectors[finding.fix.title[0].lower() + finding.fix.title[1:]] += 1
-        group.failing[naming.pool(judged.cluster, pool)] = use.host(pool) if use else None
-        if use:
-            reached = [one.pool for one in reachable_verdicts(judged)]
-            for hosts, pools in ((group.reached, reached), (group.everywhere, judged.pools)):
-                for one in pools if pool.declared else reached:
-                    hosts[naming.pool(judged.cluster, one)] = use.host(one)
+        """Add causes that hold for this pod, each on its verdict's pool. `finding` reports them, if any."""
+        pod_verdicts, naming = checked_pod.judged, self._naming
+        pod_name = naming.pod(checked_pod)
+        # The pod's pools are added once for each image, not once for each pool on which it fails.
+        has_hosts: set[Hashable] = set()
+        for cause, verdict in causes:
+            problem, pool_name = cause.problem, naming.pool(pod_verdicts.cluster, verdict.pool)
+            image = next(iter(culprits(pod_verdicts, cause)), None)
+            key = _group_key(cause, image)
+            draft = self._drafts.get(key) or self._drafts.setdefault(key, _draft_for(cause, image))
+            draft.severities.add(_shown_severity(cause, finding))
+            draft.workloads.add(checked_pod.workload)
+            draft.places[naming.span(_line_to_change(problem, pod_verdicts.pod, finding)), pod_name] = None
+            draft.pools[pool_name] = None
+            draft.notes.update(dict.fromkeys(problem.notes))
+            draft.advice[problem.help] += 1
+            if finding and finding.folded_rules and finding.fix:
+                title = finding.fix.title
+                draft.selector_advice[title[0].lower() + title[1:]] += 1
+            if image and draft.replaceable_image:
+                draft.failing_hosts[pool_name] = image.host(verdict.pool)
+                if key not in has_hosts:
+                    has_hosts.add(key)
+                    self._add_hosts(draft, image, pod_verdicts)
 
-    def add_finding(self, finding: Finding, examined: CheckedPod | None = None) -> None:
-        """What is no cause on a pool. Findings that say the same of different pods are one group."""
-        judged, naming = examined.judged if examined else None, self._naming
-        message = finding.message.replace(judged.pod.name, "the pod", 1) if judged else finding.message
-        group = self._groups.setdefault((finding.rule, message), _Gathered(finding.rule, message))
-        workload = examined.workload if examined else finding.span.path
-        pod = naming.pod(examined) if examined else None
-        group.add(finding.severity, workload, naming.span(finding.span), pod)
-        group.notes.update(dict.fromkeys(finding.notes))
-        group.advice[finding.help] += 1
-        if judged:
-            pools = (pool for pool in judged.pools if pool.name in finding.pools)
-            group.failing.update({naming.pool(judged.cluster, pool): None for pool in pools})
+    def add_finding(self, finding: Finding, checked_pod: CheckedPod | None = None) -> None:
+        """Add a finding that has no cause on a pool. Those that say the same of several pods are one group."""
+        naming, message = self._naming, finding.generic_message or finding.message
+        draft = self._drafts.setdefault((finding.rule, message), _GroupDraft(rule=finding.rule, message=message))
+        draft.severities.add(finding.severity)
+        draft.workloads.add(checked_pod.workload if checked_pod else finding.span.path)
+        draft.places[naming.span(finding.span), naming.pod(checked_pod) if checked_pod else None] = None
+        draft.notes.update(dict.fromkeys(finding.notes))
+        draft.advice[finding.help] += 1
+        if checked_pod:
+            pool_names = set(finding.pools)
+            for pool in checked_pod.judged.pools:
+                if pool.name in pool_names:
+                    draft.pools[naming.pool(checked_pod.judged.cluster, pool)] = None
 
     def groups(self) -> list[CauseGroup]:
         return [
             CauseGroup(
-                one.rule,
-                one.severity,
-                one.message,
-                one.is_clause,
-                one.image,
-                tuple(one.failing),
-                len(one.workloads),
-                tuple(sorted(one.places, key=lambda place: (place[0], place[1].name if place[1] else ""))),
-                tuple(one.notes),
-                self._cures(one),
+                rule=draft.rule,
+                severity=worst(draft.severities),
+                message=draft.message,
+                is_clause=draft.is_clause,
+                image=draft.image,
+                pools=tuple(draft.pools),
+                workload_count=len(draft.workloads),
+                pod_count=len({pod for _, pod in draft.places if pod}),
+                places=tuple(sorted(draft.places, key=_place_order)),
+                notes=tuple(draft.notes),
+                cures=self._cures(draft),
             )
-            for one in self._groups.values()
+            for draft in self._drafts.values()
         ]
 
-    def _cures(self, group: _Gathered) -> tuple[Cure, ...]:
-        known: list[Cure] = []
-        use, advice = group.use, _most_given(group.advice)
-        if use and group.rule in _OF_PLATFORMS:
-            if use.image.release:
-                known, injection = list(_release_cures(use, group)), use.container.injection
-                # The rule's own advice names a release too, but heeds only one pod's pools.
-                advice = (
-                    [injection.advice] if known and injection and injection.advice else advice * (not known)
-                )
-            elif not use.container.injection:
-                known = list(_tag_cures(use, group, self._snapshot))
-                advice = advice * (not known)
-        return (*known, *(Cure("advice", text) for text in (*advice, *_most_given(group.selectors))))
+    def _add_hosts(self, draft: _GroupDraft, image: ContainerImage, pod_verdicts: PodVerdicts) -> None:
+        cluster = pod_verdicts.cluster
+        reached = {
+            self._naming.pool(cluster, verdict.pool): image.host(verdict.pool)
+            for verdict in reachable_verdicts(pod_verdicts)
+        }
+        draft.reached_hosts |= reached
+        if pod_verdicts.pools[0].declared:
+            for pool in pod_verdicts.pools:
+                draft.cluster_hosts[self._naming.pool(cluster, pool)] = image.host(pool)
+        else:
+            # The cluster need not have the other assumed pools.
+            draft.cluster_hosts |= reached
+
+    def _cures(self, draft: _GroupDraft) -> tuple[Cure, ...]:
+        replacements: list[Cure] = []
+        advice = _most_common(draft.advice)
+        if image := draft.replaceable_image:
+            injection = image.container.injection
+            if image.release:
+                replacements = _release_cures(image.release, draft)
+            elif not injection:
+                replacements = _tag_cures(image, draft, self._tag_finder)
+            if replacements:
+                # The rule's own advice may name a release too, but it heeds only one pod's pools.
+                advice = [injection.advice] if injection and injection.advice else []
+        advice += _most_common(draft.selector_advice)
+        return (*replacements, *(Cure("advice", text) for text in advice))
 
 
 def worst_first(groups: Iterable[CauseGroup]) -> list[CauseGroup]:
-    """The image that blocks the most workloads, the other images, then the other causes."""
-    return sorted(
-        groups,
-        key=lambda one: (not one.image, -one.workloads, -SEVERITY_RANK[one.severity], -one.pods, one.message),
-    )
+    """Sort images before other causes, and within each put first what blocks the most workloads."""
+
+    def order(group: CauseGroup) -> tuple[bool, int, int, int, str]:
+        rank = SEVERITY_RANK[group.severity]
+        return not group.image, -group.workload_count, -rank, -group.pod_count, group.message
+
+    return sorted(groups, key=order)
 
 
 def quoted(names: Iterable[str]) -> str:
+    """Join the names as `"a", "b" and "c"`."""
     return listed(f'"{name}"' for name in names)
 
 
-def _most_given(counts: Counter[str]) -> list[str]:
-    return [text for text, _ in counts.most_common() if text][:_ADVICE_NAMED]
+def _group_key(cause: Cause, image: ContainerImage | None) -> Hashable:
+    """Return a key that is equal for one rule on one image, however the image is spelled."""
+    if image and image.ref:
+        return cause.rule, image.ref
+    return (cause.rule, cause.problem.image) if cause.problem.image else cause.key
 
 
-def _failing(group: _Gathered) -> dict[str, Host]:
-    return {name: host for name, host in group.failing.items() if host}
+def _draft_for(cause: Cause, image: ContainerImage | None) -> _GroupDraft:
+    return _GroupDraft(
+        rule=cause.rule,
+        message=cause.problem.message,
+        is_clause=True,
+        image=cause.problem.image,
+        replaceable_image=image if all_rules()[cause.rule].cured_by_other_tag else None,
+    )
 
 
-def _tag_cures(use: ContainerImage, group: _Gathered, snapshot: Snapshot) -> Iterator[Cure]:
-    ref = use.image.ref
+def _shown_severity(cause: Cause, finding: Finding | None) -> Severity:
+    """Return the finding's severity, unless that comes from a worse cause that was folded into it."""
+    if finding is None:
+        return cause.severity
+    if finding.folded_rules and SEVERITY_RANK[cause.severity] < SEVERITY_RANK[finding.severity]:
+        return cause.severity
+    return finding.severity
+
+
+def _line_to_change(problem: Problem, pod: Pod, finding: Finding | None) -> Span:
+    """Return the problem's own place, unless the pod's owner did not write it."""
+    if finding and (problem.injection or problem.span.path not in pod.owner_files):
+        return finding.span if finding.image == problem.image else pod.anchor
+    return problem.span
+
+
+def _place_order(place: tuple[Span, PodName | None]) -> tuple[Span, str]:
+    span, pod = place
+    return span, pod.name if pod else ""
+
+
+def _most_common(advice: Counter[str]) -> list[str]:
+    return [text for text, _ in advice.most_common() if text][:_MAX_ADVICE]
+
+
+def _tag_cures(image: ContainerImage, draft: _GroupDraft, tag_finder: TagFinder) -> list[Cure]:
+    """Offer the nearest tags that fit every pool that the pods reach, or else the failing pools."""
+    ref = image.ref
     if ref is None:
-        return
-    # The repository as the user spells it.
-    repository = use.name.partition("@")[0].removesuffix(f":{ref.tag}")
-    for hosts in (group.reached, _failing(group)):
-        tags = fitting_tags(snapshot, ref, list(hosts.values()))[:_TAGS_NAMED]
-        for tag in tags:
-            lacking = [
-                name for name, host in group.reached.items() if tag not in fitting_tags(snapshot, ref, [host])
-            ]
-            but = f", but not for {quoted(lacking)}" if lacking else ""
-            fitting = quoted(name for name in group.reached if name not in lacking)
-            image = f"{repository}:{tag.tag}"
-            yield Cure("tag", f"use {image}, which the snapshot shows to be built for {fitting}{but}", image)
-        if tags:
-            return
+        return []
+    # The repository is spelled as the user wrote it.
+    repository = image.name.partition("@")[0].removesuffix(f":{ref.tag}")
+    candidates = tag_finder.nearest(ref, draft.reached_hosts.values(), _MAX_TAGS)
+    candidates = candidates or tag_finder.nearest(ref, draft.failing_hosts.values(), _MAX_TAGS)
+    cures = []
+    for candidate in candidates:
+        fits = {host: tag_finder.fits(candidate, host) for host in set(draft.reached_hosts.values())}
+        fitting = [name for name, host in draft.reached_hosts.items() if fits[host]]
+        lacking = [name for name, host in draft.reached_hosts.items() if not fits[host]]
+        replacement = f"{repository}:{candidate.tag}"
+        text = f"use {replacement}, which the snapshot shows to be built for {quoted(fitting)}"
+        if lacking:
+            text += f", but not for {quoted(lacking)}"
+        cures.append(Cure("tag", text, replacement))
+    return cures
 
 
-def _release_cures(use: ContainerImage, group: _Gathered) -> Iterator[Cure]:
-    release = use.image.release
-    assert release is not None
-    for hosts in (group.everywhere, group.reached, _failing(group)):
-        older, newer = nearest_releases(release, list(hosts.values()))
-        if found := newer or older:
-            version, title = format_version(found), release.product_title
-            text = f"use {title} {version}, the nearest release that covers every pool"
-            if hosts.keys() != group.everywhere.keys():
+def _release_cures(release: Release, draft: _GroupDraft) -> list[Cure]:
+    """Offer the nearest release that covers every pool, or else the reached ones, or else the failing ones."""
+    for hosts in (draft.cluster_hosts, draft.reached_hosts, draft.failing_hosts):
+        older, newer = nearest_releases(release, list(dict.fromkeys(hosts.values())))
+        if nearest := newer or older:
+            version, title = format_version(nearest), release.product_title
+            if hosts.keys() == draft.cluster_hosts.keys():
+                text = f"use {title} {version}, the nearest release that covers every pool"
+            else:
                 text = f"no {title} release is known to cover every pool; {version} covers {quoted(hosts)}"
-            yield Cure("release", text, version)
-            return
+            return [Cure("release", text, version)]
+    return []

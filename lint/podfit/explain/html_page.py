@@ -1,4 +1,4 @@
-"""`explain` as one page that needs nothing else.
+"""Writes `explain` as one HTML page that loads nothing else.
 
 The tables are plain HTML, so they can be read where scripts are off. The reasons are data, which the script
 turns into text nodes when a row is opened. No name from a manifest is ever read as markup.
@@ -7,7 +7,7 @@ turns into text nodes when a row is opened. No name from a manifest is ever read
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from string import Template
@@ -15,42 +15,37 @@ from string import Template
 from podfit._version import __version__
 from podfit.config.pools import platform_text
 from podfit.explain.causes import CauseGroup
-from podfit.explain.matrix import STATES, Cell, Column, Matrix, Row, State
-from podfit.explain.tables import (
-    closing_lines,
-    group_size,
-    place,
-    pod_place,
-    pool_traits,
-    unreadable_in,
-)
-from podfit.explain.text import STAND_INS, container_texts, reason_text, shared_text, verdict_text
+from podfit.explain.matrix import STATES, Cell, Column, Matrix, MatrixRow, State, UnusedDefinition, unreadable_in
+from podfit.explain.naming import PodName
+from podfit.explain.text import ASSUMED_POOLS_NOTE, container_texts, reason_text, shared_platforms_text, verdict_text
+from podfit.explain.text_blocks import closing_lines, group_size, place, pod_place, taints_and_labels
 from podfit.model.finding import Report
 from podfit.report.safe import printable
 from podfit.report.style import Style
 
-# How many rows are shown at first, and added at a time. A browser takes long to lay out thousands.
+# The page shows this many more rows at a time, since a browser takes long to lay out thousands.
 PAGE_ROWS = 200
-_BLOCKERS_SHOWN = 10
+_MAX_BLOCKERS = 10
 _MARKS = dict(zip(STATES, ("✓", "✕", "!", "?", "\N{EN DASH}"), strict=True))
-_PARTS = Path(__file__).parent / "page"
+_PAGE_FOLDER = Path(__file__).parent / "page"
 
 
 def render_explain_html(matrix: Matrix, report: Report) -> str:
     page, style, script = (
-        (_PARTS / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")
+        (_PAGE_FOLDER / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")
     )
-    closing = list(closing_lines(report, unreadable_in(report), Style(), verbose=True))
+    headline, *caveats = closing_lines(report, unreadable_in(report), Style(), verbose=True)
+    positions = matrix.column_positions
     html = Template(page).substitute(
         style=style,
         script=script,
-        style_hash=_hash(style),
-        script_hash=_hash(script),
+        style_hash=_csp_hash(style),
+        script_hash=_csp_hash(script),
         version=__version__,
-        headline=_text(closing[0]),
-        caveats="\n".join(map(_text, closing[1:])) or "Nothing.",
-        stand_ins=f"<p>{STAND_INS}</p>" * any(not column.pool.declared for column in matrix.columns),
-        state_headings="".join(f'<th scope="col" class="n">{_state(state)}</th>' for state in STATES),
+        headline=_text(headline),
+        caveats="\n".join(map(_text, caveats)) or "Nothing.",
+        assumed_pools=f"<p>{ASSUMED_POOLS_NOTE}</p>" if matrix.has_assumed_pools else "",
+        state_headings="".join(f'<th scope="col" class="n">{_state_label(state)}</th>' for state in STATES),
         totals="\n".join(_totals(position, column) for position, column in enumerate(matrix.columns)),
         blockers=_blockers(matrix.blockers),
         pool_options="".join(
@@ -58,9 +53,9 @@ def render_explain_html(matrix: Matrix, report: Report) -> str:
             for position, column in enumerate(matrix.columns)
         ),
         pool_headings="".join(f'<th scope="col">{_text(column.name)}</th>' for column in matrix.columns),
-        rows="\n".join(_row(position, row, matrix.columns) for position, row in enumerate(matrix.rows)),
-        definitions=_definitions(matrix),
-        data=_data(matrix),
+        rows="\n".join(_row(position, row, positions) for position, row in enumerate(matrix.rows)),
+        definitions=_definitions(matrix.definitions),
+        data=_script_data(matrix),
     )
     # Plain ASCII survives any console, pipe and mail client.
     return html.encode("ascii", "xmlcharrefreplace").decode("ascii")
@@ -70,11 +65,12 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _hash(text: str) -> str:
+def _csp_hash(text: str) -> str:
+    """Return the hash by which the content security policy allows an inline script or style."""
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _state(state: State) -> str:
+def _state_label(state: State) -> str:
     return f"{_MARKS[state]} {state}"
 
 
@@ -96,83 +92,86 @@ def _totals(position: int, column: Column) -> str:
         return f'<td class="n {_css_class(state)}">{button}</td>'
 
     counts = map(total, STATES)
-    traits = f"<small>{_text(pool_traits(column.pool))}</small>"
+    details = f"<small>{_text(taints_and_labels(column.pool))}</small>"
     platform = _text(platform_text(column.pool.platform))
-    return f'<tr><th scope="row">{_text(column.name)}</th><td>{platform}{traits}</td>{"".join(counts)}</tr>'
+    return f'<tr><th scope="row">{_text(column.name)}</th><td>{platform}{details}</td>{"".join(counts)}</tr>'
 
 
-def _blockers(groups: list[CauseGroup]) -> str:
-    def row(position: int, group: CauseGroup) -> Iterator[str]:
-        yield f'<button data-blocker="{position}">{_text(group.image)}</button><small>{group.rule}</small>'
-        yield group_size(group)
-        yield _text(", ".join(group.pools))
-        yield "<br>or ".join(_text(cure.text) for cure in group.cures)
-
+def _blockers(groups: Sequence[CauseGroup]) -> str:
     if not groups:
         return "<p>No image is known to block a pod.</p>"
-    headings, rows = ("Image", "Blocks", "On", "Cure"), [row(*one) for one in enumerate(groups)]
-    html, rest = _table(headings, rows[:_BLOCKERS_SHOWN]), rows[_BLOCKERS_SHOWN:]
-    return html + f"<details><summary>{len(rest):,} more</summary>{_table(headings, rest)}</details>" * bool(
-        rest
-    )
+    headings = ("Image", "Blocks", "On", "Cure")
+    rows = [
+        (
+            f'<button data-blocker="{position}">{_text(group.image)}</button><small>{group.rule}</small>',
+            group_size(group),
+            _text(", ".join(group.pools)),
+            "<br>or ".join(_text(cure.text) for cure in group.cures),
+        )
+        for position, group in enumerate(groups)
+    ]
+    html = _table(headings, rows[:_MAX_BLOCKERS])
+    if rest := rows[_MAX_BLOCKERS:]:
+        html += f"<details><summary>{len(rest):,} more</summary>{_table(headings, rest)}</details>"
+    return html
 
 
-def _row(position: int, row: Row, columns: list[Column]) -> str:
+def _row(position: int, row: MatrixRow, column_positions: Mapping[str, int]) -> str:
     pod = row.pod
     where = " · ".join(filter(None, (pod_place(pod), pod.namespace, pod.cluster)))
     name = f'<button aria-expanded="false">{_text(pod.name)}</button><small>{_text(where)}</small>'
-    cells = "".join(_cell(row.cells.get(column.name)) for column in columns)
-    return f'<tr{" hidden" * (position >= PAGE_ROWS)}><th scope="row">{name}</th>{cells}</tr>'
+    cells = ["<td></td>"] * len(column_positions)
+    for column_name, cell in row.cells.items():
+        cells[column_positions[column_name]] = _cell(cell)
+    hidden = " hidden" if position >= PAGE_ROWS else ""
+    return f'<tr{hidden}><th scope="row">{name}</th>{"".join(cells)}</tr>'
 
 
-def _cell(cell: Cell | None) -> str:
-    if cell is None:
-        return "<td></td>"
-    doubt = "<small>if it lands</small>" * (cell.reach == "maybe")
-    return f'<td class="{_css_class(cell.state)}">{_state(cell.state)}{doubt}</td>'
+def _cell(cell: Cell) -> str:
+    caveat = "<small>if it lands</small>" if cell.reach == "maybe" else ""
+    return f'<td class="{_css_class(cell.state)}">{_state_label(cell.state)}{caveat}</td>'
 
 
-def _definitions(matrix: Matrix) -> str:
-    if not matrix.definitions:
+def _definitions(definitions: Sequence[UnusedDefinition]) -> str:
+    if not definitions:
         return ""
     rows = (
         (
-            f"{_text(one.pod.name)}<small>{_text(place(one.pod.span))}</small>",
-            _text(shared_text(one)),
-            "<br>".join(dict.fromkeys(_text(use.evidence) for use in one.containers if not use.injected)),
+            f"{_text(definition.pod.name)}<small>{_text(place(definition.pod.span))}</small>",
+            _text(shared_platforms_text(definition)),
+            "<br>".join(dict.fromkeys(_text(container.evidence) for container in definition.own_containers)),
         )
-        for one in matrix.definitions
+        for definition in definitions
     )
-    heading = f"Tasks and templates that nothing here runs ({len(matrix.definitions):,})"
+    heading = f"Tasks and templates that nothing here runs ({len(definitions):,})"
     listing = _table(("Definition", "Its images share", "Evidence"), rows)
-    opened = " open" * (len(matrix.definitions) <= PAGE_ROWS)
+    opened = " open" if len(definitions) <= PAGE_ROWS else ""
     return f'<details id="definitions"{opened}><summary><h2>{heading}</h2></summary>{listing}</details>'
 
 
-def _data(matrix: Matrix) -> str:
-    """Most sentences recur, so each is stored once and referred to by its position."""
-    texts: dict[str, int] = {}
+def _script_data(matrix: Matrix) -> str:
+    """Return the JSON that page.js reads. Most sentences recur, so each is stored once and has a number."""
+    text_numbers: dict[str, int] = {}
+    column_positions = matrix.column_positions
 
-    def numbers(some: Iterable[str]) -> list[int]:
-        return [texts.setdefault(text, len(texts)) for text in some]
+    def numbered(texts: Iterable[str]) -> list[int]:
+        return [text_numbers.setdefault(text, len(text_numbers)) for text in texts]
 
-    def cell_data(cell: Cell | None) -> object:
-        if cell is None:
-            return None
-        lands = numbers(map(reason_text, cell.why_reach))
-        starts = numbers(reason_text(one, with_help=True) for one in cell.why_fit)
-        return *numbers((cell.state, verdict_text(cell))), int(cell.reach == "maybe"), lands, starts
+    def cell_data(cell: Cell) -> object:
+        reach_reasons = numbered(map(reason_text, cell.reach_reasons))
+        fit_reasons = numbered(reason_text(reason, with_help=True) for reason in cell.fit_reasons)
+        state, verdict = numbered((cell.state, verdict_text(cell)))
+        return state, verdict, int(cell.reach == "maybe"), reach_reasons, fit_reasons
 
-    pods = [
-        {
-            "containers": numbers(container_texts(row.containers)),
-            "cells": [cell_data(row.cells.get(column.name)) for column in matrix.columns],
-        }
-        for row in matrix.rows
-    ]
-    positions: dict[object, list[int]] = {}
+    pods = []
+    row_positions: dict[PodName | None, list[int]] = {}
     for position, row in enumerate(matrix.rows):
-        positions.setdefault(row.pod, []).append(position)
+        row_positions.setdefault(row.pod, []).append(position)
+        containers = numbered(container_texts(row.containers))
+        cells: list[object] = [None] * len(column_positions)
+        for name in sorted(row.cells, key=column_positions.__getitem__):
+            cells[column_positions[name]] = cell_data(row.cells[name])
+        pods.append({"containers": containers, "cells": cells})
     data = {
         "pageRows": PAGE_ROWS,
         "pools": [printable(column.name) for column in matrix.columns],
@@ -180,12 +179,12 @@ def _data(matrix: Matrix) -> str:
         "blockers": [
             {
                 "image": printable(group.image),
-                "pods": [one for _, pod in group.places for one in positions[pod]],
+                "pods": [position for _, pod in group.places for position in row_positions[pod]],
             }
             for group in matrix.blockers
         ],
-        "texts": list(map(printable, texts)),
+        "texts": list(map(printable, text_numbers)),
     }
-    return json.dumps(data, separators=(",", ":")).translate(
-        {ord(one): f"\\u{ord(one):04x}" for one in "<>&"}
-    )
+    # With these escaped, no text can end the script element that holds the data.
+    escapes = {ord(character): f"\\u{ord(character):04x}" for character in "<>&"}
+    return json.dumps(data, separators=(",", ":")).translate(escapes)

@@ -1,50 +1,64 @@
-"""The JSON of `explain`, as schemas/explain.schema.json describes it. `impact` shares its parts."""
+"""Writes the JSON of `explain`, as schemas/explain.schema.json describes it. `impact` shares its parts."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from podfit.explain.causes import CauseGroup
-from podfit.explain.matrix import STATES, Cell, Column, ContainerView, Matrix
+from podfit.explain.matrix import (
+    Cell,
+    Column,
+    ContainerView,
+    Matrix,
+    MatrixRow,
+    State,
+    UnusedDefinition,
+    unreadable_in,
+)
 from podfit.explain.naming import PodName
-from podfit.explain.tables import unreadable_in
 from podfit.model.finding import Finding, Report
 from podfit.model.pool import Pool
 from podfit.model.span import Span
-from podfit.report.json_report import report_data
+from podfit.report.json_report import json_text, not_checked_data, summary_data
 from podfit.verdicts.reasons import VerdictReason
 
-_TOTALS = dict(zip(STATES, ("starts", "fails", "mayFail", "unknown", "keptOff"), strict=True))
+_TOTAL_KEYS: dict[State, str] = {
+    "starts": "starts",
+    "fails": "fails",
+    "may fail": "mayFail",
+    "unknown": "unknown",
+    "kept off": "keptOff",
+}
 
 
 def render_explain_json(matrix: Matrix, report: Report) -> str:
-    checked = report_data(report)
     data = {
         "version": 1,
         "pools": [column_data(column) for column in matrix.columns],
-        "pods": [
-            {
-                **pod_data(row.pod),
-                "containers": [_container(one) for one in row.containers],
-                "pools": {name: _cell(cell) for name, cell in row.cells.items()},
-            }
-            for row in matrix.rows
-        ],
-        "definitions": [
-            {
-                **pod_data(one.pod),
-                "containers": [_container(container) for container in one.containers],
-                "platforms": [str(platform) for platform in one.platforms],
-                "unknownImages": one.unknown_images,
-            }
-            for one in matrix.definitions
-        ],
+        "pods": [_row(row) for row in matrix.rows],
+        "definitions": [_definition(definition) for definition in matrix.definitions],
         "blockers": [group_data(group) for group in matrix.blockers],
-        "unreadable": findings_data(unreadable_in(report)),
-        "notChecked": checked["notChecked"],
-        "summary": checked["summary"],
+        "unreadable": brief_findings_data(unreadable_in(report)),
+        "notChecked": not_checked_data(report),
+        "summary": summary_data(report),
     }
-    return json.dumps(data, indent=2) + "\n"
+    return json_text(data)
+
+
+def _row(row: MatrixRow) -> dict[str, Any]:
+    return {
+        **pod_data(row.pod),
+        "containers": [_container(container) for container in row.containers],
+        "pools": {name: _cell(cell) for name, cell in row.cells.items()},
+    }
+
+
+def _definition(definition: UnusedDefinition) -> dict[str, Any]:
+    return {
+        **pod_data(definition.pod),
+        "containers": [_container(container) for container in definition.containers],
+        "platforms": [str(platform) for platform in definition.platforms],
+        "unknownImages": definition.unknown_images,
+    }
 
 
 def _place(span: Span | None) -> dict[str, Any]:
@@ -71,7 +85,7 @@ def pool_data(name: str, pool: Pool) -> dict[str, Any]:
 
 
 def column_data(column: Column) -> dict[str, Any]:
-    totals = {key: column.totals[state] for state, key in _TOTALS.items()}
+    totals = {key: column.totals[state] for state, key in _TOTAL_KEYS.items()}
     return {
         **pool_data(column.name, column.pool),
         "cluster": column.cluster,
@@ -100,8 +114,8 @@ def _cell(cell: Cell) -> dict[str, Any]:
         "reach": cell.reach,
         "fit": cell.fit,
         "reasons": cell.reasons,
-        "placement": [{"message": one.message, **_place(one.span)} for one in cell.why_reach],
-        "causes": [_cause(one) for one in cell.why_fit if one.rule],
+        "placement": [{"message": reason.message, **_place(reason.span)} for reason in cell.reach_reasons],
+        "causes": [_cause(reason) for reason in cell.fit_reasons if reason.rule],
     }
 
 
@@ -125,12 +139,12 @@ def group_data(group: CauseGroup) -> dict[str, Any]:
         "message": group.message,
         "image": group.image,
         "pools": group.pools,
-        "workloads": group.workloads,
+        "workloads": group.workload_count,
         "places": [{"pod": name, **_place(span)} for span, name in dict.fromkeys(places)],
         "notes": group.notes,
-        "cures": [{"kind": cure.kind, "message": cure.text, "use": cure.use} for cure in group.cures],
+        "cures": [{"kind": cure.kind, "message": cure.text, "use": cure.replacement} for cure in group.cures],
     }
 
 
-def findings_data(findings: Iterable[Finding]) -> list[dict[str, Any]]:
-    return [{"rule": one.rule, "message": one.message, **_place(one.span)} for one in findings]
+def brief_findings_data(findings: Iterable[Finding]) -> list[dict[str, Any]]:
+    return [{"rule": finding.rule, "message": finding.message, **_place(finding.span)} for finding in findings]

@@ -1,4 +1,4 @@
-"""Each pod against each pool, with reasons: what `explain` shows."""
+"""Builds what `explain` shows: a row for each pod, a column for each pool, and reasons in each cell."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,196 +9,261 @@ from msgspec import Struct
 from podfit.config.cluster import Cluster
 from podfit.engine.checker import Checker
 from podfit.engine.views import CheckedPod
-from podfit.explain.causes import CauseGroup, Grouping, worst_first
-from podfit.explain.definitions import UsedDefinitions, shared_platforms
-from podfit.explain.naming import Naming, PodName, Relocate, clusters_of
+from podfit.explain.causes import CauseGroup, CauseGrouper, worst_first
+from podfit.explain.definitions import UsedDefinitions, shared_platforms, undecided_images
+from podfit.explain.naming import Naming, PodName, Relocate, namings_for
 from podfit.files.files import Files
-from podfit.model.finding import Report
+from podfit.images.alternatives import TagFinder
+from podfit.model.finding import Finding, Report
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
 from podfit.model.record import Record, field, replace
 from podfit.model.span import Span
 from podfit.project.selection import Selection
+from podfit.rules import all_rules
 from podfit.scheduling.reach import Answer
-from podfit.verdicts.model import ContainerImage, Fit, PodVerdicts, Verdict, reachable_verdicts
+from podfit.verdicts.model import Cause, ContainerImage, Fit, PodVerdicts, Verdict, reachable_verdicts
 from podfit.verdicts.reasons import VerdictReason, evidence_of, fit_reasons, reach_reasons
 
 State = Literal["starts", "fails", "may fail", "unknown", "kept off"]
 STATES: tuple[State, ...] = ("starts", "fails", "may fail", "unknown", "kept off")
 
 
-class Cell(Record):
+class Cell(Record, kw_only=True):
+    """The verdict on one pod and one pool, in words."""
+
     reach: Answer
     fit: Fit
     state: State
-    why_reach: tuple[VerdictReason, ...]
-    why_fit: tuple[VerdictReason, ...]
-    # Only a taint stands in the way, so whether it would start is worth knowing.
+    reach_reasons: tuple[VerdictReason, ...]
+    fit_reasons: tuple[VerdictReason, ...]
+    # Only a taint keeps the pod off, so it is worth knowing whether it would start.
     only_tainted: bool
 
     @property
+    def fit_preface(self) -> str:
+        """The words that go before each of the `fit_reasons`."""
+        return "if it could land there, " if self.reach == "no" else ""
+
+    @property
     def reasons(self) -> tuple[str, ...]:
-        start = "if it could land there, " if self.reach == "no" else ""
-        return (*(one.message for one in self.why_reach), *(start + one.message for one in self.why_fit))
+        """All of the reasons as sentences."""
+        preface = self.fit_preface
+        on_reach = [reason.message for reason in self.reach_reasons]
+        on_fit = [preface + reason.message for reason in self.fit_reasons]
+        return (*on_reach, *on_fit)
 
 
-class ContainerView(Record):
+class ContainerView(Record, kw_only=True):
+    """A container, with the evidence about its image."""
+
     name: str
     role: str
     image: str
     span: Span
-    # Why the pod has it, if its author never wrote it.
+    # This says why the pod has it. It is empty for a container that the pod's author wrote.
     injected: str
-    # "snapshot", "table", "name" or "none".
+    # The evidence comes from the "snapshot", a "table" or the image's "name", or there is "none".
     basis: str
     platforms: tuple[Platform, ...]
     evidence: str
 
 
-class Row(Record):
+class MatrixRow(Record):
     pod: PodName
     containers: tuple[ContainerView, ...]
+    # There is a cell for each pool of the pod's cluster, under the name of its column.
     cells: dict[str, Cell]
 
 
-class Definition(Record):
+Row = MatrixRow
+
+
+class UnusedDefinition(Record, kw_only=True):
     """A Task or template that nothing runs."""
 
     pod: PodName
     containers: tuple[ContainerView, ...]
     platforms: tuple[Platform, ...]
-    # Its images with no evidence, or with some only, which may rule out more.
+    # These images have too little evidence, so they may rule out some of the platforms.
     unknown_images: tuple[str, ...]
+
+    @property
+    def own_containers(self) -> list[ContainerView]:
+        return [container for container in self.containers if not container.injected]
 
 
 class Column(Struct):
+    """A pool, with the number of pods in each state on it."""
+
     name: str
     cluster: str
     pool: Pool
     totals: Counter[State] = field(default_factory=Counter)
-    # How many of the pods that are not kept off only may land there.
+    # It is not known whether this many of the counted pods can land there.
     uncertain: int = 0
 
-    def count(self, verdict: Verdict, judged: PodVerdicts) -> None:
-        self.totals[state_of(verdict, judged)] += 1
-        self.uncertain += verdict.reach.answer == "maybe"
+    def count(self, verdict: Verdict, state: State) -> None:
+        self.totals[state] += 1
+        if verdict.reach.answer == "maybe":
+            self.uncertain += 1
 
 
-class Matrix(Record):
+class Matrix(Record, kw_only=True):
     columns: list[Column]
-    rows: list[Row]
-    definitions: list[Definition]
+    rows: list[MatrixRow]
+    definitions: list[UnusedDefinition]
+    # These are the images that make pods fail, worst first.
     blockers: list[CauseGroup]
-    # For each project, what `check` says of the same files.
+    # For each project, this is what `check` says of the same files.
     parts: list[tuple[Files, Report]]
 
+    @property
+    def has_assumed_pools(self) -> bool:
+        return any(not column.pool.declared for column in self.columns)
 
-def state_of(verdict: Verdict, judged: PodVerdicts) -> State:
+    @property
+    def column_positions(self) -> dict[str, int]:
+        return {column.name: position for position, column in enumerate(self.columns)}
+
+
+def state_of(verdict: Verdict, pod_verdicts: PodVerdicts) -> State:
+    """Sum up a verdict's reach and fit in one word."""
     if not verdict.reached:
         return "kept off"
-    if verdict.fit != "unknown":
-        return "starts" if verdict.fit == "ok" else "fails"
-    return (
-        "may fail" if any(one.severity != "note" for one in (*judged.faults, *verdict.causes)) else "unknown"
-    )
+    if verdict.fit == "ok":
+        return "starts"
+    if verdict.fit == "fails":
+        return "fails"
+    causes = (*pod_verdicts.faults, *verdict.causes)
+    return "may fail" if any(cause.severity != "note" for cause in causes) else "unknown"
+
+
+def unreadable_in(report: Report) -> list[Finding]:
+    """Return the findings on files that could not be read, whose pods are missing from the matrix."""
+    return [finding for finding in report.findings if all_rules()[finding.rule].means_unreadable]
 
 
 def build_matrix(selections: Sequence[Selection], relocate: Relocate) -> Matrix:
-    """Paths are relocated, but for those in `Matrix.parts`."""
+    """Judge the selected files of each project. All paths are relocated, except those in `Matrix.parts`."""
+    namings = namings_for((selection.config for selection in selections), relocate)
     columns: dict[str, Column] = {}
-    configs = [selection.config for selection in selections]
-    parts = [_Part(one, Naming(one.config.root, relocate, configs), columns) for one in selections]
-    reports = [(part.selection.files, part.run()) for part in parts]
+    projects = [_ProjectMatrix(selection, namings[selection.config.root], columns) for selection in selections]
+    parts = [(project.selection.files, project.run()) for project in projects]
+    rows = (row for project in projects for row in project.rows.values())
+    definitions = (definition for project in projects for definition in project.unused_definitions())
     return Matrix(
-        sorted(columns.values(), key=lambda one: () if one.pool.declared else (one.pool.platform,)),
-        sorted((row for part in parts for row in part.rows.values()), key=lambda row: row.pod),
-        sorted((one for part in parts for one in part.definitions()), key=lambda one: one.pod),
-        worst_first(group for part in parts for group in part.blockers.groups()),
-        reports,
+        columns=sorted(columns.values(), key=_column_order),
+        rows=sorted(rows, key=lambda row: row.pod),
+        definitions=sorted(definitions, key=lambda definition: definition.pod),
+        blockers=worst_first(group for project in projects for group in project.blockers.groups()),
+        parts=parts,
     )
 
 
-class _Part:
-    """One project's share of the matrix."""
+def _column_order(column: Column) -> tuple[Platform, ...]:
+    """Keep declared pools in the config's order, and put assumed pools after them, by platform."""
+    return () if column.pool.declared else (column.pool.platform,)
+
+
+class _ProjectMatrix:
+    """Builds one project's share of the matrix. All projects add to the same `columns`."""
 
     def __init__(self, selection: Selection, naming: Naming, columns: dict[str, Column]) -> None:
-        self.selection, self.naming, self.columns = selection, naming, columns
-        self.checker = Checker(selection.project)
-        self.rows: dict[tuple[str, str], Row] = {}
-        self.blockers = Grouping(self.checker.snapshot, naming)
-        self._alone: dict[str, CheckedPod] = {}
-        self._usage = UsedDefinitions()
+        self.selection = selection
+        self._naming = naming
+        self._columns = columns
+        self._checker = Checker(selection.project)
+        self.rows: dict[tuple[str, str], MatrixRow] = {}
+        self.blockers = CauseGrouper(TagFinder(self._checker.snapshot), naming)
+        self._definitions: dict[str, CheckedPod] = {}
+        self._used_definitions = UsedDefinitions()
 
     def run(self) -> Report:
-        checker, config = self.checker, self.selection.config
-        # A pool that no pod is judged on is still shown, unless it only passes its pools on to clusters.
-        for cluster in config.clusters or clusters_of(config):
-            for pool in checker.judge_for(cluster).pools:
+        """Fill in the rows, columns and blockers, and return what `check` would report."""
+        config = self.selection.config
+        # A pool is shown even if no pod is judged on it. Top-level pools that clusters inherit are not.
+        for cluster in config.clusters or (config.default,):
+            for pool in self._checker.judge_for(cluster).pools:
                 self._column(cluster, pool)
-        result = checker.run(self.selection.paths, with_verdicts=True)
+        result = self._checker.run(self.selection.paths, with_verdicts=True)
         for unit in result.units:
-            for examined in unit.pods():
-                if examined.judged.pod.is_definition:
-                    self._alone.setdefault(examined.key[0], examined)
-                elif examined.key not in self.rows:
-                    self._add(examined)
+            for checked_pod in unit.pods():
+                if checked_pod.judged.pod.is_definition:
+                    # A definition is listed once, however many clusters it is judged on.
+                    pod_key, _ = checked_pod.key
+                    self._definitions.setdefault(pod_key, checked_pod)
+                elif checked_pod.key not in self.rows:
+                    self._add_pod(checked_pod)
         return result.report(self.selection.skipped)
 
-    def definitions(self) -> Iterator[Definition]:
-        for examined in self._alone.values():
-            judged = examined.with_defaults
-            if not self._usage.runs(judged.pod):
-                name = replace(self.naming.pod(examined), cluster="")
-                yield Definition(name, self._containers(judged), *shared_platforms(judged))
+    def unused_definitions(self) -> Iterator[UnusedDefinition]:
+        for checked_pod in self._definitions.values():
+            definition = checked_pod.with_defaults
+            if not self._used_definitions.is_used(definition.pod):
+                platforms = shared_platforms(definition)
+                yield UnusedDefinition(
+                    pod=replace(self._naming.pod(checked_pod), cluster=""),
+                    containers=tuple(map(self._container, definition.uses)),
+                    platforms=platforms,
+                    unknown_images=undecided_images(definition, platforms),
+                )
 
-    def _add(self, examined: CheckedPod) -> None:
-        judged, cells = examined.judged, {}
-        self._usage.add(judged.pod)
-        for verdict in judged.verdicts:
-            column = self._column(judged.cluster, verdict.pool)
-            column.count(verdict, judged)
-            cells[column.name] = self._cell(judged, verdict)
-        self.rows[examined.key] = Row(self.naming.pod(examined), self._containers(judged), cells)
-        for verdict in reachable_verdicts(judged):
-            for cause in (*judged.faults, *verdict.causes) if verdict.fit == "fails" else ():
-                if cause.severity == "error" and cause.problem.image:
-                    self.blockers.add_cause(examined, cause, verdict.pool)
+    def _add_pod(self, checked_pod: CheckedPod) -> None:
+        pod_verdicts = checked_pod.judged
+        self._used_definitions.add(pod_verdicts.pod)
+        cells = {}
+        for verdict in pod_verdicts.verdicts:
+            column, cell = self._column(pod_verdicts.cluster, verdict.pool), self._cell(pod_verdicts, verdict)
+            column.count(verdict, cell.state)
+            cells[column.name] = cell
+        containers = tuple(map(self._container, pod_verdicts.uses))
+        self.rows[checked_pod.key] = MatrixRow(self._naming.pod(checked_pod), containers, cells)
+        if causes := _blocking_causes(pod_verdicts):
+            self.blockers.add_causes(checked_pod, causes)
 
     def _column(self, cluster: Cluster, pool: Pool) -> Column:
-        name = self.naming.pool(cluster, pool)
-        if name not in self.columns:
-            self.columns[name] = Column(name, self.naming.cluster(cluster) if pool.declared else "", pool)
-        return self.columns[name]
+        """Return the pool's column, which is added if it is new."""
+        name = self._naming.pool(cluster, pool)
+        if name not in self._columns:
+            self._columns[name] = Column(name, self._naming.cluster(cluster) if pool.declared else "", pool)
+        return self._columns[name]
 
-    def _cell(self, judged: PodVerdicts, verdict: Verdict) -> Cell:
+    def _cell(self, pod_verdicts: PodVerdicts, verdict: Verdict) -> Cell:
         return Cell(
-            verdict.reach.answer,
-            verdict.fit,
-            state_of(verdict, judged),
-            self._placed(reach_reasons(judged, verdict)),
-            self._placed(fit_reasons(judged, verdict)),
-            not verdict.reached and bool(verdict.reach.barring_taints),
+            reach=verdict.reach.answer,
+            fit=verdict.fit,
+            state=state_of(verdict, pod_verdicts),
+            reach_reasons=self._relocated(reach_reasons(pod_verdicts, verdict)),
+            fit_reasons=self._relocated(fit_reasons(pod_verdicts, verdict)),
+            only_tainted=bool(verdict.reach.barring_taints) and not verdict.reached,
         )
 
-    def _placed(self, reasons: list[VerdictReason]) -> tuple[VerdictReason, ...]:
-        spans = (one.span and self.naming.span(one.span) for one in reasons)
-        return tuple(
-            one if one.span is span else replace(one, span=span)
-            for one, span in zip(reasons, spans, strict=True)
-        )
+    def _relocated(self, reasons: list[VerdictReason]) -> tuple[VerdictReason, ...]:
+        if self._naming.keeps_paths:
+            return tuple(reasons)
+        return tuple(replace(reason, span=reason.span and self._naming.span(reason.span)) for reason in reasons)
 
-    def _containers(self, judged: PodVerdicts) -> tuple[ContainerView, ...]:
-        return tuple(map(self._container, judged.uses))
-
-    def _container(self, use: ContainerImage) -> ContainerView:
-        container, evidence = use.container, use.image.evidence
+    def _container(self, image: ContainerImage) -> ContainerView:
+        container, evidence = image.container, image.evidence
         return ContainerView(
-            container.name,
-            container.role,
-            container.image.text,
-            self.naming.span(container.span),
-            container.injection.why if container.injection else "",
-            evidence.basis if evidence else "none",
-            evidence.platforms if evidence else (),
-            evidence_of(use),
+            name=container.name,
+            role=container.role,
+            image=container.image.text,
+            span=self._naming.span(container.span),
+            injected=container.injection.why if container.injection else "",
+            basis=evidence.basis if evidence else "none",
+            platforms=evidence.platforms if evidence else (),
+            evidence=evidence_of(image),
         )
+
+
+def _blocking_causes(pod_verdicts: PodVerdicts) -> list[tuple[Cause, Verdict]]:
+    """Return the errors about images that fail the pod, each with a pool where it can land."""
+    return [
+        (cause, verdict)
+        for verdict in reachable_verdicts(pod_verdicts)
+        if verdict.fit == "fails"
+        for cause in (*pod_verdicts.faults, *verdict.causes)
+        if cause.severity == "error" and cause.problem.image
+    ]

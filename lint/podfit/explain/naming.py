@@ -1,7 +1,7 @@
-"""Names of pools, pods and places that stay unambiguous across clusters and projects."""
+"""Names pools, pods and places so that they stay unambiguous across clusters and projects."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from pathlib import Path
 
 from podfit.config.cluster import Cluster
@@ -11,58 +11,76 @@ from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.model.span import Span
 
-# From a project's root and a path in it, the path as the reader should see it.
+# This takes a project's root and a path in it, and returns the path as the reader should see it.
 Relocate = Callable[[Path, str], str]
 
 
-class PodName(Record):
+class PodName(Record, kw_only=True):
+    """Tells the reader which pod is meant."""
+
     span: Span
     name: str
     namespace: str
     cluster: str
-    # A Task or template alone.
-    definition: bool
-    # The chart or kustomization that makes it. Overlays of one base make pods that differ in this alone.
+    # It is a Task or template alone.
+    is_definition: bool
+    # This chart or kustomization makes it. The overlays of one base make pods that differ in this alone.
     render: str
 
 
 class Naming:
-    """For one project among `configs`."""
+    """Names the things of one project. `namings_for` makes it."""
 
-    def __init__(self, root: Path, relocate: Relocate, configs: Iterable[Config]) -> None:
-        self._path = partial(relocate, root)
-        self._in_root = self._path(".") == "."
-        self._owners: dict[str, set[tuple[Path, str]]] = {}
-        roots = set()
-        for config in configs:
-            roots.add(config.root)
-            for cluster in clusters_of(config):
-                for pool in cluster.pools:
-                    self._owners.setdefault(pool.name, set()).add((config.root, cluster.name))
-        self._folder = self._path(".") if len(roots) > 1 and not self._in_root else ""
+    def __init__(
+        self, root: Path, relocate: Relocate, clusters_with_pool: Mapping[str, int], has_neighbours: bool
+    ) -> None:
+        self._path = cache(partial(relocate, root))
+        self._clusters_with_pool = clusters_with_pool
+        # The reader's paths are the project's own if podfit was run in its root.
+        self.keeps_paths = self._path(".") == "."
+        self._folder = self._path(".") if has_neighbours and not self.keeps_paths else ""
 
     def cluster(self, cluster: Cluster) -> str:
+        """Return the cluster's name, after the project's folder if the run covers several projects."""
         return "/".join(filter(None, (self._folder, cluster.name)))
 
     def pool(self, cluster: Cluster, pool: Pool) -> str:
-        """Its own name, or `CLUSTER/NAME` if another cluster has a pool of that name."""
-        owners = self._owners.get(pool.name, ())
+        """Return the pool's name, or `CLUSTER/NAME` if another cluster has a pool of that name."""
+        clusters = self._clusters_with_pool.get(pool.name, 0)
         if not pool.declared:
-            return f"any/{pool.name}" if owners else pool.name
-        prefix = self.cluster(cluster)
-        return f"{prefix}/{pool.name}" if prefix and len(owners) > 1 else pool.name
+            return f"any/{pool.name}" if clusters else pool.name
+        if clusters > 1 and (prefix := self.cluster(cluster)):
+            return f"{prefix}/{pool.name}"
+        return pool.name
 
     def span(self, span: Span) -> Span:
-        return span if self._in_root else replace(span, path=self._path(span.path))
+        return span if self.keeps_paths else replace(span, path=self._path(span.path))
 
-    def pod(self, examined: CheckedPod) -> PodName:
-        pod, cluster = examined.judged.pod, self.cluster(examined.judged.cluster)
-        render = examined.render and self._path(examined.render)
-        # A task's anchor may lie in a definition that many runs share, so the run's own line is shown.
-        places = (pod.anchor, *(step.span for step in reversed(pod.trail)))
-        place = next((span for span in places if span.path in pod.owner_files), pod.anchor)
-        return PodName(self.span(place), pod.name, pod.namespace, cluster, pod.is_definition, render)
+    def pod(self, checked_pod: CheckedPod) -> PodName:
+        pod = checked_pod.judged.pod
+        place = pod.anchor
+        if place.path not in pod.owner_files:
+            # The anchor lies in a definition that many runs may share, so the run's own line is shown.
+            references = (label.span for label in reversed(pod.trail))
+            place = next((span for span in references if span.path in pod.owner_files), place)
+        return PodName(
+            span=self.span(place),
+            name=pod.name,
+            namespace=pod.namespace,
+            cluster=self.cluster(checked_pod.judged.cluster),
+            is_definition=pod.is_definition,
+            render=checked_pod.render and self._path(checked_pod.render),
+        )
 
 
-def clusters_of(config: Config) -> tuple[Cluster, ...]:
-    return (config.default, *config.clusters)
+def namings_for(configs: Iterable[Config], relocate: Relocate) -> dict[Path, Naming]:
+    """Return a `Naming` for each project's root. A project may have several configs, as under `impact`."""
+    roots: set[Path] = set()
+    owners: dict[str, set[tuple[Path, str]]] = {}
+    for config in configs:
+        roots.add(config.root)
+        for cluster in config.all_clusters:
+            for pool in cluster.pools:
+                owners.setdefault(pool.name, set()).add((config.root, cluster.name))
+    clusters_with_pool = {name: len(clusters) for name, clusters in owners.items()}
+    return {root: Naming(root, relocate, clusters_with_pool, len(roots) > 1) for root in roots}

@@ -1,7 +1,7 @@
-"""The reports of one or more projects as one, with paths as the reader should see them."""
+"""Combines the reports of one or more projects, with paths as the reader should see them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -18,53 +18,41 @@ _COUNTS = tuple(name for name in Summary.__struct_fields__ if name != "not_check
 
 
 class CombinedReport(Record):
+    """A report whose paths are relative to `base`."""
+
     report: Report
-    # The text of a file that the report names; empty if it cannot be read.
+    # This returns a file that the report names. Its text is empty if it cannot be read.
     read: Callable[[str], TextFile]
     base: Path
 
     def without_links(self, path: str) -> str:
-        """The file that a symbolic link leads to, if that lies below `base` too."""
+        """Return the file that a symbolic link leads to, if that lies below `base` too."""
         base, target = Path(os.path.realpath(self.base)), Path(os.path.realpath(self.base / path))
         return target.relative_to(base).as_posix() if target.is_relative_to(base) else path
 
 
 def path_from(base: Path, root: Path, path: str) -> str:
-    """A root-relative path, as seen from `base`."""
+    """Turn a path that is relative to `root` into one that is relative to `base`."""
     if path == STANDARD_INPUT or base == root:
         return path
     try:
         return Path(os.path.relpath(root / path, base)).as_posix()
-    except ValueError:  # on another Windows drive
+    except ValueError:
+        # On Windows no relative path leads to another drive.
         return (root / path).as_posix()
 
 
 def combine(parts: Sequence[tuple[Files, Report]], base: Path) -> CombinedReport:
-    """Paths become relative to `base`. Fixes keep their project's own."""
+    """Return one report with paths relative to `base`. A fix keeps the paths of its own project."""
     origins: dict[str, tuple[Files, str]] = {}
     findings: list[Finding] = []
     not_checked: list[Skipped | Unresolved] = []
     for files, report in parts:
-
-        def moved(span: Span, files: Files = files) -> Span:
-            shown = path_from(base, files.root, span.path)
-            origins[shown] = (files, span.path)
-            return span if shown == span.path else replace(span, path=shown)
-
-        findings += (
-            replace(
-                one,
-                span=moved(one.span),
-                related=tuple(Label(moved(to.span), to.message) for to in one.related),
-            )
-            for one in report.findings
-        )
-        not_checked += (
-            replace(one, path=moved(Span(one.path)).path)
-            if isinstance(one, Skipped)
-            else replace(one, span=moved(one.span))
-            for one in report.summary.not_checked
-        )
+        shown_paths = {path: path_from(base, files.root, path) for path in set(_paths_in(report))}
+        origins |= {shown: (files, path) for path, shown in shown_paths.items()}
+        relocated = report if files.root == base else _relocated(report, shown_paths)
+        findings += relocated.findings
+        not_checked += relocated.summary.not_checked
 
     @cache
     def read(shown: str) -> TextFile:
@@ -74,3 +62,33 @@ def combine(parts: Sequence[tuple[Files, Report]], base: Path) -> CombinedReport
     counts = {name: sum(getattr(report.summary, name) for _, report in parts) for name in _COUNTS}
     summary = Summary(not_checked=tuple(not_checked), **counts)
     return CombinedReport(Report(tuple(sorted(findings, key=finding_order)), summary), read, base)
+
+
+def _paths_in(report: Report) -> Iterator[str]:
+    for finding in report.findings:
+        yield finding.span.path
+        for label in finding.related:
+            yield label.span.path
+    for entry in report.summary.not_checked:
+        yield entry.path if isinstance(entry, Skipped) else entry.span.path
+
+
+def _relocated(report: Report, shown_paths: Mapping[str, str]) -> Report:
+    def moved(span: Span) -> Span:
+        return replace(span, path=shown_paths[span.path])
+
+    findings = tuple(
+        replace(
+            finding,
+            span=moved(finding.span),
+            related=tuple(Label(moved(label.span), label.message) for label in finding.related),
+        )
+        for finding in report.findings
+    )
+    not_checked = tuple(
+        replace(entry, path=shown_paths[entry.path])
+        if isinstance(entry, Skipped)
+        else replace(entry, span=moved(entry.span))
+        for entry in report.summary.not_checked
+    )
+    return Report(findings, replace(report.summary, not_checked=not_checked))

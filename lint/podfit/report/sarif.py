@@ -1,9 +1,9 @@
-"""SARIF 2.1.0, within what GitHub code scanning accepts."""
+"""Writes SARIF 2.1.0, within what GitHub code scanning accepts."""
 
 import gzip
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -11,7 +11,7 @@ from podfit._version import __version__
 from podfit.model.finding import Finding
 from podfit.model.span import Span
 from podfit.report.combined import CombinedReport
-from podfit.report.json_report import report_data
+from podfit.report.json_report import json_text, summary_data
 from podfit.report.safe import printable
 from podfit.report.text import detail_lines
 from podfit.rules import Rule, all_rules
@@ -24,13 +24,14 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _MAX_DESCRIPTION = 1024
 
 
-def render_sarif(findings: Sequence[tuple[Finding, str]], outcome: CombinedReport) -> tuple[str, str]:
-    """`findings` come with fingerprints, worst first. Returns the log, and a warning if a limit was met."""
-    rules = list(all_rules())
+def render_sarif(findings: Sequence[tuple[Finding, str]], combined: CombinedReport) -> tuple[str, str]:
+    """Return the log, and a warning if a limit was met. `findings` come with fingerprints, worst first."""
+    rule_ids = list(all_rules())
+    uri_of = cache(partial(_uri, combined))
     results = [
-        _result(finding, fingerprint, rules, outcome) for finding, fingerprint in findings[:MAX_RESULTS]
+        _result(finding, fingerprint, rule_ids, uri_of) for finding, fingerprint in findings[:MAX_RESULTS]
     ]
-    summary = report_data(outcome.report)["summary"]
+    summary = summary_data(combined.report)
     text = _log(results, summary)
     while len(text) > MAX_COMPRESSED_BYTES and len(gzip.compress(text.encode(), 6)) > MAX_COMPRESSED_BYTES:
         del results[len(results) * 3 // 4 :]
@@ -60,16 +61,16 @@ def _log(results: list[dict[str, Any]], summary: dict[str, int]) -> str:
         "results": results,
         "properties": {"summary": summary},
     }
-    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+    return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1)
 
 
 def _rule(rule: Rule) -> dict[str, Any]:
     opening = " ".join(" ".join(rule.page.split("\n\n")[:2]).split())
     return {
         "id": rule.id,
-        "shortDescription": {"text": _braces(rule.summary)},
-        "fullDescription": {"text": _braces(opening)[:_MAX_DESCRIPTION]},
-        "help": {"text": _braces(rule.page.replace("**", "")), "markdown": _braces(rule.page)},
+        "shortDescription": {"text": _escape_braces(rule.summary)},
+        "fullDescription": {"text": _escape_braces(opening)[:_MAX_DESCRIPTION]},
+        "help": {"text": _escape_braces(rule.page.replace("**", "")), "markdown": _escape_braces(rule.page)},
         "defaultConfiguration": {"level": rule.severity},
         "properties": {
             "tags": ["kubernetes", "portability"],
@@ -79,40 +80,43 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, fingerprint: str, rules: list[str], outcome: CombinedReport) -> dict[str, Any]:
+def _result(finding: Finding, fingerprint: str, rule_ids: list[str], uri_of: Callable[[str], str]) -> dict[str, Any]:
     related = list(enumerate(finding.related, 1))
-    sentences = [f"{_plain(text)}." for text in (finding.message, *detail_lines(finding))]
-    sentences += (f"See: [{_plain(label.message)}]({number})." for number, label in related)
+    sentences = [f"{_escape_message(text)}." for text in (finding.message, *detail_lines(finding))]
+    sentences += (f"See: [{_escape_message(label.message)}]({number})." for number, label in related)
     return {
         "ruleId": finding.rule,
-        "ruleIndex": rules.index(finding.rule),
+        "ruleIndex": rule_ids.index(finding.rule),
         "level": finding.severity,
         "message": {"text": "\n".join(sentences)},
-        "locations": [_location(finding.span, outcome)],
+        "locations": [_location(finding.span, uri_of)],
         "relatedLocations": [
-            {"id": number, **_location(label.span, outcome), "message": {"text": _plain(label.message)}}
+            {"id": number, **_location(label.span, uri_of), "message": {"text": _escape_message(label.message)}}
             for number, label in related
         ],
         "partialFingerprints": {"podfit/v1": fingerprint},
     }
 
 
-def _location(span: Span, outcome: CombinedReport) -> dict[str, Any]:
+def _uri(combined: CombinedReport, path: str) -> str:
     # GitHub shows nothing for a result on a symbolic link.
-    uri = quote(outcome.without_links(span.path), errors="surrogateescape")
+    return quote(combined.without_links(path), errors="surrogateescape")
+
+
+def _location(span: Span, uri_of: Callable[[str], str]) -> dict[str, Any]:
     region = {
         "startLine": span.line,
         "startColumn": span.column,
         "endLine": span.end_line,
         "endColumn": span.end_column,
     }
-    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri_of(span.path)}, "region": region}}
 
 
-def _plain(text: str) -> str:
-    """Text that can be read neither as a link nor as a placeholder."""
-    return _braces(re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)))
+def _escape_message(text: str) -> str:
+    """Escape the text, so that it is read neither as a link nor as a placeholder."""
+    return _escape_braces(re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)))
 
 
-def _braces(text: str) -> str:
+def _escape_braces(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")

@@ -1,4 +1,4 @@
-"""Colour for terminals."""
+"""Colours text for terminals."""
 
 import os
 import sys
@@ -10,10 +10,13 @@ _CODES = {"error": "1;31", "warning": "1;33", "note": "1;36", "ok": "32", "stron
 
 
 class Style(Record):
+    """Call it with some text and a role, such as "error" or "strong", to colour the text."""
+
     coloured: bool = False
 
     @classmethod
     def of(cls, stream: TextIO) -> "Style":
+        """Return the style that suits this stream and the environment."""
         environment = os.environ
         if environment.get("NO_COLOR"):
             return cls(False)

@@ -1,7 +1,7 @@
-"""The closing lines of text output: what was checked, what was skipped, and what is unknown."""
+"""Writes the closing lines of text output: what was checked, what was skipped, and what is unknown."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from podfit.model.finding import Report, Severity, Summary
 from podfit.model.observation import Skipped, Unresolved
@@ -9,24 +9,35 @@ from podfit.report.safe import printable
 from podfit.report.style import Style
 
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
-_LISTED = 3
+_MAX_LISTED = 3
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a phrase such as "1 pod" or "1,200 pods"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def and_more(count: int) -> str:
+    """Return the last entry of a list that was shortened by `count` entries."""
+    return f"and {count:,} more, which --verbose lists"
 
 
 def summary_lines(
     report: Report, style: Style, verbose: bool = False, only_new: bool = False
 ) -> Iterator[str]:
-    """`only_new` says that the report holds just the findings that a change brings."""
+    """Yield the summary. `only_new` says that the report holds just the findings that a change brings."""
     summary = report.summary
-    results = [style(counted(report.count(one), one), one) for one in _SEVERITIES if report.count(one)]
+    counts = {severity: report.count(severity) for severity in _SEVERITIES}
+    results = [style(counted(count, severity), severity) for severity, count in counts.items() if count]
     results = results or [style("no findings", "ok")]
-    hidden = ((summary.suppressed, "suppressed"), (summary.baselined, "in the baseline"))
-    results += (f"{count:,} {how}" for count, how in hidden if count)
-    checked = f"Checked {counted(summary.pods, 'pod')} in {counted(summary.files, 'file')}"
-    yield f"{checked}{'. New' * only_new}: {', '.join(results)}."
+    if summary.suppressed:
+        results.append(f"{summary.suppressed:,} suppressed")
+    if summary.baselined:
+        results.append(f"{summary.baselined:,} in the baseline")
+    opening = f"Checked {counted(summary.pods, 'pod')} in {counted(summary.files, 'file')}"
+    if only_new:
+        opening += ". New"
+    yield f"{opening}: {', '.join(results)}."
     yield from _unknowns(summary)
     yield from _not_checked(summary, verbose)
     if summary.unpinned_pods:
@@ -51,26 +62,28 @@ def _unknowns(summary: Summary) -> Iterator[str]:
 
 
 def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
-    skips = [one for one in summary.not_checked if isinstance(one, Skipped)]
-    files = [f"{one.path}: {one.reason}" for one in skips if not one.render]
-    if files and not verbose:
-        reasons = Counter(one.reason for one in skips if not one.render)
+    skipped = [entry for entry in summary.not_checked if isinstance(entry, Skipped)]
+    files = [entry for entry in skipped if not entry.render]
+    renders = [entry for entry in skipped if entry.render]
+    references = [entry for entry in summary.not_checked if isinstance(entry, Unresolved)]
+    if verbose:
+        yield from _entry_list("Skipped", "file", files, verbose)
+    elif files:
+        reasons = Counter(entry.reason for entry in files)
         kinds = ", ".join(f"{printable(reason)} ({count:,})" for reason, count in reasons.most_common())
         yield f"Skipped {counted(len(files), 'file')}: {kinds}."
-    references = (one for one in summary.not_checked if isinstance(one, Unresolved))
-    for heading, noun, entries in (
-        ("Skipped", "file", files if verbose else []),
-        ("Did not render", "source", [f"{one.path}: {one.reason}" for one in skips if one.render]),
-        (
-            "Could not follow",
-            "reference",
-            [f"{one.span.path}:{one.span.line}: {one.reason}" for one in references],
-        ),
-    ):
-        shown = entries if verbose else entries[:_LISTED]
-        if entries:
-            yield f"{heading} {counted(len(entries), noun)}:"
-        # The dash keeps a path that starts with :: from being read as a command by GitHub's runner.
-        yield from (f"  - {printable(entry)}" for entry in shown)
-        if len(shown) < len(entries):
-            yield f"  - and {len(entries) - len(shown):,} more, which --verbose lists"
+    yield from _entry_list("Did not render", "source", renders, verbose)
+    yield from _entry_list("Could not follow", "reference", references, verbose)
+
+
+def _entry_list(verb: str, noun: str, entries: Sequence[Skipped | Unresolved], verbose: bool) -> Iterator[str]:
+    if not entries:
+        return
+    yield f"{verb} {counted(len(entries), noun)}:"
+    shown = entries if verbose else entries[:_MAX_LISTED]
+    for entry in shown:
+        place = entry.path if isinstance(entry, Skipped) else f"{entry.span.path}:{entry.span.line}"
+        # The dash keeps GitHub's runner from reading a path that starts with :: as a command.
+        yield printable(f"  - {place}: {entry.reason}")
+    if len(shown) < len(entries):
+        yield f"  - {and_more(len(entries) - len(shown))}"
