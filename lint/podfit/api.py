@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from podfit.engine.checker import check_selection
-from podfit.explain.matrix import Row, build_matrix
+from podfit.explain.matrix import MatrixRow, build_matrix
 from podfit.files.cache import Cache
 from podfit.files.storage import cache_folder
 from podfit.model import errors
@@ -242,7 +242,7 @@ def _explain(selections: list[Selection]) -> Explanation:
     return Explanation(findings=report.findings, summary=report.summary, pods=tuple(map(_pod, matrix.rows)))
 
 
-def _pod(row: Row) -> Pod:
+def _pod(row: MatrixRow) -> Pod:
     return Pod(
         name=row.pod.name,
         namespace=row.pod.namespace,

@@ -110,9 +110,11 @@ class CauseGrouper:
                     self._add_hosts(draft, image, pod_verdicts)
 
     def add_finding(self, finding: Finding, checked_pod: CheckedPod | None = None) -> None:
-        """Add a finding that has no cause on a pool. Those that say the same of several pods are one group."""
+        """Add a finding that has no cause on a pool. Those that say the same of several pods are grouped."""
         naming, message = self._naming, finding.generic_message or finding.message
-        draft = self._drafts.setdefault((finding.rule, message), _GroupDraft(rule=finding.rule, message=message))
+        draft = self._drafts.setdefault(
+            (finding.rule, message), _GroupDraft(rule=finding.rule, message=message)
+        )
         draft.severities.add(finding.severity)
         draft.workloads.add(checked_pod.workload if checked_pod else finding.span.path)
         draft.places[naming.span(finding.span), naming.pod(checked_pod) if checked_pod else None] = None
@@ -252,7 +254,7 @@ def _tag_cures(image: ContainerImage, draft: _GroupDraft, tag_finder: TagFinder)
 
 
 def _release_cures(release: Release, draft: _GroupDraft) -> list[Cure]:
-    """Offer the nearest release that covers every pool, or else the reached ones, or else the failing ones."""
+    """Offer the nearest release that covers every pool, or else the reached pools, or else those failing."""
     for hosts in (draft.cluster_hosts, draft.reached_hosts, draft.failing_hosts):
         older, newer = nearest_releases(release, list(dict.fromkeys(hosts.values())))
         if nearest := newer or older:

@@ -15,9 +15,24 @@ from string import Template
 from podfit._version import __version__
 from podfit.config.pools import platform_text
 from podfit.explain.causes import CauseGroup
-from podfit.explain.matrix import STATES, Cell, Column, Matrix, MatrixRow, State, UnusedDefinition, unreadable_in
+from podfit.explain.matrix import (
+    STATES,
+    Cell,
+    Column,
+    Matrix,
+    MatrixRow,
+    State,
+    UnusedDefinition,
+    unreadable_in,
+)
 from podfit.explain.naming import PodName
-from podfit.explain.text import ASSUMED_POOLS_NOTE, container_texts, reason_text, shared_platforms_text, verdict_text
+from podfit.explain.text import (
+    ASSUMED_POOLS_NOTE,
+    container_texts,
+    reason_text,
+    shared_platforms_text,
+    verdict_text,
+)
 from podfit.explain.text_blocks import closing_lines, group_size, place, pod_place, taints_and_labels
 from podfit.model.finding import Report
 from podfit.report.safe import printable

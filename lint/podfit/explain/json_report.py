@@ -147,4 +147,6 @@ def group_data(group: CauseGroup) -> dict[str, Any]:
 
 
 def brief_findings_data(findings: Iterable[Finding]) -> list[dict[str, Any]]:
-    return [{"rule": finding.rule, "message": finding.message, **_place(finding.span)} for finding in findings]
+    return [
+        {"rule": finding.rule, "message": finding.message, **_place(finding.span)} for finding in findings
+    ]

@@ -76,9 +76,6 @@ class MatrixRow(Record):
     cells: dict[str, Cell]
 
 
-Row = MatrixRow
-
-
 class UnusedDefinition(Record, kw_only=True):
     """A Task or template that nothing runs."""
 
@@ -148,7 +145,9 @@ def build_matrix(selections: Sequence[Selection], relocate: Relocate) -> Matrix:
     """Judge the selected files of each project. All paths are relocated, except those in `Matrix.parts`."""
     namings = namings_for((selection.config for selection in selections), relocate)
     columns: dict[str, Column] = {}
-    projects = [_ProjectMatrix(selection, namings[selection.config.root], columns) for selection in selections]
+    projects = [
+        _ProjectMatrix(selection, namings[selection.config.root], columns) for selection in selections
+    ]
     parts = [(project.selection.files, project.run()) for project in projects]
     rows = (row for project in projects for row in project.rows.values())
     definitions = (definition for project in projects for definition in project.unused_definitions())
@@ -242,7 +241,9 @@ class _ProjectMatrix:
     def _relocated(self, reasons: list[VerdictReason]) -> tuple[VerdictReason, ...]:
         if self._naming.keeps_paths:
             return tuple(reasons)
-        return tuple(replace(reason, span=reason.span and self._naming.span(reason.span)) for reason in reasons)
+        return tuple(
+            replace(reason, span=reason.span and self._naming.span(reason.span)) for reason in reasons
+        )
 
     def _container(self, image: ContainerImage) -> ContainerView:
         container, evidence = image.container, image.evidence

@@ -161,7 +161,9 @@ def _total_lines(matrix: Matrix, style: Style) -> Iterator[str]:
     rows: list[Sequence[TableEntry]] = [[(heading, "strong") for heading in headings]]
     for column in matrix.columns:
         totals = (f"{column.totals[state]:,}" for state in STATES)
-        rows.append([column.name, platform_text(column.pool.platform), *totals, taints_and_labels(column.pool)])
+        rows.append(
+            [column.name, platform_text(column.pool.platform), *totals, taints_and_labels(column.pool)]
+        )
     yield from table(rows, style)
     if matrix.has_assumed_pools:
         yield ASSUMED_POOLS_NOTE

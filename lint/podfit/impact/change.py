@@ -7,7 +7,6 @@ from podfit.config.argo_version import parse_argo_version
 from podfit.config.cluster import Cluster, Controller
 from podfit.config.loading import Config
 from podfit.config.pools import parse_platform, parse_runtime, parse_taint
-from podfit.explain.naming import clusters_of
 from podfit.model.errors import InputError
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
@@ -44,7 +43,7 @@ class Change(Record):
 
     def check_against(self, configs: Sequence[Config]) -> None:
         """Raises InputError for a change that cannot be made to these configs."""
-        clusters = [cluster for config in configs for cluster in clusters_of(config)]
+        clusters = [cluster for config in configs for cluster in config.all_clusters]
         _require("--cluster", "cluster", self.clusters, [one.name for one in clusters if one.name])
         names = [pool.name for cluster in filter(self.touches, clusters) for pool in cluster.pools]
         if (self.add or self.remove) and not names:

@@ -7,14 +7,15 @@ from podfit.config.cluster import Cluster
 from podfit.engine.checker import Checker
 from podfit.engine.report_draft import ReportDraft
 from podfit.engine.severity import is_off
-from podfit.explain.causes import CauseGroup, Grouping, worst_first
+from podfit.explain.causes import CauseGroup, CauseGrouper, worst_first
 from podfit.explain.definitions import UsedDefinitions
-from podfit.explain.matrix import Column
-from podfit.explain.naming import Naming, PodName, Relocate
+from podfit.explain.matrix import Column, state_of
+from podfit.explain.naming import Naming, PodName, Relocate, namings_for
+from podfit.images.alternatives import TagFinder
 from podfit.impact.change import COMMAND_LINE, Change
 from podfit.impact.difference import UNSCHEDULABLE, PodDifference, breaks, differences
 from podfit.impact.nearest import nearest_miss
-from podfit.impact.result import Affected, Gap, Impact, PodChange
+from podfit.impact.result import AffectedPod, EvidenceGap, Impact, PodOutcome
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
 from podfit.model.pod import Pod
 from podfit.model.pool import Pool
@@ -32,9 +33,10 @@ def assess(selections: Sequence[Selection], change: Change, relocate: Relocate) 
     configs = [selection.config for selection in selections]
     change.check_against(configs)
     configs += [config.with_clusters(change.applied_to) for config in configs]
+    namings = namings_for(configs, relocate)
     impact = Impact(change)
     for selection in selections:
-        _Comparison(selection, Naming(selection.config.root, relocate, configs), impact).run()
+        _Comparison(selection, namings[selection.config.root], impact).run()
     impact.causes, impact.further_causes = worst_first(impact.causes), worst_first(impact.further_causes)
     impact.gaps.sort(key=lambda gap: (-len(gap.pods), gap.message))
     for pods in impact.pods.values():
@@ -50,8 +52,8 @@ class _Comparison:
         self.before = Checker(selection.project)
         changed = self.before.project.with_clusters(impact.change.applied_to)
         self.after = Checker(changed)
-        self._grouping = Grouping(self.before.snapshot, naming)
-        self._further = Grouping(self.before.snapshot, naming)
+        self._grouping = CauseGrouper(TagFinder(self.before.snapshot), naming)
+        self._further = CauseGrouper(TagFinder(self.before.snapshot), naming)
         self._total = ReportDraft(not_checked=set(selection.skipped))
         self._clusters: set[Cluster] = set()
         self._seen: set[object] = set()
@@ -88,10 +90,10 @@ class _Comparison:
         impact.causes += groups
         impact.further_causes += self._further.groups()
         impact.gaps += (
-            Gap(message, image, tuple(pools), tuple(sorted(pods)))
+            EvidenceGap(message, image, tuple(pools), tuple(sorted(pods)))
             for (message, image), (pools, pods) in self._gaps.items()
         )
-        impact.unused_definitions += sum(not self._usage.runs(pod) for pod in self._unplaced.values())
+        impact.unused_definitions += sum(not self._usage.is_used(pod) for pod in self._unplaced.values())
 
     def _meet_clusters(self, unit: Unit) -> None:
         """Record what changes in each cluster that some file is judged on."""
@@ -123,13 +125,12 @@ class _Comparison:
                 self._total.suppressed += [finding] * (finding in tally.suppressed)
                 continue
             shown = self._report(finding)
-            for cause, verdict in held:
-                self._grouping.add_cause(examined, cause, verdict.pool, shown)
+            self._grouping.add_causes(examined, held, shown)
             if not held:
                 told = nearest_miss(shown, difference, self.naming) if shown.rule == UNSCHEDULABLE else shown
                 self._grouping.add_finding(told, examined)
         for finding, (cause, verdict) in difference.further:
-            self._further.add_cause(examined, cause, verdict.pool, finding)
+            self._further.add_causes(examined, [(cause, verdict)], finding)
 
     def _add_other_findings(self, old: ReportDraft, new: ReportDraft) -> None:
         severities = self.selection.config.severities
@@ -169,10 +170,12 @@ class _Comparison:
         if not judged.pod.is_definition:
             self._usage.add(judged.pod)
             self.impact.controllers.update(map(_controller, judged.uses))
-            self.impact.unmoved.update(use.name for use in self._unmoved(judged))
+            self.impact.unmoved_images.update(use.name for use in self._unmoved(judged))
             if self._is_first(examined.key) and self.impact.change.touches(judged.cluster):
                 for verdict in (one for one in judged.verdicts if self._is_added(one.pool)):
-                    self.impact.added[self.naming.pool(judged.cluster, verdict.pool)].count(verdict, judged)
+                    self.impact.added[self.naming.pool(judged.cluster, verdict.pool)].count(
+                        verdict, state_of(verdict, judged)
+                    )
         elif not judged.pod.placement.required and not difference.breaking:
             self._unplaced[examined.key[0]] = examined.with_defaults.pod
             return
@@ -184,7 +187,7 @@ class _Comparison:
             fate, pools, reasons = outcome
             names = tuple(dict.fromkeys(self.naming.pool(judged.cluster, pool) for pool in pools))
             self.impact.pods[fate].append(
-                Affected(self.naming.pod(examined), names, tuple(dict.fromkeys(reasons)))
+                AffectedPod(self.naming.pod(examined), names, tuple(dict.fromkeys(reasons)))
             )
 
     def _unmoved(self, judged: PodVerdicts) -> list[ContainerImage]:
@@ -193,7 +196,7 @@ class _Comparison:
         moving = change.releases if change.touches(judged.cluster) else {}
         return [use for use in judged.uses if _controller(use) in moving and use.image.release is None]
 
-    def _fate(self, difference: PodDifference) -> tuple[PodChange, Iterable[Pool], Iterable[str]] | None:
+    def _fate(self, difference: PodDifference) -> tuple[PodOutcome, Iterable[Pool], Iterable[str]] | None:
         judged, old, breaking = difference.new.judged, difference.old, difference.breaking
         messages = [finding.message for finding in breaking]
         if difference.lost_every_pool and (breaking or (old and judged.pod.daemon)):

@@ -23,7 +23,7 @@ def nearest_miss(finding: Finding, difference: PodDifference, naming: Naming) ->
     )
     caveat = [_INCOMPLETE] * (not judged.cluster.complete)
     if nearest.pool.removed:
-        return replace(finding, message="no pool is left", notes=tuple(caveat), help="")
+        return replace(finding, message="no pool is left", notes=tuple(caveat), help="", generic_message="")
     if not nearest.pool.declared or judged.pod.placement.refusal or not nearest.reach.reasons:
         return finding
     name, why = naming.pool(judged.cluster, nearest.pool), nearest.reach.reasons[0]
@@ -33,5 +33,6 @@ def nearest_miss(finding: Finding, difference: PodDifference, naming: Naming) ->
         finding,
         message=f'no pool is left; on "{name}", the nearest, {why.message}',
         span=why.span if why.span and why.span.path in judged.pod.owner_files else finding.span,
+        generic_message="",
         notes=(*notes, *caveat),
     )

@@ -1,4 +1,4 @@
-"""What a change comes to."""
+"""Holds what a change would break, cure and leave unknown."""
 
 from typing import Literal
 
@@ -14,20 +14,22 @@ from podfit.model.pool import Pool
 from podfit.model.record import Record, field
 from podfit.model.version import Version
 
-# "idle" is for a DaemonSet that is left with no pool, which is no finding.
-PodChange = Literal["broken", "unschedulable", "cured", "unproven", "idle"]
-FATES: tuple[PodChange, ...] = ("broken", "unschedulable", "cured", "unproven", "idle")
+# These are also keys of the JSON. An "idle" pod is a DaemonSet left with no pool, which is no finding.
+PodOutcome = Literal["broken", "unschedulable", "cured", "unproven", "idle"]
+POD_OUTCOMES: tuple[PodOutcome, ...] = ("broken", "unschedulable", "cured", "unproven", "idle")
 
 
-class Affected(Record):
+class AffectedPod(Record):
+    """A pod whose state the change alters."""
+
     pod: PodName
-    # Where it newly fails or lacks evidence, where it used to land, or for a cured pod where it lands.
+    # The pod newly fails or lacks evidence on these. A cured pod lands on them, and a displaced one used to.
     pools: tuple[str, ...]
     reasons: tuple[str, ...]
 
 
-class Gap(Record):
-    """One thing that is not known, and the pods that wait on it."""
+class EvidenceGap(Record):
+    """One thing that is not known, with the pods and pools that it leaves undecided."""
 
     message: str
     image: str
@@ -36,27 +38,31 @@ class Gap(Record):
 
 
 class Impact(Struct):
+    """The answer of `podfit impact`, over all projects."""
+
     change: Change
-    # For each project, the findings that are new, with the counts of the project as changed.
+    # Each project's report has only the new findings, and the counts of the project after the change.
     parts: list[tuple[Files, Report]] = field(default_factory=list)
     added: dict[str, Column] = field(default_factory=dict)
     removed: dict[str, Pool] = field(default_factory=dict)
-    # The releases that "argo" and "tekton" are at now; None where that is not known.
+    # These are the present releases of each controller that is moved. None stands for an unknown release.
     installed: dict[str, set[Version | None]] = field(default_factory=dict)
-    # The controllers that have a helper in some pod.
+    # These controllers inject a container into some pod.
     controllers: set[str] = field(default_factory=set)
-    # Their helper images that are no stock ones, or are not known, and so do not follow the release.
-    unmoved: set[str] = field(default_factory=set)
-    pods: dict[PodChange, list[Affected]] = field(default_factory=lambda: {fate: [] for fate in FATES})
+    # These injected images do not follow the release, since they are not stock images or are not known.
+    unmoved_images: set[str] = field(default_factory=set)
+    pods: dict[PodOutcome, list[AffectedPod]] = field(
+        default_factory=lambda: {outcome: [] for outcome in POD_OUTCOMES}
+    )
     causes: list[CauseGroup] = field(default_factory=list)
-    # New causes on pools where the pod goes on failing for an old one. They are no findings.
+    # These new causes hold on pools where the pod already fails for an old one, so they are not findings.
     further_causes: list[CauseGroup] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
-    # Pods that fail both before and after, and on no more pools.
+    gaps: list[EvidenceGap] = field(default_factory=list)
+    # This many pods fail both before and after, and on no more pools.
     already_failing: int = 0
-    # Tasks and templates that nothing runs and nothing places, of which no change of pools says anything.
+    # This many Tasks and templates are not run and select no nodes, so no change of pools affects them.
     unused_definitions: int = 0
-    # Findings about no one pod that the change does away with.
+    # The change removes these findings, which are about no pod.
     resolved: list[Finding] = field(default_factory=list)
-    # Files that do not parse: no news, but their pods are missing from the answer.
+    # These files do not parse. That is not new, but their pods are missing from the answer.
     unreadable: list[Finding] = field(default_factory=list)

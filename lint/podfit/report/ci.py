@@ -58,7 +58,10 @@ def _github_annotation(finding: Finding) -> str:
     if span.line == span.end_line:
         properties.update(col=span.column, endColumn=span.end_column)
     properties["title"] = f"podfit: {finding.rule}"
-    escaped = (f"{key}={_github_escape(str(value)).translate(_GITHUB_PROPERTY_ESCAPES)}" for key, value in properties.items())
+    escaped = (
+        f"{key}={_github_escape(str(value)).translate(_GITHUB_PROPERTY_ESCAPES)}"
+        for key, value in properties.items()
+    )
     related = (f"{label.span.path}:{label.span.line}: {label.message}" for label in finding.related)
     message = "\n".join(map(printable, (finding.message, *detail_lines(finding), *related)))
     level = _GITHUB_LEVELS[finding.severity]

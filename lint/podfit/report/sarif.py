@@ -80,7 +80,9 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, fingerprint: str, rule_ids: list[str], uri_of: Callable[[str], str]) -> dict[str, Any]:
+def _result(
+    finding: Finding, fingerprint: str, rule_ids: list[str], uri_of: Callable[[str], str]
+) -> dict[str, Any]:
     related = list(enumerate(finding.related, 1))
     sentences = [f"{_escape_message(text)}." for text in (finding.message, *detail_lines(finding))]
     sentences += (f"See: [{_escape_message(label.message)}]({number})." for number, label in related)
@@ -91,7 +93,11 @@ def _result(finding: Finding, fingerprint: str, rule_ids: list[str], uri_of: Cal
         "message": {"text": "\n".join(sentences)},
         "locations": [_location(finding.span, uri_of)],
         "relatedLocations": [
-            {"id": number, **_location(label.span, uri_of), "message": {"text": _escape_message(label.message)}}
+            {
+                "id": number,
+                **_location(label.span, uri_of),
+                "message": {"text": _escape_message(label.message)},
+            }
             for number, label in related
         ],
         "partialFingerprints": {"podfit/v1": fingerprint},

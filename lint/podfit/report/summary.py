@@ -76,7 +76,9 @@ def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
     yield from _entry_list("Could not follow", "reference", references, verbose)
 
 
-def _entry_list(verb: str, noun: str, entries: Sequence[Skipped | Unresolved], verbose: bool) -> Iterator[str]:
+def _entry_list(
+    verb: str, noun: str, entries: Sequence[Skipped | Unresolved], verbose: bool
+) -> Iterator[str]:
     if not entries:
         return
     yield f"{verb} {counted(len(entries), noun)}:"

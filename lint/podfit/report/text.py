@@ -32,7 +32,9 @@ def _grouped(findings: Sequence[Finding]) -> Iterator[list[Finding]]:
     group_of_each = []
     for finding in findings:
         subject = finding.image or finding.message
-        group = groups.setdefault((finding.rule, finding.severity, subject, finding.pools, finding.cluster), [])
+        group = groups.setdefault(
+            (finding.rule, finding.severity, subject, finding.pools, finding.cluster), []
+        )
         group.append(finding)
         group_of_each.append(group)
     for finding, group in zip(findings, group_of_each, strict=True):
