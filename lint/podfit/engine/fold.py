@@ -18,8 +18,6 @@ from podfit.verdicts.model import Cause, PodVerdicts, Problem, Verdict
 from podfit.verdicts.selectors import offer_selector, open_keys, separating_labels
 from podfit.verdicts.wording import about_pod, either, listed, pool_names
 
-MISSING_SELECTOR = "missing-node-selector"
-
 
 class CauseOnPools(Record):
     """A cause, with the verdicts of all the pools on which it holds."""

@@ -1,4 +1,4 @@
-"""A planned change to a cluster: how it is written, and the config as it would be afterwards."""
+"""Parses a planned change to a cluster, and applies it to the config."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -20,7 +20,7 @@ from podfit.syntax.tree import Scalar
 
 _Settings = TypeVar("_Settings", bound=Controller)
 
-# The path of a span that lies in no file.
+# This is the path of a span that lies in no file.
 COMMAND_LINE = "<command line>"
 
 _SETTINGS = ["taint", "label", "runtime", "providerTaints"]
@@ -31,27 +31,29 @@ class Change(Record):
     remove: tuple[str, ...] = ()
     argo: Version | None = None
     tekton: Version | None = None
-    # The clusters to change; none means all.
+    # Only these clusters change. If there are none, all do.
     clusters: tuple[str, ...] = ()
 
     @property
     def releases(self) -> dict[str, Version]:
         return {name: version for name, version in (("argo", self.argo), ("tekton", self.tekton)) if version}
 
-    def touches(self, cluster: Cluster) -> bool:
+    def affects(self, cluster: Cluster) -> bool:
         return not self.clusters or cluster.name in self.clusters
 
     def check_against(self, configs: Sequence[Config]) -> None:
-        """Raises InputError for a change that cannot be made to these configs."""
+        """Raise InputError for a change that cannot be made to these configs."""
         clusters = [cluster for config in configs for cluster in config.all_clusters]
-        _require("--cluster", "cluster", self.clusters, [one.name for one in clusters if one.name])
-        names = [pool.name for cluster in filter(self.touches, clusters) for pool in cluster.pools]
+        _check_names(
+            "--cluster", "cluster", self.clusters, [cluster.name for cluster in clusters if cluster.name]
+        )
+        names = [pool.name for cluster in filter(self.affects, clusters) for pool in cluster.pools]
         if (self.add or self.remove) and not names:
             raise InputError(
                 "no pools are declared, so there is nothing to compare with: run `podfit init`, list the "
                 "pools in podfit.yaml, or name the present ones with --target, as in --target linux/amd64"
             )
-        _require("--remove-pool", "pool", self.remove, names)
+        _check_names("--remove-pool", "pool", self.remove, names)
         taken = set(names).difference(self.remove)
         for pool in self.add:
             if pool.name in taken:
@@ -62,7 +64,7 @@ class Change(Record):
             taken.add(pool.name)
 
     def applied_to(self, cluster: Cluster) -> Cluster:
-        if not self.touches(cluster):
+        if not self.affects(cluster):
             return cluster
         argo, tekton = _upgraded(cluster.argo, self.argo), _upgraded(cluster.tekton, self.tekton)
         return replace(cluster, pools=cluster.pools and self._pools(cluster), argo=argo, tekton=tekton)
@@ -150,7 +152,7 @@ def _upgraded(controller: _Settings, version: Version | None) -> _Settings:
     return replace(controller, upgrade=Scalar(TextFile(COMMAND_LINE, text), 0, len(text), text))
 
 
-def _require(flag: str, noun: str, wanted: Sequence[str], names: list[str]) -> None:
+def _check_names(flag: str, noun: str, wanted: Sequence[str], names: list[str]) -> None:
     for name in wanted:
         if name not in names:
             hint = suggest(name, list(dict.fromkeys(names))) if names else "the config lists none"

@@ -1,253 +1,277 @@
-"""One pod before and after a change: what is news, and what only reads differently."""
+"""Compares one pod before and after a change, to tell a new finding from an old one in other words."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 
-from podfit.engine.fold import MISSING_SELECTOR
+from podfit.engine.severity import breaks_pod, surely_lands
 from podfit.engine.views import CheckedPod
 from podfit.impact.change import label_keys
 from podfit.model.finding import SEVERITY_RANK, Finding
+from podfit.model.platform import Platform
 from podfit.model.pool import Pool
 from podfit.model.record import Record
+from podfit.rules import all_rules
+from podfit.verdicts.causes import causes_of
 from podfit.verdicts.model import Cause, ContainerImage, PodVerdicts, Verdict, reachable_verdicts, unsettled
 from podfit.verdicts.reasons import VerdictReason, gap
 
-UNSCHEDULABLE = "unschedulable"
-
-# A pod has at most one finding of these, whose place follows the pools.
-_ONCE_A_POD = (UNSCHEDULABLE, MISSING_SELECTOR, "daemonset-coverage")
-_KEEP_PENDING = (UNSCHEDULABLE, "colocation")
-# They can be errors without any pod failing.
-_POLICIES = (MISSING_SELECTOR, "unknown-image", "declared-platform")
-
-Held = tuple[Cause, Verdict]
+CauseOnPool = tuple[Cause, Verdict]
+_PoolKey = tuple[str, Platform]
 
 
 class PodDifference(Record, dict=True):
-    # None for a pod that only the new controller release creates.
+    """One pod before and after a change. What holds for the whole pod is worked out once."""
+
+    # This is None for a pod that only the new controller release creates.
     old: CheckedPod | None
     new: CheckedPod
 
     @cached_property
-    def news(self) -> dict[Finding, list[Held]]:
+    def new_findings(self) -> dict[Finding, list[CauseOnPool]]:
         """The findings that the change brings, suppressed ones too, each with its new causes."""
-        found = {}
+        findings = {}
         for finding in self.new.findings:
-            held = causes_of(finding, self.new.judged)
-            fresh = [one for one in held if self._is_fresh(*one) and not self._fails_anyway(one[1])]
-            if fresh or (not held and not self._was_found(finding)):
-                found[finding] = fresh
-        return found
+            causes = causes_of(finding, self.new.judged)
+            new_causes = self._new_causes(causes, already_failing=False)
+            if new_causes or not (causes or self._is_old_finding(finding)):
+                findings[finding] = new_causes
+        return findings
 
-    @property
-    def further(self) -> Iterator[tuple[Finding, Held]]:
-        """New causes that change nothing until an old one is cured."""
-        for finding in self.new.reported:
-            for cause, verdict in causes_of(finding, self.new.judged):
-                if self._is_fresh(cause, verdict) and self._fails_anyway(verdict):
-                    yield finding, (cause, verdict)
+    def further_causes(self, finding: Finding) -> list[CauseOnPool]:
+        """Return the finding's new causes on pools where the pod already fails for an old one."""
+        return self._new_causes(causes_of(finding, self.new.judged), already_failing=True)
 
-    @property
+    @cached_property
     def breaking(self) -> list[Finding]:
-        return [one for one in self.new.reported if one in self.news and breaks(one, self.new.judged)]
+        """The new, reported findings that mean that the pod fails."""
+        return [
+            finding
+            for finding in self.new.reported
+            if finding in self.new_findings and breaks_pod(finding, self.new.judged)
+        ]
 
     @property
     def lost_every_pool(self) -> bool:
-        had_one = self.old is None or bool(self.old.judged.reached)
-        return had_one and not self.new.judged.reached and not self._only_seems_displaced
+        had_pool = self.old is None or bool(self.old.judged.reached)
+        return had_pool and not self.new.judged.reached and not self._needs_newly_declared_label
 
     @property
     def was_broken(self) -> bool:
-        return self.old is not None and any(breaks(one, self.old.judged) for one in self.old.reported)
+        old = self.old
+        return old is not None and any(breaks_pod(finding, old.judged) for finding in old.reported)
 
     @property
     def is_broken(self) -> bool:
-        return any(breaks(finding, self.new.judged) for finding in self.new.findings)
+        return any(breaks_pod(finding, self.new.judged) for finding in self.new.findings)
 
-    def unproven(self, replaced: list[ContainerImage]) -> Iterator[tuple[Pool, VerdictReason]]:
-        """What was not open before and is now, on pools where the pod is not known to fail.
+    def new_gaps(self, unmoved: list[ContainerImage]) -> Iterator[tuple[Pool, VerdictReason]]:
+        """Yield what the change leaves unknown, on the pools where the pod is not known to fail.
 
-        `replaced` are containers that may get another image, so that an old doubt about them is a new one.
+        The `unmoved` containers may get another image, so an old doubt about them counts as new.
         """
-        judged = self.new.judged
-        before = {_identity(one.pool): one for one in reachable_verdicts(self.old.judged)} if self.old else {}
+        judged, old = self.new.judged, self.old
+        old_verdicts = {_pool_key(verdict.pool): verdict for verdict in self._old_verdicts}
         for verdict in reachable_verdicts(judged):
-            earlier, pool = before.get(_identity(verdict.pool)), verdict.pool
+            old_verdict, pool = old_verdicts.get(_pool_key(verdict.pool)), verdict.pool
             if verdict.fit == "fails":
                 continue
-            open_before = set()
-            if self.old and earlier:
-                open_before = {use.name for use in unsettled(self.old.judged, earlier)}
-                open_before.difference_update(use.name for use in replaced if not use.image.ref)
-            uses = [use for use in unsettled(judged, verdict) if use.name not in open_before]
-            yield from ((pool, VerdictReason(gap(use, pool), image=use.name)) for use in uses)
-            if earlier is None:
-                yield from ((pool, reason) for reason in self._open_on_new_pool(verdict))
-        if self._surely_landed and not any(reach.answer == "yes" for reach in judged.reaches):
+            unknown_before = set()
+            if old and old_verdict:
+                unknown_before = {image.name for image in unsettled(old.judged, old_verdict)}
+                unknown_before.difference_update(image.name for image in unmoved if not image.ref)
+            for image in unsettled(judged, verdict):
+                if image.name not in unknown_before:
+                    yield pool, VerdictReason(gap(image, pool), image=image.name)
+            if old_verdict is None:
+                yield from ((pool, reason) for reason in self._gaps_on_new_pool(pool))
+        if old and surely_lands(old.judged.verdicts) and not surely_lands(judged.verdicts):
             for verdict in reachable_verdicts(judged):
-                yield from (
-                    (verdict.pool, VerdictReason(one.message, one.span)) for one in verdict.reach.reasons
-                )
+                for reason in verdict.reach.reasons:
+                    yield verdict.pool, VerdictReason(reason.message, reason.span)
 
-    def _open_on_new_pool(self, verdict: Verdict) -> Iterator[VerdictReason]:
-        yield from (
-            VerdictReason(doubt.message, doubt.span) for doubt in self.new.judged.pod.runtime_unknowns
-        )
-        if not verdict.pool.runtime and any(rule == "runtime-socket" for rule, _, _ in self._held_before):
+    def _gaps_on_new_pool(self, pool: Pool) -> Iterator[VerdictReason]:
+        for unknown in self.new.judged.pod.runtime_unknowns:
+            yield VerdictReason(unknown.message, unknown.span)
+        if not pool.runtime and self._depends_on_runtime:
             yield VerdictReason("it mounts a runtime's socket, and the pool's runtime is not given")
 
-    @property
-    def _surely_landed(self) -> bool:
-        return self.old is not None and any(reach.answer == "yes" for reach in self.old.judged.reaches)
+    def _new_causes(self, causes: Iterable[CauseOnPool], *, already_failing: bool) -> list[CauseOnPool]:
+        return [
+            (cause, verdict)
+            for cause, verdict in causes
+            if self._is_new_cause(cause, verdict)
+            and (_pool_key(verdict.pool) in self._already_failing_pools) == already_failing
+        ]
 
-    @cached_property
-    def _held_before(self) -> dict[tuple[str, str, object], int]:
-        weights: dict[tuple[str, str, object], int] = {}
-        for verdict in reachable_verdicts(self.old.judged) if self.old else ():
-            for cause in verdict.causes:
-                key = (cause.rule, _subject(cause), _identity(verdict.pool))
-                weights[key] = max(weights.get(key, 0), _weight(cause, verdict))
-        return weights
-
-    def _is_fresh(self, cause: Cause, verdict: Verdict) -> bool:
+    def _is_new_cause(self, cause: Cause, verdict: Verdict) -> bool:
+        """Return whether the cause did not hold on this pool before, or was less severe."""
         if self.old is None:
             return True
-        what, weight = (cause.rule, _subject(cause)), _weight(cause, verdict)
-        if _fails_wherever_it_lands(self.old.judged):
-            # It ran nowhere, so an old cause is no news on any pool.
-            return not any(
-                key[:2] == what and earlier >= min(weight, SEVERITY_RANK["error"])
-                for key, earlier in self._held_before.items()
-            )
-        if cause.severity == "error" and _fails_wherever_it_lands(self.new.judged):
-            # It has lost the last pool on which it ran.
+        old_weights, weight = self._old_weights.get(_cause_key(cause), {}), _weight(cause, verdict)
+        if self._failed_everywhere:
+            # The pod ran nowhere, so an old cause is not new on any pool.
+            threshold = min(weight, SEVERITY_RANK["error"])
+            return not any(old_weight >= threshold for old_weight in old_weights.values())
+        if cause.severity == "error" and self._fails_everywhere:
+            # The pod has lost the last pool on which it ran.
             return True
-        weights = (self._held_before.get((*what, one), -1) for one in self._forerunners(verdict.pool))
-        return min(weights, default=-1) < weight
-
-    def _forerunners(self, pool: Pool) -> list[object]:
-        """The pool itself if it is there today; else the pod's pools of that OS and CPU that are removed."""
-        if self.old is None or _identity(pool) in map(_identity, self.old.judged.pools):
-            return [_identity(pool)]
-        staying = set(map(_identity, self.new.judged.pools))
-        alike = (_identity(one) for one in self.old.judged.reached if _kind(one) == _kind(pool))
-        return [one for one in alike if one not in staying]
-
-    def _fails_anyway(self, verdict: Verdict) -> bool:
-        """For an old cause that `check` reports. One that is suppressed may be known not to hold."""
-        if self.old is None or self._failure_was_hidden:
-            return False
-        old_faults = {(one.rule, _subject(one)) for one in self.old.judged.faults if one.severity == "error"}
-        return any((one.rule, _subject(one)) in old_faults for one in self.new.judged.faults) or any(
-            one.severity == "error" and not self._is_fresh(one, verdict) for one in verdict.causes
+        return (
+            min((old_weights.get(key, -1) for key in self._pools_before(verdict.pool)), default=-1) < weight
         )
+
+    def _pools_before(self, pool: Pool) -> list[_PoolKey]:
+        """Return the pool itself if it exists today, or else the removed pools that it stands in for."""
+        if _pool_key(pool) in self._old_pools:
+            return [_pool_key(pool)]
+        return self._removed_pools.get(_os_and_cpu(pool), [])
+
+    def _is_old_finding(self, finding: Finding) -> bool:
+        if all_rules()[finding.rule].means_no_pool and self._needs_newly_declared_label:
+            return True
+        old_rank = self._old_ranks.get(_finding_key(finding, self.new.judged), -1)
+        return old_rank >= SEVERITY_RANK[finding.severity]
 
     @cached_property
-    def _failure_was_hidden(self) -> bool:
-        old = self.old
-        return old is not None and any(
-            one not in old.reported and breaks(one, old.judged) for one in old.findings
-        )
+    def _already_failing_pools(self) -> set[_PoolKey]:
+        """The pools where the pod fails for an old cause. A suppressed one may be known not to hold."""
+        old, judged = self.old, self.new.judged
+        if old is None:
+            return set()
+        if any(breaks_pod(finding, old.judged) for finding in set(old.findings).difference(old.reported)):
+            return set()
+        old_faults = {_cause_key(fault) for fault in old.judged.faults if fault.severity == "error"}
+        if not old_faults.isdisjoint(map(_cause_key, judged.faults)):
+            return set(map(_pool_key, judged.pools))
+        return {
+            _pool_key(verdict.pool)
+            for verdict in judged.verdicts
+            for cause in verdict.causes
+            if cause.severity == "error" and not self._is_new_cause(cause, verdict)
+        }
 
-    def _was_found(self, finding: Finding) -> bool:
-        if finding.rule == UNSCHEDULABLE and self._only_seems_displaced:
-            return True
-        key, rank = _finding_key(finding, self.new.judged), SEVERITY_RANK[finding.severity]
-        return self.old is not None and any(
-            _finding_key(one, self.old.judged) == key and SEVERITY_RANK[one.severity] >= rank
-            for one in self.old.findings
-        )
-
-    @property
-    def _only_seems_displaced(self) -> bool:
+    @cached_property
+    def _needs_newly_declared_label(self) -> bool:
         """A label that only the new pool declares reads as absent from the old ones, which may have it."""
         if self.old is None:
             return False
         old, new = self.old.judged, self.new.judged
-        first_declared = label_keys(new.pools) - label_keys(old.pools)
-        stays = set(map(_identity, old.reached)) & set(map(_identity, new.pools))
-        return bool(stays) and any(one.key.text in first_declared for one in new.pod.placement.required)
+        new_keys = label_keys(new.pools) - label_keys(old.pools)
+        keeps_a_pool = not set(map(_pool_key, old.reached)).isdisjoint(map(_pool_key, new.pools))
+        return keeps_a_pool and any(required.key.text in new_keys for required in new.pod.placement.required)
+
+    @cached_property
+    def _old_verdicts(self) -> list[Verdict]:
+        return reachable_verdicts(self.old.judged) if self.old else []
+
+    @cached_property
+    def _old_weights(self) -> dict[Hashable, dict[_PoolKey, int]]:
+        """The weight of each old cause on each pool where it held."""
+        weights: dict[Hashable, dict[_PoolKey, int]] = {}
+        for verdict in self._old_verdicts:
+            pool = _pool_key(verdict.pool)
+            for cause in verdict.causes:
+                by_pool = weights.setdefault(_cause_key(cause), {})
+                by_pool[pool] = max(by_pool.get(pool, 0), _weight(cause, verdict))
+        return weights
+
+    @cached_property
+    def _old_ranks(self) -> dict[Hashable, int]:
+        old = self.old
+        return (
+            worst_ranks((_finding_key(finding, old.judged), finding) for finding in old.findings)
+            if old
+            else {}
+        )
+
+    @cached_property
+    def _old_pools(self) -> set[_PoolKey]:
+        return set(map(_pool_key, self.old.judged.pools)) if self.old else set()
+
+    @cached_property
+    def _removed_pools(self) -> dict[tuple[str, str], list[_PoolKey]]:
+        """The pools that the pod reached and the change removes, by OS and CPU."""
+        staying = set(map(_pool_key, self.new.judged.pools))
+        removed: dict[tuple[str, str], list[_PoolKey]] = {}
+        for pool in self.old.judged.reached if self.old else ():
+            if _pool_key(pool) not in staying:
+                removed.setdefault(_os_and_cpu(pool), []).append(_pool_key(pool))
+        return removed
+
+    @cached_property
+    def _depends_on_runtime(self) -> bool:
+        causes = (cause for verdict in self._old_verdicts for cause in verdict.causes)
+        return any(all_rules()[cause.rule].needs_pool_runtime for cause in causes)
+
+    @cached_property
+    def _failed_everywhere(self) -> bool:
+        return _all_fail(self._old_verdicts)
+
+    @cached_property
+    def _fails_everywhere(self) -> bool:
+        return _all_fail(reachable_verdicts(self.new.judged))
 
 
 def differences(old: Iterable[CheckedPod], new: Iterable[CheckedPod]) -> Iterator[PodDifference]:
-    """Pairs the pods of one unit by what no change of pools or releases alters."""
-
-    def origin(examined: CheckedPod) -> object:
-        pod = examined.judged.pod
-        images = tuple(one.image.text for one in pod.containers if not one.injection)
-        return examined.judged.cluster.name, examined.workload, pod.anchor, pod.is_definition, images
-
-    by_origin: dict[object, CheckedPod] = {}
-    by_name: dict[object, list[CheckedPod]] = {}
-    for examined in old:
-        by_origin.setdefault(origin(examined), examined)
-        by_name.setdefault((origin(examined), examined.judged.pod.name), []).append(examined)
-    for examined in new:
-        # A release that fills in more parameters makes several pods, under new names, of one.
-        namesakes = by_name.get((origin(examined), examined.judged.pod.name))
-        yield PodDifference(namesakes.pop(0) if namesakes else by_origin.get(origin(examined)), examined)
+    """Pair the pods of one unit before and after a change."""
+    by_origin: dict[Hashable, CheckedPod] = {}
+    by_name: dict[Hashable, deque[CheckedPod]] = {}
+    for checked_pod in old:
+        origin = _origin(checked_pod)
+        by_origin.setdefault(origin, checked_pod)
+        by_name.setdefault((origin, checked_pod.judged.pod.name), deque()).append(checked_pod)
+    for checked_pod in new:
+        # A release that fills in more parameters may turn one pod into several, with new names.
+        origin = _origin(checked_pod)
+        same_name = by_name.get((origin, checked_pod.judged.pod.name))
+        yield PodDifference(same_name.popleft() if same_name else by_origin.get(origin), checked_pod)
 
 
-def causes_of(finding: Finding, judged: PodVerdicts) -> list[Held]:
-    """The causes on pools that were folded into a finding."""
-    # Stand-ins for undeclared pools are not named in findings.
-    verdicts = [one for one in judged.verdicts if one.pool.name in finding.pools] or reachable_verdicts(
-        judged
-    )
-    return [
-        (cause, verdict)
-        for verdict in verdicts
-        for cause in verdict.causes
-        if cause.rule in finding.folded_rules or (cause.rule == finding.rule and _is_told_by(finding, cause))
-    ]
+def worst_ranks(keyed_findings: Iterable[tuple[Hashable, Finding]]) -> dict[Hashable, int]:
+    """Return the rank of the worst severity under each key."""
+    ranks: dict[Hashable, int] = {}
+    for key, finding in keyed_findings:
+        ranks[key] = max(ranks.get(key, 0), SEVERITY_RANK[finding.severity])
+    return ranks
 
 
-def breaks(finding: Finding, judged: PodVerdicts) -> bool:
-    """Whether the finding says that the pod fails, or is likely to."""
-    if finding.severity == "note":
-        return False
-    if finding.rule in _KEEP_PENDING or causes_of(finding, judged):
-        return True
-    if any(fault.rule == finding.rule and _is_told_by(finding, fault) for fault in judged.faults):
-        return finding.severity == "error" or finding.rule == "controller-limit"
-    return finding.severity == "error" and finding.rule not in _POLICIES
+def _origin(checked_pod: CheckedPod) -> Hashable:
+    """Return a key for the pod that no change of pools or releases alters."""
+    pod = checked_pod.judged.pod
+    images = tuple(container.image.text for container in pod.containers if not container.injection)
+    return checked_pod.judged.cluster.name, checked_pod.workload, pod.anchor, pod.is_definition, images
 
 
-def _is_told_by(finding: Finding, cause: Cause) -> bool:
-    problem = cause.problem
-    return problem.image == finding.image and finding.message.startswith(problem.message.rstrip(","))
-
-
-def _fails_wherever_it_lands(judged: PodVerdicts) -> bool:
-    verdicts = reachable_verdicts(judged)
+def _all_fail(verdicts: list[Verdict]) -> bool:
     return bool(verdicts) and all(verdict.fit == "fails" for verdict in verdicts)
 
 
-def _identity(pool: Pool) -> object:
-    """A pool that is replaced may hand on its name."""
+def _pool_key(pool: Pool) -> _PoolKey:
+    """The name is not enough, since a new pool may take the name of a removed one."""
     return pool.name, pool.platform
 
 
-def _kind(pool: Pool) -> tuple[str, str]:
+def _os_and_cpu(pool: Pool) -> tuple[str, str]:
     return pool.platform.os, pool.platform.architecture
 
 
-def _subject(cause: Cause) -> str:
-    """What a cause is about, in words that do not change with the controller's release."""
+def _cause_key(cause: Cause) -> Hashable:
+    """Return a key for the cause that does not change with the controller's release."""
     problem = cause.problem
-    return problem.injection.title if problem.injection else problem.image or problem.message
+    subject = problem.injection.title if problem.injection else problem.image
+    return (cause.rule, subject) if subject else cause.key
 
 
-def _container(use: ContainerImage) -> str:
-    return use.container.injection.title if use.container.injection else use.name
+def _finding_key(finding: Finding, pod_verdicts: PodVerdicts) -> Hashable:
+    """Return a key for the finding that changes neither with the pools nor with the controller's release."""
+    if all_rules()[finding.rule].once_per_pod:
+        return finding.rule
+    injection = next(
+        (use.container.injection for use in pod_verdicts.uses if use.name == finding.image), None
+    )
+    return finding.rule, finding.span, injection.title if injection else finding.image
 
 
 def _weight(cause: Cause, verdict: Verdict) -> int:
+    """Rank a cause by its severity. An error weighs more on a pool where the pod can surely land."""
     return SEVERITY_RANK[cause.severity] + (cause.severity == "error" and verdict.reach.answer == "yes")
-
-
-def _finding_key(finding: Finding, judged: PodVerdicts) -> object:
-    if finding.rule in _ONCE_A_POD:
-        return finding.rule
-    subject = next((_container(use) for use in judged.uses if use.name == finding.image), finding.image)
-    return finding.rule, finding.span, subject
