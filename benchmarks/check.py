@@ -1,30 +1,26 @@
 #!/usr/bin/env python3
-"""Times `podfit check` side by side with trivy and with a bare parse of the same files.
+"""Times `podfit check` side by side with trivy and with a bare parse of the same files, and after an edit.
 
-    python benchmarks/check.py CORPUS [--runs N] [--only one-file|corpus|scale] [--trivy-corpus]
+    python benchmarks/check.py CORPUS [--runs N] [--only one-file|corpus|cache|scale] [--trivy-corpus]
 
 CORPUS is a folder of real manifests; docs/performance.md lists the one behind its figures. It is copied, not
 changed. Commands take turns, so that a busy machine slows each alike. Needs a POSIX system.
 """
 
 import argparse
-import hashlib
+import itertools
 import os
-import re
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from timing import PODFIT, Bench, Command, made_up_index
+
 from podfit.images.snapshot import update_snapshot
-from podfit.model.image import Entry, ImageRecord
-from podfit.model.platform import Platform
 from podfit.model.reference import parse_reference
 
-PODFIT = [str(Path(sys.executable).with_name("podfit")), "check", "--exit-zero"]
+CHECK = [PODFIT, "check", "--exit-zero"]
 TRIVY = ["config", "--quiet", "--skip-check-update", "--skip-version-check", "--disable-telemetry"]
 FLOOR = """
 import os, sys
@@ -41,84 +37,31 @@ for path in paths or sys.argv[1:]:
 """
 CONFIG = "pools:\n  general: linux/amd64\n  arm: linux/arm64\n  win: windows/amd64:ltsc2022\n"
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/incidents/3-no-selector.yaml"
+DEPLOYMENT = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: edited}
+spec:
+  template:
+    spec:
+      containers:
+        - name: main
+          image: registry.example/app%d:1
+"""
 
 
-class Bench:
-    def __init__(self, scratch: Path, runs: int) -> None:
-        self.runs = runs
-        # Polling adds up to 50 ms, so short runs go without.
-        self.watches_memory = False
-        # With an empty PATH there is no helm or kustomize, so nothing is rendered.
-        self.environment = {
-            "HOME": str(scratch),
-            "PATH": "",
-            "PODFIT_CACHE_DIR": str(scratch / "cache"),
-            "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
-        }
-
-    def compare(
-        self, title: str, commands: dict[str, tuple[list[str], Path]], runs: int = 0
-    ) -> dict[str, float]:
-        """The median wall time of each, after one round that warms the caches."""
-        rounds = [
-            {name: self._run(*one) for name, one in commands.items()} for _ in range((runs or self.runs) + 1)
-        ]
-        print(f"\n{title}")
-        medians = {}
-        for name in commands:
-            wall, processor, memory = (
-                statistics.median(one[name][n] for one in rounds[1:]) for n in range(3)
-            )
-            print(f"  {name:<34}{wall:8.3f} s wall {processor:8.3f} s CPU {memory:6.0f} MB")
-            medians[name] = wall
-        return medians
-
-    def _run(self, command: list[str], folder: Path) -> tuple[float, float, float]:
-        start = time.perf_counter()
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(command, cwd=folder, env=self.environment, **quiet)
-        peak = 0
-        while not (ended := os.wait4(process.pid, os.WNOHANG if self.watches_memory else 0))[0]:
-            peak = max(peak, tree_memory(process.pid))
-            time.sleep(0.05)
-        wall, (_, status, usage) = time.perf_counter() - start, ended
-        process.returncode = status
-        if status:
-            sys.exit(f"{command} failed")
-        return wall, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss) / 1024
-
-
-def tree_memory(pid: int) -> int:
-    """In kB, for a process and its workers together, with shared pages counted once."""
-    try:
-        own = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)
-        children = [
-            int(one)
-            for task in Path(f"/proc/{pid}/task").iterdir()
-            for one in (task / "children").read_text().split()
-        ]
-    except OSError:
-        return 0
-    return (int(own[1]) if own else 0) + sum(map(tree_memory, children))
-
-
-def project(folder: Path, corpus: Path, copies: int, images: int) -> Path:
+def write_project(folder: Path, corpus: Path, copies: int, images: int) -> Path:
     for number in range(copies):
         shutil.copytree(corpus, folder / f"copy{number}", copy_function=shutil.copyfile)
     for inner, _, _ in os.walk(folder):
         Path(inner).chmod(0o755)
     (folder / "podfit.yaml").write_text(CONFIG)
-    platforms = [Platform("linux", cpu) for cpu in ("amd64", "arm64", "s390x", "ppc64le")]
-    made_up = {
-        parse_reference(f"registry.example/app{number}:1"): ImageRecord(
-            tuple(
-                Entry(one, "sha256:" + hashlib.sha256(f"{number}{one}".encode()).hexdigest())
-                for one in platforms
-            )
-        )
+    architectures = ("amd64", "arm64", "s390x", "ppc64le")
+    records = {
+        parse_reference(f"registry.example/app{number}:1"): made_up_index(number, *architectures)
         for number in range(images)
     }
-    update_snapshot(folder, made_up)
+    update_snapshot(folder, records)
     return folder
 
 
@@ -126,58 +69,88 @@ def floor(path: str) -> list[str]:
     return [sys.executable, "-c", FLOOR, path]
 
 
-def one_file(bench: Bench, scratch: Path, corpus: Path, trivy: str | None) -> None:
+def time_single_file(bench: Bench, scratch: Path, corpus: Path, trivy: str | None) -> None:
     alone = scratch / "alone"
     alone.mkdir()
     (alone / "podfit.yaml").write_text(CONFIG)
     for folder in (alone, corpus):
         shutil.copyfile(EXAMPLE, folder / "app.yaml")
     commands = {
-        "floor": (floor("app.yaml"), alone),
-        "podfit --no-cache": ([*PODFIT, "--no-cache", "app.yaml"], alone),
-        "podfit, the file in the corpus": ([*PODFIT, "app.yaml"], corpus),
+        "floor": Command(floor("app.yaml"), alone),
+        "podfit --no-cache": Command([*CHECK, "--no-cache", "app.yaml"], alone),
+        "podfit, the file alone": Command([*CHECK, "app.yaml"], alone),
+        "podfit, the file in the corpus": Command([*CHECK, "app.yaml"], corpus),
     }
     if trivy:
-        commands["trivy"] = ([trivy, *TRIVY, "app.yaml"], alone)
-    times = bench.compare("One file with a config", commands)
+        commands["trivy"] = Command([trivy, *TRIVY, "app.yaml"], alone)
+    usages = bench.compare("One file with a config", commands)
     if trivy:
-        print(f"  trivy / podfit: {times['trivy'] / times['podfit --no-cache']:.1f}")
+        ratio = usages["trivy"].wall_seconds / usages["podfit --no-cache"].wall_seconds
+        print(f"  trivy / podfit: {ratio:.1f}")
 
 
-def whole_corpus(bench: Bench, corpus: Path, trivy: str | None) -> None:
-    commands = {"floor": floor("."), "podfit --no-cache": [*PODFIT, "--no-cache"], "podfit, repeated": PODFIT}
-    times = bench.compare("The corpus", {name: (command, corpus) for name, command in commands.items()})
+def time_corpus(bench: Bench, corpus: Path, trivy: str | None) -> None:
+    commands = {
+        "floor": Command(floor("."), corpus),
+        "podfit --no-cache": Command([*CHECK, "--no-cache"], corpus),
+        "podfit, repeated": Command(CHECK, corpus),
+    }
+    usages = bench.compare("The corpus", commands)
     for name in ("podfit --no-cache", "podfit, repeated"):
-        print(f"  {name} / floor: {times[name] / times['floor']:.2f}")
+        print(f"  {name} / floor: {usages[name].wall_seconds / usages['floor'].wall_seconds:.2f}")
     if trivy:
-        bench.compare("The corpus in trivy", {"trivy": ([trivy, *TRIVY, "."], corpus)}, runs=1)
+        bench.compare("The corpus in trivy", {"trivy": Command([trivy, *TRIVY, "."], corpus)}, runs=1)
 
 
-def scale(bench: Bench, corpus: Path, tenfold: Path) -> None:
-    command = [*PODFIT, "--no-cache"]
+def time_cache(bench: Bench, corpus: Path) -> None:
+    edit_numbers = itertools.count()
+
+    def change_image() -> None:
+        # Each edit is new, so the cache has never seen the file's text.
+        (corpus / "edited.yaml").write_text(DEPLOYMENT % next(edit_numbers))
+
+    commands = {
+        "check after a one-line edit": Command(CHECK, corpus, prepare=change_image),
+        "check, repeated": Command(CHECK, corpus),
+        "explain after check": Command([PODFIT, "explain"], corpus),
+        "explain, repeated": Command([PODFIT, "explain"], corpus),
+    }
+    usages = bench.compare("The corpus with a warm cache", commands)
+    unchanged = usages.pop("check, repeated")
+    for name, usage in usages.items():
+        print(f"  {name} / check, repeated: {usage.cpu_seconds / unchanged.cpu_seconds:.2f} in CPU time")
+
+
+def time_tenfold(bench: Bench, corpus: Path, tenfold: Path) -> None:
+    arguments = [*CHECK, "--no-cache"]
+    commands = {"the corpus": Command(arguments, corpus), "ten times": Command(arguments, tenfold)}
     bench.watches_memory = True
-    times = bench.compare("Scale", {"the corpus": (command, corpus), "ten times": (command, tenfold)}, runs=3)
-    print(f"  ratio: {times['ten times'] / times['the corpus']:.1f}")
+    usages = bench.compare("Scale", commands, runs=min(3, bench.runs))
+    print(f"  ratio: {usages['ten times'].wall_seconds / usages['the corpus'].wall_seconds:.1f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--only", choices=["one-file", "corpus", "scale"])
+    parser.add_argument("--only", choices=["one-file", "corpus", "cache", "scale"])
     parser.add_argument(
         "--trivy-corpus", action="store_true", help="also run trivy on the corpus, which is slow"
     )
     options, trivy = parser.parse_args(), shutil.which("trivy")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        bench, corpus = Bench(scratch, options.runs), project(scratch / "corpus", options.corpus, 1, 200)
+        bench = Bench(scratch, options.runs)
+        corpus = write_project(scratch / "corpus", options.corpus, copies=1, images=200)
         if options.only in (None, "one-file"):
-            one_file(bench, scratch, corpus, trivy)
+            time_single_file(bench, scratch, corpus, trivy)
         if options.only in (None, "corpus"):
-            whole_corpus(bench, corpus, trivy if options.trivy_corpus else None)
+            time_corpus(bench, corpus, trivy if options.trivy_corpus else None)
+        if options.only in (None, "cache"):
+            time_cache(bench, corpus)
         if options.only in (None, "scale"):
-            scale(bench, corpus, project(scratch / "tenfold", options.corpus, 10, 2000))
+            tenfold = write_project(scratch / "tenfold", options.corpus, copies=10, images=2000)
+            time_tenfold(bench, corpus, tenfold)
 
 
 if __name__ == "__main__":

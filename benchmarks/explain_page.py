@@ -28,7 +28,7 @@ POOLS = {
     "win2019": "windows/amd64:ltsc2019",
     "win2022": "windows/amd64:ltsc2022",
 }
-_SET = "const one = document.getElementById('%s'); one.value = '%s'; one.dispatchEvent(new Event('%s'))"
+_SET = "const box = document.getElementById('%s'); box.value = '%s'; box.dispatchEvent(new Event('%s'))"
 ACTIONS = {
     "search": _SET % ("search", "service-49", "input"),
     "filter by verdict": _SET % ("state", "fails", "change"),
@@ -50,10 +50,10 @@ def write_project(project: Workspace) -> None:
 
 
 def milliseconds(browser: Browser) -> float:
-    """The main thread's CPU time so far, once the page has been drawn."""
+    """Return the main thread's CPU time so far, once the page has been drawn."""
     browser.run("return new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
     metrics = browser.devtools("Performance.getMetrics")["metrics"]
-    return 1000 * next(one["value"] for one in metrics if one["name"] == "TaskDuration")
+    return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ def workflow(*templates, **spec):
 
 
 def loop(leaf, count=10**9, **spec):
-    """A workflow that calls `leaf` with each number of a sequence as the parameter p."""
+    """Return a workflow that calls `leaf` with each number of a sequence as the parameter p."""
     arguments = {"parameters": [{"name": "p", "value": "{{item}}"}]}
     step = {"name": "s", "template": "leaf", "arguments": arguments, "withSequence": {"count": str(count)}}
     container = {"image": "registry.example/a:{{inputs.parameters.p}}", "command": ["a"]}
@@ -154,9 +154,9 @@ def write(name, folder):
 
 
 def measure(name):
-    """Prints one row. True if the check ended properly."""
+    """Print one row, and return whether the check ended properly."""
     with tempfile.TemporaryDirectory() as folder:
-        # In a process of its own, or the check would inherit this one's peak memory.
+        # Another process writes the input, or the check would inherit this one's peak memory.
         subprocess.run([sys.executable, __file__, "--write", name, folder], check=True)
         command = [sys.executable, "-m", "podfit", "check", "--no-cache"]
         with tempfile.TemporaryFile() as output:

@@ -159,9 +159,10 @@ def generate(root: Path, overlays: bool) -> int:
         (root / path).write_bytes(text.encode())
     entries = (Entry(Platform("linux", "amd64")), Entry(Platform("linux", "arm64")))
     images = {FITS: ImageRecord(entries), FAILS: ImageRecord(entries[:1])}
-    update_snapshot(
-        root, {parse_reference(f"{name}:{n}"): one for name, one in images.items() for n in range(TEAMS)}
-    )
+    records = {
+        parse_reference(f"{name}:{team}"): record for name, record in images.items() for team in range(TEAMS)
+    }
+    update_snapshot(root, records)
     return len(files)
 
 
@@ -210,9 +211,9 @@ class Editor:
                 return list(params["diagnostics"])
 
     def cpu_seconds(self) -> float:
-        """Of all the server's threads. Only Linux tells it finely enough."""
+        """Return the CPU time of all the server's threads. Only Linux tells it finely enough."""
         threads = Path(f"/proc/{self.server.pid}/task").glob("*/schedstat")
-        return sum(int(one.read_text().split()[0]) for one in threads) / 1e9 or float("nan")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9 or float("nan")
 
 
 def measure(editor: Editor, edited: str, watched: str) -> tuple[list[float], list[float]]:
@@ -223,10 +224,11 @@ def measure(editor: Editor, edited: str, watched: str) -> tuple[list[float], lis
         time.sleep(0.25)
         cpu, start = editor.cpu_seconds(), time.perf_counter()
         editor.show(edited, (text.replace(FITS, FAILS) if is_broken else text) + f"# {number}\n")
-        found = editor.diagnostics(watched)
+        diagnostics = editor.diagnostics(watched)
         walls.append(1000 * (time.perf_counter() - start))
         cpus.append(1000 * (editor.cpu_seconds() - cpu))
-        assert [one["code"] for one in found] == ["missing-node-selector"] * is_broken, found
+        expected = ["missing-node-selector"] if is_broken else []
+        assert [diagnostic["code"] for diagnostic in diagnostics] == expected, diagnostics
     return walls, cpus
 
 

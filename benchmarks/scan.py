@@ -35,7 +35,7 @@ WRITERS = {
     "gzip": lambda file: gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1),
     "zstd": lambda file: zstandard.ZstdCompressor().stream_writer(file, closefd=False),
 }
-# A small process in between, since Linux counts a parent's peak memory as its child's.
+# A small process stands in between, since Linux counts a parent's peak memory as its child's.
 MEASURE = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
@@ -98,7 +98,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
     size = parser.parse_args().megabytes * 10**6
-    return sum(not measure(compression, files, size) for compression, files in CASES) and 1
+    passed = [measure(compression, files, size) for compression, files in CASES]
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":
