@@ -69,7 +69,6 @@ class _Rounds:
         self, checker: Checker, paths: Sequence[str] | None, shown: Callable[[Report], Report]
     ) -> None:
         self._checker = checker
-        self._trial: Trial | None = None
         self._shown = shown
         # No other file is ever edited.
         self._named_paths = frozenset(checker.project.files.manifest_paths if paths is None else paths)
@@ -80,6 +79,7 @@ class _Rounds:
         self._paths_to_check = self._fixable_paths if self._fixable_paths <= self._named_paths else paths
         self._findings = self._counted(findings)
         self._first_count = len(self._findings)
+        self._trial = Trial(checker, self._proposals())
 
     def run(self, lowest: Grade) -> ProjectFixes:
         """Apply the fixes of this grade or better. This ends, since each round leaves fewer findings."""
@@ -87,11 +87,11 @@ class _Rounds:
             self._apply(batch)
         return ProjectFixes(rewrites=dict(self._rewrites), count=self._first_count - len(self._findings))
 
+    def _proposals(self) -> list[Proposal]:
+        proposals = propose(self._checker.project, self._findings)
+        return [proposal for proposal in proposals if proposal.path in self._named_paths]
+
     def _next_batch(self, lowest: Grade) -> Sequence[Proposal]:
-        if self._trial is None:
-            proposals = propose(self._checker.project, self._findings)
-            allowed = [proposal for proposal in proposals if proposal.path in self._named_paths]
-            self._trial = Trial(self._checker, allowed)
         for batch in self._trial.batches():
             if passed := self._trial.passing(batch, lowest):
                 return passed
@@ -110,5 +110,5 @@ class _Rounds:
             rewrite = self._rewrites.get(file.path) or Rewrite(old=file, new=file)
             self._rewrites[file.path] = rewrite = rewrite.with_edits(edits)
             self._checker.project.files.set_buffer(file.path, rewrite.new)
-        self._trial = None
         self._findings = self._counted(self._shown(self._checker.check(self._paths_to_check)).findings)
+        self._trial = Trial(self._checker, self._proposals(), previous=self._trial)

@@ -152,6 +152,7 @@ class EditScope:
 
     def __init__(self, checker: Checker, proposals: Sequence[Proposal]) -> None:
         self._project = checker.project
+        self._names_by_unit: dict[str, list[str]] = {}
         self._callers_by_name: dict[str, list[Unit]] = {}
         # This maps each fix to the kinds of the objects whose pods need it.
         self._owner_kinds: dict[Fix | None, set[str]] = defaultdict(set)
@@ -167,7 +168,7 @@ class EditScope:
             return frozenset((*paths, *(unit.path for unit in self._project.units)))
         callers: set[Unit] = set()
         newest: Iterable[Unit] = self._project.units_for(paths)
-        while names := _callable_names(newest):
+        while names := {name for unit in newest for name in self._callable_names(unit)}:
             newest = {caller for name in names for caller in self._callers_of(name)} - callers
             callers.update(newest)
         return frozenset((*paths, *(unit.path for unit in callers)))
@@ -180,6 +181,15 @@ class EditScope:
         kind = edited["kind"].text
         is_owner = any(kind in self._owner_kinds[finding.fix] for finding in proposal.findings)
         return not is_owner and kind != "Kustomization"
+
+    def _callable_names(self, unit: Unit) -> list[str]:
+        if unit.key not in self._names_by_unit:
+            self._names_by_unit[unit.key] = [
+                resource.name
+                for resource in unit.load().resources
+                if resource.group in _WORKFLOW_GROUPS and resource.kind not in _RUN_KINDS and resource.name
+            ]
+        return self._names_by_unit[unit.key]
 
     def _callers_of(self, name: str) -> list[Unit]:
         if name not in self._callers_by_name:
@@ -207,15 +217,6 @@ def is_workflow_object(node: Node) -> bool:
 def _own_paths(proposals: Sequence[Proposal]) -> set[str]:
     paths = {proposal.path for proposal in proposals}
     return paths | {finding.span.path for proposal in proposals for finding in proposal.findings}
-
-
-def _callable_names(units: Iterable[Unit]) -> set[str]:
-    return {
-        resource.name
-        for unit in units
-        for resource in unit.load().resources
-        if resource.group in _WORKFLOW_GROUPS and resource.kind not in _RUN_KINDS and resource.name
-    }
 
 
 def _mentions(text: str, name: str) -> bool:

@@ -25,8 +25,12 @@ class Grade(IntEnum):
 class Trial:
     """Tries proposals against the files as they are now. Those that share no pod are tried together."""
 
-    def __init__(self, checker: Checker, proposals: Sequence[Proposal]) -> None:
+    def __init__(
+        self, checker: Checker, proposals: Sequence[Proposal], previous: "Trial | None" = None
+    ) -> None:
+        """`previous` is the trial of the round before, and only saves time."""
         self._checker = checker
+        self._once_refused: set[tuple[str, str]] = previous._once_refused if previous else set()
         self._scope = EditScope(checker, proposals)
         self._pod_affinity = PodAffinitySearch(checker.project)
         self._before = ProjectState(checker, self._scope.affected_paths(proposals))
@@ -52,18 +56,34 @@ class Trial:
     def grade(self, batch: Sequence[Proposal]) -> dict[Proposal, Grade]:
         key = tuple(batch)
         if key not in self._grades:
-            self._grades[key] = self._try(batch) if batch else {}
+            grades = self._grades[key] = self._try_likely_refusals_first(batch) if batch else {}
+            refused = (proposal for proposal in batch if grades[proposal] is Grade.REFUSED)
+            self._once_refused.update(map(_key_across_rounds, refused))
         return self._grades[key]
 
     def passing(self, batch: Sequence[Proposal], lowest: Grade) -> Sequence[Proposal]:
         """Return the part of the batch that reaches this grade when it is tried without the rest."""
         while True:
-            passed = [proposal for proposal, grade in self.grade(batch).items() if grade >= lowest]
+            grades = self.grade(batch)
+            passed = [proposal for proposal in batch if grades[proposal] >= lowest]
             if len(passed) == len(batch):
                 return batch
             batch = passed
 
+    def _try_likely_refusals_first(self, batch: Sequence[Proposal]) -> dict[Proposal, Grade]:
+        """Try alone what an earlier round refused, since finding it again by halving takes many trials."""
+        refused = {}
+        if len(batch) > 1:
+            for proposal in batch:
+                is_likely = _key_across_rounds(proposal) in self._once_refused
+                if is_likely and self.grade([proposal])[proposal] is Grade.REFUSED:
+                    refused[proposal] = Grade.REFUSED
+        if not refused:
+            return self._try(batch)
+        return refused | self.grade([proposal for proposal in batch if proposal not in refused])
+
     def _try(self, batch: Sequence[Proposal]) -> dict[Proposal, Grade]:
+        """Try the proposals together. If some harm cannot be traced to one of them, try each half."""
         checker, before = self._checker, self._before
         paths = self._scope.affected_paths(batch)
         if paths != before.paths:
@@ -135,6 +155,11 @@ class Trial:
             return Grade.REFUSED
         is_safe = all(keeps_pools(self._checker.judge_for(old.cluster), old, new) for old, new in pairs)
         return Grade.SAFE if is_safe else Grade.UNSAFE
+
+
+def _key_across_rounds(proposal: Proposal) -> tuple[str, str]:
+    """Identify a proposal roughly by its file and pod, since each round moves the offsets."""
+    return proposal.path, proposal.findings[0].pod
 
 
 def _touched_text(proposal: Proposal) -> dict[object, object]:
