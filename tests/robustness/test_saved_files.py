@@ -74,7 +74,7 @@ def test_every_kind_of_file(project, encoding, line_end):
         (
             "podfit.lock.json",
             "{\n<<<<<<< ours\n}",
-            "podfit.lock.json:2:1: not valid JSON: an unresolved merge",
+            "podfit.lock.json:2:1: the file has an unresolved merge",
         ),
     ],
 )
