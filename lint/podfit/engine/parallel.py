@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -18,10 +19,28 @@ from msgspec import Struct
 from podfit.engine.result import UnitResult
 from podfit.engine.unit_check import UnitChecker
 from podfit.files.cache import Cache
+from podfit.files.reads import Reads
+from podfit.model.record import replace
 
 _BATCH_SIZE = 16
 # Elsewhere forking is missing or unsafe, and each worker has to open the project anew.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
+
+class _PackedResult(Struct):
+    """A result takes far less memory as bytes, which counts while every process holds its parsed files."""
+
+    pickled: bytes
+    # Many results share the same long answers, so these stay out of the bytes.
+    reads: Reads
+
+    @classmethod
+    def of(cls, result: UnitResult) -> "_PackedResult":
+        return cls(pickle.dumps(replace(result, reads=())), result.reads)
+
+    def unpacked(self) -> UnitResult:
+        result: UnitResult = pickle.loads(self.pickled)
+        return replace(result, reads=self.reads)
 
 
 class _Job(Struct):
@@ -34,15 +53,16 @@ class _Job(Struct):
     # This array in shared memory has a flag for each batch that some process has taken.
     taken: Any
 
-    def work(self, first: int) -> dict[str, UnitResult]:
+    def work(self, first: int) -> dict[str, _PackedResult]:
         """Each process keeps to its own stretch while it can, since neighbours refer to the same files."""
-        project, results = self.unit_checker.project, dict[str, UnitResult]()
+        project, results = self.unit_checker.project, dict[str, _PackedResult]()
         units = {unit.key: unit for unit in project.units_for(self.named)}
         with project.programs.shared_through(self.renders):
             for batch in (*range(first, len(self.taken)), *reversed(range(first))):
                 if self._take(batch):
                     keys = self.keys[batch * _BATCH_SIZE : (batch + 1) * _BATCH_SIZE]
-                    results |= {key: self.unit_checker.check(units[key]) for key in keys if key in units}
+                    for key in filter(units.__contains__, keys):
+                        results[key] = _PackedResult.of(self.unit_checker.check(units[key]))
         return results
 
     def _take(self, batch: int) -> bool:
@@ -58,7 +78,7 @@ def check_in_workers(
     unit_checker: UnitChecker, named: frozenset[str] | None, keys: list[str], processes: int
 ) -> dict[str, UnitResult]:
     """Return the results by key. Some are missing if this system cannot start workers, or has killed one."""
-    batches, results = -(-len(keys) // _BATCH_SIZE), dict[str, UnitResult]()
+    batches, results = -(-len(keys) // _BATCH_SIZE), dict[str, _PackedResult]()
     # The collector would otherwise write to, and so copy, every page that the workers share.
     gc.freeze()
     with suppress(OSError, ImportError, NotImplementedError, BrokenProcessPool), ExitStack() as stack:
@@ -76,7 +96,7 @@ def check_in_workers(
                 job.taken[:] = [1] * batches
             for other in others:
                 results |= other.result()
-    return results
+    return {key: packed.unpacked() for key, packed in results.items()}
 
 
 def _start_worker(job: _Job, thresholds: tuple[int, int, int]) -> None:
@@ -96,5 +116,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _work(first: int) -> dict[str, UnitResult]:
+def _work(first: int) -> dict[str, _PackedResult]:
     return _job.work(first)

@@ -19,7 +19,7 @@ from podfit.syntax.resource import Contents, NotAManifestError, read_manifests
 from podfit.syntax.text import TextFile
 
 # Parsed trees take about 15 times the memory of their text.
-_PARSED_CHARACTERS = 3_000_000
+_PARSED_CHARACTERS = 2_500_000
 
 
 class Files:
