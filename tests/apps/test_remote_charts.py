@@ -3,7 +3,8 @@
 import pytest
 
 from podfit.apps.dependencies import remote_charts_in
-from podfit.apps.deployers import deployers_in, remote_charts_of
+from podfit.apps.deployers import remote_charts_of
+from podfit.apps.kinds import is_deployer
 from podfit.files.files import Files
 from podfit.render.layout import ProjectPaths
 from podfit.render.requests import SourceReference
@@ -21,7 +22,7 @@ def deployed(project, text, chart="shop"):
     def search(kind, name, near):
         return [resource for resource in objects if (resource.kind, resource.name) == (kind, name)]
 
-    (deployer,) = deployers_in(paths, set())
+    (deployer,) = filter(is_deployer, objects)
     return list(remote_charts_of(deployer, chart, paths, search))
 
 

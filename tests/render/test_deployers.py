@@ -89,14 +89,17 @@ def test_an_application_deploys_a_base_with_its_own_edits(project):
     assert "app.yaml" in pod.owner_files - rendered.plan.claimed
 
 
-def test_a_deployed_leaf_is_built_once_for_each_cluster(project):
+def test_a_deployed_leaf_is_an_app_of_each_deployer(project):
     write_base(project)
     project.write("podfit.yaml", "clusters: {eu: {paths: [eu/]}, us: {paths: [us/]}}")
     for path in ("eu/a.yaml", "eu/b.yaml", "us/kustomization.yaml"):
         project.write(path, flux_kustomization("path: ./base"))
     units = Rendered(project).plan.units
-    assert [unit.path for unit in units] == ["eu/a.yaml", "us/kustomization.yaml"]
-    assert "eu/b.yaml" in units[0].inputs
+    assert [(unit.app.span.path, unit.cluster) for unit in units] == [
+        ("eu/a.yaml", "eu"),
+        ("eu/b.yaml", "eu"),
+        ("us/kustomization.yaml", "us"),
+    ]
 
 
 def test_paths_count_from_the_git_root(project):
@@ -223,7 +226,7 @@ def test_an_overlay_that_points_an_application_elsewhere(project):
     project.write("apps/kustomization.yaml", "resources: [app.yaml]\npatches: [{path: patch.yaml}]")
     assert [pod.name for pod in Rendered(project).pods] == ["prod-app"]
     project.write("apps/patch.yaml", application("source: {kustomize: {namePrefix: eu-}}"))
-    assert [pod.name for pod in Rendered(project).pods] == ["prod-app", "eu-app"]
+    assert [pod.name for pod in Rendered(project).pods] == ["eu-app", "prod-app"]
 
 
 def test_a_plain_folder_stays_plain_unless_flux_changes_it(project):

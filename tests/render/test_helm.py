@@ -2,6 +2,7 @@ import pytest
 
 from podfit.model.errors import InputError
 from podfit.render import programs
+from podfit.render.process import Runner
 from render.rendering import POD_TEMPLATE, Rendered, archive, place, plan, pod_spec, write_chart
 
 pytestmark = pytest.mark.usefixtures("helm")
@@ -273,9 +274,9 @@ def test_the_cache_goes_by_content_and_holds_no_secret(project, tmp_path, monkey
     project.write(
         "chart/templates/key.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: hush}"
     )
-    cache, runs, run = tmp_path / "cache", [], programs._run
+    cache, runs, run = tmp_path / "cache", [], Runner.run
     programs.describe_installed("helm")
-    monkeypatch.setattr(programs, "_run", lambda *arguments: runs.append(1) or run(*arguments))
+    monkeypatch.setattr(Runner, "run", lambda *arguments: runs.append(1) or run(*arguments))
     for tag, expected_runs in (("v1", 1), ("v1", 1), ("v2", 2)):
         project.write("chart/values.yaml", f"image: {{repository: a, tag: {tag}}}")
         assert (Rendered(project, cache=cache).texts, len(runs)) == ([f"a:{tag}"], expected_runs)

@@ -43,11 +43,11 @@ def test_a_kept_plan_follows_every_edit(project):
     for tag in ("v2", "v3"):
         source = f"source: {{path: chart, helm: {{values: 'image: {{tag: {tag}}}'}}}}"
         assert after("app.yaml", manifest("argoproj.io/v1alpha1", "Application", source)) == [
-            "app:3",
             f"shop:{tag}",
+            "app:3",
         ]
-    assert after("new/kustomization.yaml", "resources: [../base]\nnamePrefix: a-") == ["app:3", "shop:v3"]
-    assert kept.plan.units[0].path == "new/kustomization.yaml"
+    assert after("new/kustomization.yaml", "resources: [../base]\nnamePrefix: a-") == ["shop:v3", "app:3"]
+    assert kept.plan.units[1].path == "new/kustomization.yaml"
 
 
 def test_a_named_folder_outside_the_root_is_rendered(project):

@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from podfit.apps.common import added_components, deployed_by, missing_values, not_in_project, split_chart_url
+from podfit.apps.deployment import Deployment, Scope
+from podfit.files.names import is_manifest_name
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
 from podfit.render.helm.chart import is_chart
@@ -15,6 +17,7 @@ from podfit.render.kustomize.overlay import KustomizationIndex
 from podfit.render.layout import ProjectPaths, first_document, joined, with_text
 from podfit.render.output import scalars
 from podfit.render.requests import (
+    FilesRequest,
     HelmRequest,
     KustomizeRequest,
     Parameter,
@@ -36,14 +39,6 @@ _TEMPLATE_PATCH_PROBLEM = "has a templatePatch, which podfit does not apply"
 _PLUGIN_PROBLEM = "needs a plugin, and podfit runs none; pipe its output into `podfit check -`"
 # Each `**` of a glob multiplies the ways in which a path can match.
 _MAX_DOUBLE_STARS = 3
-
-
-class PlainFolder(Record):
-    """Names files that Argo CD applies as they are, but for the namespace of objects that name none."""
-
-    folder: str
-    namespace: str
-    recurses: bool
 
 
 class _ApplicationTemplate(Record):
@@ -71,23 +66,23 @@ class _ApplicationSource(Record):
         return bool(self.deployer.node["spec"]["templatePatch"])
 
 
-def requests_of(
-    deployer: Resource, kustomizations: KustomizationIndex
-) -> Iterator[RenderRequest | PlainFolder]:
+def deployments_of(deployer: Resource, scope: Scope) -> Iterator[Deployment]:
     """Yield what each source of an Application, or of a set's Applications, deploys."""
-    paths = kustomizations.paths
-    for source in _sources(deployer, _templates(deployer), paths):
-        written = source.node["path"].text
-        if _is_remote_chart(source.node):
-            chart = (source.node["chart"] or source.node["repoURL"]).text
-            yield not_in_project(source.by, deployer, f"the chart {chart}")
-        elif (folder := paths.folder(paths.from_repository(written))) is not None:
-            yield _local_request(source, folder, kustomizations)
-        elif has_placeholder(written):
-            reason = f"{deployer.title} deploys {written}, which only Argo CD can fill in"
-            yield UnrenderedRequest(source.by, reason)
-        else:
-            yield not_in_project(source.by, deployer, written)
+    for source in _sources(deployer, _templates(deployer), scope.paths):
+        yield Deployment(source.app_name, _request(source, scope.kustomizations))
+
+
+def _request(source: _ApplicationSource, kustomizations: KustomizationIndex) -> RenderRequest:
+    paths, deployer, written = kustomizations.paths, source.deployer, source.node["path"].text
+    if _is_remote_chart(source.node):
+        chart = (source.node["chart"] or source.node["repoURL"]).text
+        return not_in_project(source.by, deployer, f"the chart {chart}")
+    if (folder := paths.folder(paths.from_repository(written))) is not None:
+        return _local_request(source, folder, kustomizations)
+    if has_placeholder(written):
+        reason = f"{deployer.title} deploys {written}, which only Argo CD can fill in"
+        return UnrenderedRequest(source.by, reason, "variable")
+    return not_in_project(source.by, deployer, written)
 
 
 def remote_charts_of(deployer: Resource, chart: str, paths: ProjectPaths) -> Iterator[RemoteChartRequest]:
@@ -196,11 +191,11 @@ def _filled(root: Node, tag_pattern: re.Pattern[str], parameters: Mapping[str, N
 
 def _local_request(
     source: _ApplicationSource, folder: str, kustomizations: KustomizationIndex
-) -> RenderRequest | PlainFolder:
+) -> RenderRequest:
     paths, by = kustomizations.paths, source.by
 
     def unrendered(problem: str) -> UnrenderedRequest:
-        return UnrenderedRequest(by, f"{source.deployer.title} {problem}", folder)
+        return UnrenderedRequest(by, f"{source.deployer.title} {problem}", "missing-values", folder)
 
     if source.has_template_patch:
         return unrendered(_TEMPLATE_PATCH_PROBLEM)
@@ -217,7 +212,9 @@ def _local_request(
         if kustomization := kustomizations.at(folder):
             changes = _kustomization_edits(node["kustomize"], kustomization.root, folder, paths)
             return KustomizeRequest(folder, by, source.namespace, changes=changes, sources=overrides)
-    return PlainFolder(folder, source.namespace, recurses=node["directory"]["recurse"].is_true)
+    recurses = node["directory"]["recurse"].is_true
+    files = [path for path in paths.under(folder) if recurses or posixpath.dirname(path) == folder]
+    return FilesRequest(list(filter(is_manifest_name, files)), by, source.namespace)
 
 
 def _override_files(folder: str, app_name: str, paths: ProjectPaths) -> list[str]:

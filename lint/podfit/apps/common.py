@@ -15,7 +15,9 @@ def deployed_by(deployer: Resource, at: Node) -> Label:
 
 def not_in_project(by: Label, deployer: Resource, what: str) -> UnrenderedRequest:
     advice = "render it yourself and pipe that into `podfit check -`"
-    return UnrenderedRequest(by, f"{deployer.title} deploys {what}, which is not in the project; {advice}")
+    return UnrenderedRequest(
+        by, f"{deployer.title} deploys {what}, which is not in the project; {advice}", "remote-source"
+    )
 
 
 def missing_values(written: str) -> str:

@@ -1,36 +1,22 @@
-"""Finds the objects and the config's entries that deploy something, and hands each to its reader."""
+"""Hands each deploying object to its reader, and reads the config's `helm` entries."""
 
-import posixpath
 from collections.abc import Iterable, Iterator
 
 from podfit.apps import argocd, flux
-from podfit.apps.kinds import DEPLOYER_GROUPS, is_deployer
+from podfit.apps.deployment import Deployment, Scope
 from podfit.config.loading import Config
 from podfit.model.errors import InputError
 from podfit.render.helm.chart import is_chart
-from podfit.render.kustomize.overlay import KustomizationIndex
-from podfit.render.layout import ProjectPaths, documents, joined
-from podfit.render.requests import HelmRequest, RemoteChartRequest, RenderRequest
-from podfit.syntax.resource import Resource, resources_in
+from podfit.render.layout import ProjectPaths, joined
+from podfit.render.requests import HelmRequest, RemoteChartRequest
+from podfit.syntax.resource import Resource
 
 
-def deployers_in(paths: ProjectPaths, leave_out: set[str]) -> Iterator[Resource]:
-    """Yield the deploying objects as they are written in the project's files."""
-    for path in paths.files.mentioning(DEPLOYER_GROUPS):
-        if path not in leave_out:
-            yield from filter(is_deployer, paths.files.contents(path).resources)
-
-
-def deployments_of(
-    deployer: Resource, kustomizations: KustomizationIndex, find: flux.Finder
-) -> Iterable[RenderRequest]:
-    """Return a request for each chart or kustomization that the object deploys."""
-    if deployer.kind == "HelmRelease":
-        return [flux.release_request(deployer, kustomizations.paths, find)]
-    if deployer.kind == "Kustomization":
-        return flux.kustomization_requests(deployer, kustomizations)
-    requests = argocd.requests_of(deployer, kustomizations)
-    return (request for request in requests if not isinstance(request, argocd.PlainFolder))
+def deployments_of(deployer: Resource, scope: Scope) -> Iterable[Deployment]:
+    """Return each chart, kustomization and folder that the object deploys."""
+    reader = argocd if deployer.group == "argoproj.io" else flux
+    deployments: Iterable[Deployment] = reader.deployments_of(deployer, scope)
+    return deployments
 
 
 def remote_charts_of(
@@ -47,51 +33,8 @@ def remote_charts_of(
     return argocd.remote_charts_of(deployer, chart, paths)
 
 
-def destination_namespaces(
-    deployers: Iterable[Resource], kustomizations: KustomizationIndex
-) -> dict[str, list[str]]:
-    """Return, by the path of each plain file, the namespaces into which Argo CD applies it."""
-    applications = (deployer for deployer in deployers if deployer.group == "argoproj.io")
-    requests = (request for app in applications for request in argocd.requests_of(app, kustomizations))
-    namespaces: dict[str, list[str]] = {}
-    for request in requests:
-        if not isinstance(request, argocd.PlainFolder):
-            continue
-        for path in kustomizations.paths.under(request.folder):
-            is_applied = request.recurses or posixpath.dirname(path) == request.folder
-            if is_applied and request.namespace not in namespaces.setdefault(path, []):
-                namespaces[path].append(request.namespace)
-    return namespaces
-
-
-def nearest(candidates: Iterable[Resource], kind: str, name: str, near: Resource) -> Resource | None:
-    """Return the object of this kind and name that shares the longest path with `near`, unless files tie."""
-    by_shared_depth: dict[int, dict[str, Resource]] = {}
-    for candidate in candidates:
-        if candidate.kind != kind or candidate.name != name:
-            continue
-        # A release reads ConfigMaps only in its own namespace, but may take its chart from any.
-        if kind == "ConfigMap" and near.namespace and candidate.namespace not in ("", near.namespace):
-            continue
-        shared_folders = posixpath.commonprefix([candidate.path.split("/"), near.path.split("/")])
-        by_shared_depth.setdefault(len(shared_folders), {})[candidate.path] = candidate
-    if not by_shared_depth:
-        return None
-    first, *others = by_shared_depth[max(by_shared_depth)].values()
-    return None if others else first
-
-
-def find_written(paths: ProjectPaths, kind: str, name: str, near: Resource) -> Resource | None:
-    """Return the nearest such object as it is written. The index cannot be asked before there is a plan."""
-    candidates: list[Resource] = []
-    for path in paths.files.mentioning((kind,), containing=name):
-        for document in documents(path, paths.text(path)):
-            candidates += resources_in(document.root, path, frozenset((path,)))
-    return nearest(candidates, kind, name, near)
-
-
-def configured_releases(config: Config, paths: ProjectPaths) -> Iterator[HelmRequest]:
-    """Yield a request for each `helm` entry. Raise InputError if one names a missing chart or file."""
+def configured_releases(config: Config, paths: ProjectPaths) -> Iterator[Deployment]:
+    """Yield the release of each `helm` entry. Raise InputError if one names a missing chart or file."""
     for entry in config.helm:
         folder = paths.folder(joined("", entry.chart.text))
         if folder is None or not is_chart(paths, folder):
@@ -106,4 +49,5 @@ def configured_releases(config: Config, paths: ProjectPaths) -> Iterator[HelmReq
             files.append(path)
         described_values = " and ".join(files) or "the chart's default values"
         by = (entry.values or entry.chart).label(f"rendered with {described_values}")
-        yield HelmRequest(folder, by, name=entry.release, namespace=entry.namespace, values=files)
+        request = HelmRequest(folder, by, name=entry.release, namespace=entry.namespace, values=files)
+        yield Deployment(entry.release or folder or ".", request)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from podfit.apps.common import added_components, deployed_by, missing_values, not_in_project, split_chart_url
+from podfit.apps.deployment import Deployment, Scope
 from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.model.record import replace
 from podfit.model.span import has_placeholder
@@ -13,6 +14,7 @@ from podfit.render.helm.chart import is_chart
 from podfit.render.kustomize.overlay import KustomizationIndex
 from podfit.render.layout import ProjectPaths
 from podfit.render.requests import (
+    FilesRequest,
     HelmRequest,
     KustomizeRequest,
     Parameter,
@@ -37,6 +39,18 @@ Searcher = Callable[[str, str, Resource], Sequence[Resource]]
 _POST_RENDERER_PROBLEM = "has postRenderers, and podfit runs none; pipe the result into `podfit check -`"
 
 
+def deployments_of(deployer: Resource, scope: Scope) -> Iterator[Deployment]:
+    def find(kind: str, name: str, near: Resource) -> Resource | None:
+        nearest = scope.search(kind, name, near.namespace if kind == "ConfigMap" else "", near)
+        return nearest[0] if len(nearest) == 1 else None
+
+    if deployer.kind == "HelmRelease":
+        yield Deployment(deployer.name, release_request(deployer, scope.paths, find))
+    else:
+        requests = kustomization_requests(deployer, scope.kustomizations)
+        yield from (Deployment(deployer.name, request) for request in requests)
+
+
 def kustomization_requests(deployer: Resource, kustomizations: KustomizationIndex) -> Iterator[RenderRequest]:
     """Yield what a Flux Kustomization builds. Plain files that it leaves unchanged need no request."""
     spec, paths = deployer.node["spec"], kustomizations.paths
@@ -59,7 +73,8 @@ def kustomization_requests(deployer: Resource, kustomizations: KustomizationInde
         changes["resources"] = [posixpath.relpath(path, folder) for path in (*manifests, *subfolders)]
         yield KustomizeRequest(folder, by, changes=changes, variables=variables)
     elif folder:
-        _, subfolders = _generated_resources(folder, kustomizations)
+        files, subfolders = _generated_resources(folder, kustomizations)
+        yield FilesRequest(files, by)
         yield from (KustomizeRequest(subfolder, by) for subfolder in subfolders)
 
 
@@ -105,7 +120,7 @@ def release_request(release: Resource, paths: ProjectPaths, find: Finder) -> Ren
     request = HelmRequest(folder, by, without_defaults=bool(files), values=files, sources=sources)
     request, problems = _with_settings(request, release, find, lambda reference: True)
     if problems := [*_post_renderer_problems(release), *file_problems, *problems]:
-        return UnrenderedRequest(by, f"{release.title} {problems[0]}", folder, sources)
+        return UnrenderedRequest(by, f"{release.title} {problems[0]}", "missing-values", folder, sources)
     return request
 
 

@@ -51,6 +51,8 @@ class Config(Record, eq=False, order=False, dict=True):
     clusters: tuple[Cluster, ...]
     exclude: tuple[str, ...]
     helm: tuple[HelmEntry, ...]
+    # This replaces the time limit for one render, in seconds.
+    render_timeout: float | None
     # The project's own workload kinds are indexed by API group and kind.
     kinds: Mapping[tuple[str, str], KindRow]
     # An injector is listed only if the config turns it on or off.
@@ -64,11 +66,18 @@ class Config(Record, eq=False, order=False, dict=True):
         """Return the cluster of the top-level keys, and then the named ones."""
         return (self.default, *self.clusters)
 
-    def clusters_for(self, path: str) -> tuple[Cluster, ...]:
-        """Return the clusters on which the file at this root-relative path is judged."""
-        if not self.clusters:
-            return (self.default,)
+    def clusters_for(self, path: str, deployed_to: str = "") -> tuple[Cluster, ...]:
+        """Return the clusters on which a file is judged: the one that it is deployed to, else by its path."""
+        if deployed_to or not self.clusters:
+            return (self.cluster_named(deployed_to),)
         return self._cluster_paths.matching(path) or (self.default,)
+
+    def cluster_named(self, name: str) -> Cluster:
+        return self._clusters_by_name[name]
+
+    @cached_property
+    def _clusters_by_name(self) -> dict[str, Cluster]:
+        return {cluster.name: cluster for cluster in self.all_clusters}
 
     @cached_property
     def _cluster_paths(self) -> ClusterPaths:
@@ -118,6 +127,7 @@ def parse_config(root: Path, file: TextFile, cache: Cache | None = None) -> Conf
         ),
         exclude=texts(tree["exclude"]),
         helm=tuple(map(_helm_entry, tree["helm"].items)),
+        render_timeout=tree["renderTimeout"].plain(),
         kinds=by_group_and_kind(msgspec.convert(row.plain(), KindRow) for row in tree["kinds"].items),
         injectors={name: switch.is_true for name, switch in tree["injectors"].entries.items()},
         severities={rule: _rule_level(level) for rule, level in tree["rules"].entries.items()},

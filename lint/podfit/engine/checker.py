@@ -1,6 +1,5 @@
 """The one way to judge a project. A unit is judged again only when an answer that it rests on has changed."""
 
-import os
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -19,6 +18,7 @@ from podfit.model.record import replace
 from podfit.project.project import Project
 from podfit.project.selection import Selection
 from podfit.project.units import Unit
+from podfit.render.programs import cores
 from podfit.rules import all_rules
 from podfit.syntax.schema import suggest
 from podfit.verdicts.model import Options
@@ -126,7 +126,8 @@ class Checker:
         self, units: list[Unit], named: frozenset[str] | None, with_verdicts: bool
     ) -> dict[str, UnitResult]:
         unit_checker, results = self._unit_checker(with_verdicts), {}
-        processes = min(len(units) // UNITS_A_WORKER, _cores(), _MAX_WORKERS)
+        self.project.render_ahead(units)
+        processes = min(len(units) // UNITS_A_WORKER, cores(), _MAX_WORKERS)
         if self._parallel and processes > 1:
             from podfit.engine.parallel import check_in_workers
 
@@ -155,7 +156,3 @@ def check_selection(
 ) -> Report:
     """Return the report on the files that the user named in one project."""
     return Checker(selection.project, options, parallel).run(selection.paths).report(selection.skipped)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -163,7 +163,7 @@ class UnitChecker:
         )
 
     def _judge_objects(self, unit: Unit) -> Iterator[_JudgedObject]:
-        clusters = self.project.config.clusters_for(unit.path)
+        clusters = self.project.config.clusters_for(unit.path, unit.cluster)
         runs = [(self.context(cluster, unit), Allowance()) for cluster in clusters]
         for resource in unit.load().resources:
             if resource.role != "patch":
@@ -218,7 +218,7 @@ class UnitChecker:
 
     def _callers(self, unit: Unit) -> list[Unit]:
         """Return the other units that may call what this one defines, directly or through others."""
-        index = self.project.index(self.project.config.clusters_for(unit.path)[0])
+        index = self.project.index(self.project.config.clusters_for(unit.path, unit.cluster)[0])
         seen, newest = {unit.key: unit}, [unit]
         for _ in range(_CALL_DEPTH):
             resources = (resource for called in newest for resource in called.load().resources)

@@ -45,9 +45,8 @@ class CheckedUnit:
         self._config = config
         self._judges = judges
         # Naming a template or a base asks for that file's findings. Naming any other input asks for all.
-        is_whole = (
-            named is None or unit.path in named or not named.isdisjoint(unit.inputs - result.owner_files)
-        )
+        is_whole = named is None or unit.path in named or named.isdisjoint(result.owner_files)
+        is_whole = is_whole or not (unit.inputs - result.owner_files).isdisjoint(named or ())
         self._shown = None if is_whole else named
 
     def whole(self) -> "CheckedUnit":
@@ -103,8 +102,7 @@ class CheckedUnit:
         )
 
     def _verdicts(self, pod: PodResult, judgement: Judgement) -> PodVerdicts:
-        clusters = self._config.clusters_for(self.unit.path)
-        judge = self._judges.of(next(cluster for cluster in clusters if cluster.name == pod.cluster))
+        judge = self._judges.of(self._config.cluster_named(pod.cluster))
         return PodVerdicts(
             judgement.pod,
             judge.cluster,

@@ -102,8 +102,8 @@ class _Comparison:
     def _add_clusters(self, unit: Unit) -> None:
         """Record what changes in each cluster that some file is judged on."""
         change, impact = self.impact.change, self.impact
-        old_clusters = self.before.project.config.clusters_for(unit.path)
-        new_clusters = self.after.project.config.clusters_for(unit.path)
+        old_clusters = self.before.project.config.clusters_for(unit.path, unit.cluster)
+        new_clusters = self.after.project.config.clusters_for(unit.path, unit.cluster)
         for old, new in zip(old_clusters, new_clusters, strict=True):
             if old in self._clusters or not change.affects(old):
                 continue

@@ -17,6 +17,7 @@ from podfit.model.record import Record
 from podfit.project.project import Project
 from podfit.project.selection import root_without_config
 from podfit.project.units import RenderPlan
+from podfit.render.programs import RenderNeeded
 from podfit.syntax.text import TextFile
 from podfit.verdicts.model import PodVerdicts
 
@@ -65,15 +66,20 @@ class LiveProject:
             if config.exclude != files.exclude:
                 files.set_exclude(config.exclude)
             self._checker = Checker(Project(config, files, self._cache))
-        if (plan := self._checker.project.plan) is not self._plan:
-            self._plan, self.rendered = plan, set(plan.claimed).union(*(unit.inputs for unit in plan.units))
         return self._checker
 
     def needs_render(self, path: str) -> bool:
         try:
-            self.checker()
+            project = self.checker().project
+            with project.programs.without_waiting():
+                plan = project.plan
         except InputError:
             return False
+        except RenderNeeded:
+            # Only a render can tell which cluster the file is deployed to.
+            return True
+        if plan is not self._plan:
+            self._plan, self.rendered = plan, set(plan.claimed).union(*(unit.inputs for unit in plan.units))
         return path in self.rendered
 
     def report(self, path: str) -> Report:

@@ -1,7 +1,32 @@
 """The things besides pods that reading and expanding objects finds. Rules decide which are findings."""
 
+from typing import Literal
+
 from podfit.model.record import Record
 from podfit.model.span import Label, Span
+
+# This says why an app, or a part of one, is not judged. Reports group apps by it.
+SkipCause = Literal[
+    # A chart, base or repository lies outside the project.
+    "remote-source",
+    # Values or variables come from a Secret or an encrypted file.
+    "secret",
+    # A values file or a ConfigMap is not in the project.
+    "missing-values",
+    "missing-dependency",
+    # Only the cluster or the environment can fill in a variable or a template.
+    "variable",
+    # An ApplicationSet's generator asks a cluster or a service.
+    "generator",
+    # It needs a program that the repository supplies or names, such as a plugin or jsonnet.
+    "plugin",
+    # The deploying object is malformed.
+    "invalid",
+    "render-failed",
+    "limit",
+    "missing-program",
+    "time-out",
+]
 
 
 class Unparsable(Record, tag=True):
@@ -18,6 +43,12 @@ class Skipped(Record, tag=True):
     reason: str
     # It is a chart or kustomization that should have been rendered, not just a file with no manifest in it.
     render: bool = False
+    # Every skipped render has a cause.
+    cause: SkipCause | None = None
+    # This is the line to look at, if one is known. It may lie in another file than `path`.
+    span: Span | None = None
+    # The missing part could change the pods that were judged without it, so their errors are warnings.
+    may_cure: bool = False
 
 
 class Unresolved(Record, tag=True):

@@ -46,7 +46,11 @@ class UnitSearch:
     """Answers an index's questions from the text of the files. Clusters go by their number in the config."""
 
     def __init__(
-        self, files: Files, units: list[Unit], remotes: Sequence[Value], owners: Callable[[str], list[int]]
+        self,
+        files: Files,
+        units: list[Unit],
+        remotes: Sequence[Value],
+        owners: Callable[[str, str], list[int]],
     ) -> None:
         self.all_units = units
         self._files = files
@@ -72,7 +76,7 @@ class UnitSearch:
         return [remote for remote in self._remotes if self.sees(cluster, remote.span.path)]
 
     def sees(self, cluster: int, path: str) -> bool:
-        return not {cluster, DEFAULT_CLUSTER}.isdisjoint(self._owners(path))
+        return not {cluster, DEFAULT_CLUSTER}.isdisjoint(self._owners(path, ""))
 
     def _of_kind(self, cluster: int, kind: str) -> list[Unit]:
         positions = self._positions.get((DEFAULT_CLUSTER, kind), [])
@@ -90,7 +94,7 @@ class UnitSearch:
                 kinds = kinds_in(unit.path)
             else:
                 kinds = frozenset[str]().union(*map(kinds_in, unit.inputs))
-            for owner in self._owners(unit.path):
+            for owner in self._owners(unit.path, unit.cluster):
                 for kind in kinds:
                     positions[owner, kind].append(position)
         return positions

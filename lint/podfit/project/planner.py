@@ -1,169 +1,110 @@
-"""Works out which charts and kustomizations a project has, and how each is deployed. It renders nothing."""
+"""Works out the units of a project's apps. Only what may deploy further apps is rendered for that."""
 
-import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import TypeVar
 
-from podfit.apps.deployers import (
-    configured_releases,
-    deployers_in,
-    deployments_of,
-    destination_namespaces,
-    find_written,
-)
 from podfit.config.loading import Config
+from podfit.files.cache import Cache
 from podfit.files.files import Files
-from podfit.files.names import KUSTOMIZATION_NAMES
-from podfit.project.render_units import UnitMaker
-from podfit.project.units import RenderPlan, RenderUnit
-from podfit.render.kustomize.kustomization import Kustomization
-from podfit.render.kustomize.overlay import Overlay
-from podfit.render.kustomize.patches import is_patched
+from podfit.files.stored_results import RecentResults, StoredResults
+from podfit.model.record import Record
+from podfit.project.loading import AppLoader
+from podfit.project.roots import Root, Roots, file_steps, find_roots
+from podfit.project.steps import Step, StepMaker
+from podfit.project.tree import AppNode
+from podfit.project.units import FileUnit, RenderPlan, RenderUnit
+from podfit.project.walk import MAX_STEPS_BELOW_A_ROOT, AppTree, walk
 from podfit.render.programs import Programs
-from podfit.render.requests import HelmRequest, KustomizeRequest, RenderRequest
-from podfit.syntax.resource import Resource
 
-# Each Application, HelmRelease or Flux Kustomization comes with what it asks to have rendered.
-_Deployers = list[tuple[Resource, list[RenderRequest]]]
+_T = TypeVar("_T")
+_ROOTS_KEY = "roots"
+
+
+class _Children(Record):
+    steps: tuple[Step, ...]
 
 
 class Planner:
-    """Makes one plan. A file that goes into a render is claimed, so that it is not also judged alone."""
+    """Follows every change to the files. A part of the walk is done again only if its input changes."""
 
-    def __init__(self, config: Config, files: Files, programs: Programs) -> None:
+    def __init__(self, config: Config, files: Files, programs: Programs, cache: Cache) -> None:
         self._config = config
         self._files = files
-        self._make = UnitMaker(config, files, programs)
-        self._layout = self._make.layout
-        self._kustomization_index = self._make.kustomization_index
-        self._units: list[RenderUnit] = []
-        self._claimed: set[str] = set()
-        # Something deploys these folders, so their defaults are not what runs.
-        self._deployed: set[str | None] = set()
-        self._overlays: list[Overlay] = []
-        self._builds_by_base: dict[str, list[tuple[Overlay, RenderUnit]]] = defaultdict(list)
-        self._unchanged_builds: dict[object, RenderUnit] = {}
+        self._programs = programs
+        self._loader = AppLoader(config, files, programs)
+        settings = (str(config.root), config.file.path, config.file.text)
+        self._stored_roots = StoredResults(cache, files.reads, Roots, settings)
+        self._stored_children = StoredResults(cache, files.reads, _Children, settings)
+        self._recent_roots = RecentResults[Roots](files.reads, size=1)
+        self._recent_children = RecentResults[_Children](files.reads, MAX_STEPS_BELOW_A_ROOT)
+        self._keys_in_use: list[str] = []
 
     def plan(self) -> RenderPlan:
         """Raise InputError for a `helm` entry of the config that names a missing file."""
-        charts = [posixpath.dirname(path) for path in self._files.named(("Chart.yaml",))]
-        for folder in charts:
-            self._claimed.update(self._make.chart(folder).own_files)
-        unclaimed = (path for path in self._files.named(KUSTOMIZATION_NAMES) if path not in self._claimed)
-        folders = dict.fromkeys(map(posixpath.dirname, unclaimed))
-        kustomizations = list(filter(None, map(self._kustomization_index.at, folders)))
-        leaves = self._leaves(kustomizations)
-        deployers = self._deployers(leaves)
-        self._add_deployed_folders(deployers, leaves)
-        for leaf in leaves:
-            self._add_leaf(leaf)
-        for resource, requests in deployers:
-            self._add_deployer(resource, requests)
-        self._add_releases(configured_releases(self._config, self._layout))
-        self._add_undeployed(charts)
-        remotes = dict.fromkeys(remote for overlay in self._overlays for remote in overlay.remotes)
-        namespaces = destination_namespaces(
-            (resource for resource, _ in deployers), self._kustomization_index
+        find = partial(find_roots, self._config, self._loader.kustomizations())
+        roots = self._recent_roots.get(
+            _ROOTS_KEY, partial(self._stored, self._stored_roots, _ROOTS_KEY, find)
         )
-        return RenderPlan(self._units, frozenset(self._claimed), list(remotes), namespaces)
+        self._keys_in_use = []
+        trees = walk(roots.roots, self._expand)
+        self._stored_roots.save(None)
+        self._stored_children.save(self._keys_in_use)
+        return self._as_plan(trees, roots.partial_files)
 
-    def _leaves(self, kustomizations: Sequence[Kustomization]) -> list[Overlay]:
-        """Return the kustomizations that no other uses, and one out of each cycle that nothing leads into."""
-        index = self._kustomization_index
-        used = {inner.path for user in kustomizations for inner in index.used_by(user)}
-        leaves, covered = [], set[str]()
-        for candidate in sorted(kustomizations, key=lambda top: (top.path in used, top.is_component)):
-            if candidate.path not in covered:
-                leaves.append(index.overlay(candidate))
-                covered.update(leaves[-1].kustomizations)
-        return leaves
+    def plan_from(self, path: str) -> RenderPlan:
+        """Follow the apps of a file that the project does not list, such as standard input."""
+        steps = file_steps(path, StepMaker(self._config, self._loader.kustomizations()))
+        return self._as_plan(walk([Root(step, "") for step in steps], self._expand), frozenset())
 
-    def _deployers(self, leaves: Iterable[Overlay]) -> _Deployers:
-        # An object in a template or a patch is not whole, so it deploys nothing as it is written.
-        partial_files = self._claimed.union(
-            *(leaf.patch_files | leaf.kustomizations.keys() for leaf in leaves)
+    def _expand(self, nodes: Sequence[AppNode]) -> list[tuple[Step, ...]]:
+        self._keys_in_use += (node.key for node in nodes)
+        return self._programs.side_by_side([partial(self._children, node) for node in nodes])
+
+    def _children(self, node: AppNode) -> tuple[Step, ...]:
+        def read() -> _Children:
+            return _Children(tuple(self._loader.steps_below(node)))
+
+        stored_or_read = partial(self._stored, self._stored_children, node.key, read)
+        return self._recent_children.get(node.key, stored_or_read).steps
+
+    def _stored(self, stored: StoredResults[_T], key: str, work: Callable[[], _T]) -> _T:
+        reads = self._files.reads
+        kept = stored.get(key)
+        if kept is None:
+            kept = reads.record(work)
+            # Text that the user has not saved stays off the disk.
+            if not self._files.buffers:
+                stored.put(key, *kept)
+        reads.reuse(kept[1])
+        return kept[0]
+
+    def _as_plan(self, trees: Iterable[AppTree], partial_files: frozenset[str]) -> RenderPlan:
+        nodes = [node for tree in trees for node in tree.applied_nodes]
+        units, applied_files = [], defaultdict(list)
+        for node in nodes:
+            step = node.step
+            if step.kind not in ("file", "helmfile"):
+                load = partial(self._loader.contents, node)
+                units.append(
+                    RenderUnit(
+                        path=step.path,
+                        key=node.key,
+                        cluster=step.cluster,
+                        app=node.app,
+                        inputs=step.inputs,
+                        deployed_through=node.deployed_through,
+                        runs_program=step.skip is None,
+                        load=load,
+                    )
+                )
+            elif step.kind == "file" and node.parent and step.path not in partial_files:
+                unit = FileUnit(self._files, step.path, step.namespace, step.cluster, node.app)
+                applied_files[step.path].append(unit)
+        return RenderPlan(
+            units=units,
+            applied_files=dict(applied_files),
+            claimed=partial_files.union(*(node.step.claimed for node in nodes)),
+            remotes=list(dict.fromkeys(remote for node in nodes for remote in node.step.remotes)),
         )
-        find = partial(find_written, self._layout)
-        return [
-            (resource, list(deployments_of(resource, self._kustomization_index, find)))
-            for resource in deployers_in(self._layout, partial_files)
-        ]
-
-    def _add_deployed_folders(self, deployers: _Deployers, leaves: Iterable[Overlay]) -> None:
-        leaves_by_base = defaultdict(list)
-        for leaf in leaves:
-            for path in leaf.bases:
-                leaves_by_base[path].append(leaf)
-        for resource, requests in deployers:
-            holders = leaves_by_base[resource.path]
-            for request in requests:
-                if not isinstance(request, KustomizeRequest):
-                    continue
-                overlay = self._make.overlay(request)
-                if holders and all(is_patched(resource, holder) for holder in holders):
-                    # The object never runs as written. `_add_deployer` adds what the overlays make of it.
-                    self._claim(overlay)
-                else:
-                    self._add_build(request, overlay)
-
-    def _add_leaf(self, leaf: Overlay) -> None:
-        if leaf.top.path in self._claimed:
-            return
-        if leaf.top.is_component:
-            self._claimed |= leaf.files
-            self._units.append(self._make.of_component(leaf))
-        else:
-            self._add_build(KustomizeRequest(leaf.top.folder), leaf)
-
-    def _add_build(self, request: KustomizeRequest, overlay: Overlay) -> None:
-        unit = self._make.of_directory(request, overlay)
-        if not (request.changes or request.variables):
-            # Several objects often deploy one folder as it is.
-            key = (request.folder, request.namespace, self._config.clusters_for(unit.path))
-            same = self._unchanged_builds.setdefault(key, unit)
-            if same is not unit:
-                same.inputs |= unit.inputs
-                return
-        self._claim(overlay)
-        self._units.append(unit)
-        for path in set(overlay.bases):
-            self._builds_by_base[path].append((overlay, unit))
-
-    def _claim(self, overlay: Overlay) -> None:
-        self._overlays.append(overlay)
-        self._claimed |= overlay.files
-        self._deployed.update(overlay.charts)
-
-    def _add_deployer(self, resource: Resource, requests: Sequence[RenderRequest]) -> None:
-        """Add an object's releases as it is written, and all that it deploys as each overlay changes it."""
-        builds = self._builds_by_base.get(resource.path, [])
-        releases = [request for request in requests if not isinstance(request, KustomizeRequest)]
-        if any(request.folder is not None for request in releases):
-            # A generator or a replacement may supply a chart's values, too.
-            changing = [unit for overlay, unit in builds if overlay.changes_objects]
-        else:
-            is_local = len(releases) < len(requests)
-            changing = [unit for overlay, unit in builds if is_local and is_patched(resource, overlay)]
-        self._add_releases(releases, runs_as_written=len(changing) < len(builds) or not builds)
-        self._units += (self._make.as_built(resource, requests, build) for build in changing)
-
-    def _add_releases(self, requests: Iterable[RenderRequest], runs_as_written: bool = True) -> None:
-        for request in requests:
-            self._deployed.add(request.folder)
-            if isinstance(request, HelmRequest):
-                self._claimed.update(request.files, self._make.chart(request.folder).own_files)
-            if runs_as_written:
-                self._units.append(self._make.of(request))
-
-    def _add_undeployed(self, folders: Sequence[str]) -> None:
-        """Add the charts that nothing deploys with their default values, unless a parent covers them."""
-        chart = self._make.chart
-        subcharts = {subchart for folder in folders for subchart in chart(folder).subcharts}
-        covered = {
-            member for folder in self._deployed if folder is not None for member in chart(folder).family
-        }
-        for folder in sorted(folders, key=subcharts.__contains__):
-            if folder not in covered:
-                covered.update(chart(folder).family)
-                self._units.append(self._make.of(HelmRequest(folder)))

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
+from typing import TYPE_CHECKING
 
-from podfit.apps.kinds import DEPLOYER_GROUPS
+from podfit.apps.kinds import DEPLOYER_GROUPS, deploys_in
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
 from podfit.files.cache import Cache
@@ -13,8 +15,11 @@ from podfit.files.names import CONFIG_NAMES, RENDERED_NAMES
 from podfit.files.reads import Reads
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.project.index import DEFAULT_CLUSTER, Index, UnitSearch
-from podfit.project.units import FileUnit, RenderPlan, Unit
+from podfit.project.units import FileUnit, RenderPlan, RenderUnit, Unit
 from podfit.render.programs import Programs, describe_installed
+
+if TYPE_CHECKING:
+    from podfit.project.planner import Planner
 
 _OWN_FILES = frozenset((*CONFIG_NAMES, SNAPSHOT_NAME))
 
@@ -26,11 +31,12 @@ class Project:
         self.config = config
         self.files = files
         self.cache = cache
-        self.programs = Programs(files.reads, cache)
+        self.programs = Programs(files.reads, cache, config.render_timeout)
         self._planned: tuple[RenderPlan, Reads] | None = None
         self._searched: tuple[int, UnitSearch] | None = None
         files.reads.forget_answers()
         files.reads.answer_with("program", describe_installed)
+        files.reads.answer_with("deploys", lambda path: int(deploys_in(files.text(path))))
         files.reads.answer_with("units", lambda *question: self._search.units(*question))
         files.reads.answer_with("units_naming", lambda *question: self._search.naming(*question))
         files.reads.answer_with("sees", lambda *question: self._search.sees(*question))
@@ -53,8 +59,26 @@ class Project:
         if paths is None:
             return self.units
         wanted = set(paths)
-        renders = (unit for unit in self.plan.units if not wanted.isdisjoint(unit.inputs))
-        return [*self._file_units(sorted(wanted)), *renders]
+        units = self._file_units(sorted(wanted))
+        units += (
+            unit
+            for unit in self.plan.units
+            if not (wanted.isdisjoint(unit.inputs) and wanted.isdisjoint(unit.deployed_through))
+        )
+        for path in sorted(wanted - self.plan.claimed):
+            if not self.files.is_listed(path) and deploys_in(self.files.text(path)):
+                plan = self._planner.plan_from(path)
+                units += (*chain.from_iterable(plan.applied_files.values()), *plan.units)
+        return units
+
+    def render_ahead(self, units: Iterable[Unit]) -> None:
+        """Make the renders of these units in parallel, so that loading them later runs no program."""
+
+        def render(unit: Unit) -> None:
+            unit.load()
+
+        rendered = (unit for unit in units if isinstance(unit, RenderUnit) and unit.runs_program)
+        self.programs.side_by_side([partial(render, unit) for unit in rendered])
 
     def index(self, cluster: Cluster) -> Index:
         return Index(self.files.reads, self._cluster_numbers[cluster])
@@ -82,25 +106,31 @@ class Project:
             self._searched = (self.files.revision, UnitSearch(self.files, units, plan.remotes, self._owners))
         return self._searched[1]
 
-    def _owners(self, path: str) -> list[int]:
+    def _owners(self, path: str, deployed_to: str) -> list[int]:
         if not self.config.clusters:
             return [DEFAULT_CLUSTER]
-        return [self._cluster_numbers[cluster] for cluster in self.config.clusters_for(path)]
+        return [self._cluster_numbers[cluster] for cluster in self.config.clusters_for(path, deployed_to)]
 
     def _make_plan(self) -> RenderPlan:
         files = self.files
         if not (files.named(RENDERED_NAMES) or self.config.helm or files.mentioning(DEPLOYER_GROUPS)):
             return RenderPlan()
+        return self._planner.plan()
+
+    @cached_property
+    def _planner(self) -> "Planner":
         # A project with nothing to render does not pay for this import.
         from podfit.project.planner import Planner
 
-        return Planner(self.config, files, self.programs).plan()
+        return Planner(self.config, self.files, self.programs, self.cache)
 
     def _file_units(self, paths: Iterable[str]) -> list[Unit]:
-        plan = self.plan
-        return [
-            FileUnit(self.files, path, namespace)
-            for path in paths
-            if not (path in plan.claimed or self.is_own_file(path))
-            for namespace in plan.namespaces.get(path) or ("",)
-        ]
+        plan, units = self.plan, list[Unit]()
+        for path in paths:
+            if self.is_own_file(path):
+                continue
+            if path in plan.applied_files:
+                units += plan.applied_files[path]
+            elif path not in plan.claimed:
+                units.append(FileUnit(self.files, path))
+        return units

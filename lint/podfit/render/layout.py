@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from podfit.files.files import Files
+from podfit.model.observation import SkipCause
 from podfit.syntax.parse import Document, parse_documents
 from podfit.syntax.resource import is_crd
 from podfit.syntax.text import TextFile
@@ -17,6 +18,10 @@ _ABOVE = re.compile(r"\.\.(?:/|$)")
 
 class NotRendered(Exception):
     """A chart or kustomization cannot be rendered. The message says why, and what to do."""
+
+    def __init__(self, reason: str, cause: SkipCause = "render-failed") -> None:
+        super().__init__(reason)
+        self.cause: SkipCause = cause
 
 
 def joined(folder: str, written: str) -> str | None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from podfit.model.observation import Skipped
+from podfit.model.observation import SkipCause, Skipped
 from podfit.syntax.resource import Contents
 from podfit.syntax.tree import Node, Scalar
 
 
-def skipped(path: str, reason: str, render: bool = True) -> Contents:
-    return Contents(observations=[Skipped(path, reason, render)])
+def skipped(path: str, reason: str, cause: SkipCause | None = None) -> Contents:
+    """Return no objects, and why. With no cause, there was nothing to judge."""
+    return Contents(observations=[Skipped(path, reason, render=cause is not None, cause=cause)])
 
 
 def scalars(node: Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Scalar]]:

@@ -1,35 +1,36 @@
-"""Runs helm, kustomize or kubectl on a stage: isolated, bounded in time, and once for the same content."""
+"""Finds helm and kustomize, and has each render made once, several at a time."""
 
-import errno
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from podfit.files.cache import Cache, content_key
 from podfit.files.reads import ReadLog
 from podfit.files.search_path import find_program
-from podfit.model.errors import InputError
+from podfit.model.observation import SkipCause
 from podfit.model.record import Record
-from podfit.render.layout import NotRendered, inside
-from podfit.syntax.limits import MAX_FILE_BYTES
-from podfit.syntax.text import TextFile
+from podfit.render.layout import NotRendered
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from podfit.render.process import Runner
+
+_T = TypeVar("_T")
 
 TIMEOUT_SECONDS = 20.0
 
-_REMEMBERED_RENDERS = 64
-_USER_SETTINGS = ("HELM_", "KUBE", "KUSTOMIZE_")
+_REMEMBERED_CHARACTERS = 64 * 1024 * 1024
+_MAX_PARALLEL_RENDERS = 8
 _SEPARATOR = re.compile(r"^(?=---\s)", re.MULTILINE)
 # Secrets must not reach the cache, and CRDs are most of the bytes. Neither can affect a pod.
 _LEFT_OUT = re.compile(r"""^kind: ["']?(?:Secret|CustomResourceDefinition)["']?\s*$""", re.MULTILINE)
-_NOISE = re.compile(r"# Warning|Use --debug|WARNING|level=(?:WARN|INFO)|\S+\.go:\d+: ")
-
-# helm and kustomize exit with this when they refuse their input. A crash gives another status.
-_REFUSED = 1
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Program(Record):
@@ -42,11 +43,11 @@ class Program(Record):
 def _helm() -> Program:
     program = _program("helm", "template", ("version", "--short"))
     if program is None:
-        raise NotRendered("helm is not on PATH; install it to check this chart")
+        raise NotRendered("helm is not on PATH; install it to check this chart", "missing-program")
     numbers = re.search(r"v(\d+)\.(\d+)(?:\.(\d+))?", program.version)
     # Earlier versions let a template look up host names.
     if numbers is None or tuple(int(number or 0) for number in numbers.groups()) < (3, 11, 1):
-        raise NotRendered("this helm cannot be kept offline; install helm 3.11.1 or later")
+        raise NotRendered("this helm cannot be kept offline; install helm 3.11.1 or later", "missing-program")
     return program
 
 
@@ -54,7 +55,10 @@ def _kustomize() -> Program:
     program = _program("kustomize", "build", ("version",))
     program = program or _program("kubectl", "kustomize", ("version", "--client"))
     if program is None:
-        raise NotRendered("neither kustomize nor kubectl is on PATH; install one to check this kustomization")
+        raise NotRendered(
+            "neither kustomize nor kubectl is on PATH; install one to check this kustomization",
+            "missing-program",
+        )
     return program
 
 
@@ -70,14 +74,39 @@ def describe_installed(name: str) -> str:
 _FINDERS = {"helm": _helm, "kustomize": _kustomize}
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Outcome(Record):
+    # This is the program's output, or else why there is none.
+    text: str
+    failure: SkipCause | None = None
+    # A time-out or a crash is the machine's doing, so the next run tries again.
+    is_accident: bool = False
+
+
+class RenderNeeded(Exception):
+    """Work has come to a render that it may not wait for. It can be done again once the render is made."""
+
+    def __init__(self, key: str, make: Callable[["Runner"], _Outcome]) -> None:
+        self.key = key
+        self.make = make
+
+
 class Programs:
     """Runs the programs for one project. The same input is rendered once, whether or not that succeeds."""
 
-    def __init__(self, reads: ReadLog, cache: Cache) -> None:
+    def __init__(self, reads: ReadLog, cache: Cache, timeout_seconds: float | None = None) -> None:
+        # While renders are waited for, this is told how many pieces of work are done, and of how many.
+        self.on_progress: Callable[[int, int], None] = lambda done, total: None
         self._reads = reads
         self._cache = cache
+        self._timeout_seconds = timeout_seconds
         self._is_shared = False
-        self._recent: dict[str, tuple[bool, str]] = {}
+        self._may_wait = True
+        self._recent: dict[str, _Outcome] = {}
+        self._recent_characters = 0
 
     @contextmanager
     def shared_through(self, cache: Cache) -> Iterator[None]:
@@ -88,6 +117,15 @@ class Programs:
         finally:
             self._cache, self._is_shared = own_cache, False
 
+    @contextmanager
+    def without_waiting(self) -> Iterator[None]:
+        """Raise RenderNeeded in place of running a program."""
+        may_wait, self._may_wait = self._may_wait, False
+        try:
+            yield
+        finally:
+            self._may_wait = may_wait
+
     def find(self, name: Literal["helm", "kustomize"]) -> Program:
         """Raise NotRendered if the program is missing or cannot be used."""
         self._reads.note("program", name)
@@ -96,33 +134,108 @@ class Programs:
     def render(self, program: Program, arguments: Sequence[str], staged: Mapping[str, bytes]) -> str:
         """Return the program's output. Raise NotRendered if it fails."""
         contents = (part for name in sorted(staged) for part in (name, staged[name]))
-        key = content_key("render 2", program.title, program.version, repr(list(arguments)), *contents)
-        outcome = self._recent.pop(key, None) or self._cache.get(key)
+        key = content_key("render 3", program.title, program.version, repr(list(arguments)), *contents)
+        outcome = self._recent.get(key) or self._stored(key)
         if outcome is None:
-            with self._cache.locked(key) if self._is_shared else nullcontext():
-                outcome = self._cache.get(key) or self._render(key, program, arguments, staged)
-        succeeded, text = self._recent[key] = outcome
-        if len(self._recent) > _REMEMBERED_RENDERS:
-            del self._recent[next(iter(self._recent))]
-        if not succeeded:
-            raise NotRendered(f"`{program.title}` failed: {text}")
-        return str(text)
-
-    def _render(
-        self, key: str, program: Program, arguments: Sequence[str], staged: Mapping[str, bytes]
-    ) -> tuple[bool, str]:
-        try:
-            status, text = _run(program.title, (*program.command, *arguments), staged)
-            if status not in (0, _REFUSED):
-                raise NotRendered(f"`{program.title}` failed: {text}")
-        except NotRendered:
-            # A time-out or a crash is the machine's doing, so the next run tries again.
+            make = partial(self._make, key, program, arguments, staged)
+            if not self._may_wait:
+                raise RenderNeeded(key, make)
+            outcome = make(self._runner())
+            self._remember(key, outcome)
+        if outcome.is_accident:
             self._reads.note_unrepeatable()
-            raise
-        if status == 0:
-            text = "".join(piece for piece in _SEPARATOR.split(text) if not _LEFT_OUT.search(piece))
-        self._cache.put(key, (status == 0, text))
-        return status == 0, text
+        if outcome.failure:
+            raise NotRendered(outcome.text, outcome.failure)
+        return outcome.text
+
+    def side_by_side(self, works: Sequence[Callable[[], _T]]) -> list[_T]:
+        """Return the result of each piece of work, while their programs run in parallel.
+
+        The work itself stays on this thread. A piece that needs a render is put aside, and is started again
+        once that render is made, so it must be safe to repeat.
+        """
+        results: dict[int, _T] = {}
+        if self._may_wait and len(works) > 1:
+            with self.without_waiting():
+                self._work_through(works, results)
+        return [results[number] if number in results else work() for number, work in enumerate(works)]
+
+    def _work_through(self, works: Sequence[Callable[[], _T]], results: dict[int, _T]) -> None:
+        ready, threads = deque(range(len(works))), min(cores(), _MAX_PARALLEL_RENDERS)
+        # Work that finds all its renders in the cache does not pay for importing the thread pool.
+        try:
+            while ready:
+                results[ready[0]] = works[ready[0]]()
+                ready.popleft()
+            return
+        except RenderNeeded:
+            from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+
+        runner, pool = self._runner(), ThreadPoolExecutor(threads)
+        running: dict[str, tuple[Future[_Outcome], list[int]]] = {}
+        try:
+            while ready or running:
+                # Each render that waits for a thread holds its files in memory.
+                if ready and len(running) < 2 * threads:
+                    number = ready.popleft()
+                    try:
+                        results[number] = works[number]()
+                    except RenderNeeded as needed:
+                        if needed.key not in running:
+                            running[needed.key] = (pool.submit(needed.make, runner), [])
+                        running[needed.key][1].append(number)
+                else:
+                    wait([future for future, _ in running.values()], timeout=1, return_when=FIRST_COMPLETED)
+                    for key in [key for key, (future, _) in running.items() if future.done()]:
+                        future, numbers = running.pop(key)
+                        self._remember(key, future.result())
+                        ready.extendleft(numbers)
+                self.on_progress(len(results), len(works))
+        finally:
+            runner.stop()
+            pool.shutdown(cancel_futures=True)
+
+    def _runner(self) -> "Runner":
+        from podfit.render.process import Runner
+
+        return Runner(self._timeout_seconds or TIMEOUT_SECONDS)
+
+    def _stored(self, key: str) -> _Outcome | None:
+        stored = self._cache.get(key)
+        return None if stored is None else _Outcome(*stored)
+
+    def _remember(self, key: str, outcome: _Outcome) -> None:
+        self._recent_characters += len(outcome.text)
+        while self._recent and self._recent_characters > _REMEMBERED_CHARACTERS:
+            self._recent_characters -= len(self._recent.pop(next(iter(self._recent))).text)
+        self._recent[key] = outcome
+
+    def _make(
+        self,
+        key: str,
+        program: Program,
+        arguments: Sequence[str],
+        staged: Mapping[str, bytes],
+        runner: "Runner",
+    ) -> _Outcome:
+        """Run the program, and store what it says. This may be called from any thread."""
+        from podfit.render.process import REFUSED
+
+        with self._cache.locked(key) if self._is_shared else nullcontext():
+            if self._is_shared and (stored := self._stored(key)):
+                return stored
+            try:
+                status, text = runner.run(program.title, (*program.command, *arguments), staged)
+            except NotRendered as reason:
+                return _Outcome(str(reason), reason.cause, is_accident=True)
+            if status == 0:
+                pieces = _SEPARATOR.split(text)
+                outcome = _Outcome("".join(piece for piece in pieces if not _LEFT_OUT.search(piece)))
+            else:
+                outcome = _Outcome(f"`{program.title}` failed: {text}", "render-failed", status != REFUSED)
+            if not outcome.is_accident:
+                self._cache.put(key, (outcome.text, outcome.failure))
+            return outcome
 
 
 def _program(name: str, verb: str, ask_version: tuple[str, ...]) -> Program | None:
@@ -131,93 +244,18 @@ def _program(name: str, verb: str, ask_version: tuple[str, ...]) -> Program | No
         return None
     works, version = _version((str(location), *ask_version), location.stat().st_mtime_ns)
     if not works:
-        raise NotRendered(version)
+        raise NotRendered(version, "missing-program")
     return Program(f"{name} {verb}", (str(location), verb), version)
 
 
 @lru_cache(maxsize=16)
 def _version(command: tuple[str, ...], _modified: int) -> tuple[bool, str]:
     """Return the version, or why there is none. A program that hangs is waited for once, not once a chart."""
+    from podfit.render.process import Runner
+
     title = f"{Path(command[0]).stem} version"
     try:
-        status, text = _run(title, command, {})
+        status, text = Runner(TIMEOUT_SECONDS).run(title, command, {})
     except NotRendered as reason:
         return False, str(reason)
     return status == 0, text if status == 0 else f"`{title}` failed: {text}"
-
-
-def _run(title: str, command: Sequence[str], staged: Mapping[str, bytes]) -> tuple[int, str]:
-    """Return the exit status, with the output or else the complaint."""
-    import subprocess
-    import tempfile
-
-    try:
-        scratch = tempfile.TemporaryDirectory(prefix="podfit-", ignore_cleanup_errors=True)
-    except OSError as error:
-        raise _no_room(title, error) from None
-    try:
-        with scratch as name:
-            top = Path(name).resolve()
-            _write(top / "stage", staged)
-            output, errors = top / "output", top / "errors"
-            with output.open("wb") as stdout, errors.open("wb") as stderr:
-                status = subprocess.call(
-                    command,
-                    cwd=top,
-                    env=_environment(top / "home"),
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                    timeout=TIMEOUT_SECONDS,
-                )
-            size = output.stat().st_size
-            _prove_room(output)
-            if status != 0:
-                return status, _complaint(errors, top) or f"exit status {status}"
-            if size > MAX_FILE_BYTES:
-                return _REFUSED, f"its output is over the limit of {MAX_FILE_BYTES >> 20} MiB"
-            return 0, TextFile.decode("", output.read_bytes()[:size]).text
-    except subprocess.TimeoutExpired:
-        raise NotRendered(f"`{title}` was stopped after {TIMEOUT_SECONDS:g} s; run it to see why") from None
-    except (OSError, ValueError) as error:
-        if isinstance(error, OSError) and error.errno in _NO_ROOM:
-            raise _no_room(title, error) from None
-        raise NotRendered(f"`{title}` cannot be run: {getattr(error, 'strerror', error)}") from None
-
-
-def _prove_room(output: Path) -> None:
-    """Raise OSError if the output cannot grow. On a full disk helm cuts it short, and exits with 0."""
-    with output.open("ab") as stream:
-        stream.write(b"\n" * 4096)
-
-
-def _no_room(title: str, error: OSError) -> InputError:
-    return InputError(
-        f"cannot write the temporary files for `{title}`: {error.strerror}; free some space, or set TMPDIR"
-    )
-
-
-def _write(folder: Path, staged: Mapping[str, bytes]) -> None:
-    for name, data in staged.items():
-        if not inside("", name):
-            raise NotRendered(f"the file name {name!r} is not allowed")
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-
-
-def _environment(nowhere: Path) -> dict[str, str]:
-    """Return the environment without the user's plugins, repositories, clusters and default flags."""
-    kept = {key: value for key, value in os.environ.items() if not key.upper().startswith(_USER_SETTINGS)}
-    folders = ("HELM_PLUGINS", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "KUBECONFIG")
-    switches = {"HELM_NO_PLUGINS": "1", "KUBERC": "off", "GIT_ALLOW_PROTOCOL": "none", "TZ": "UTC"}
-    return kept | dict.fromkeys(folders, str(nowhere)) | switches
-
-
-def _complaint(errors: Path, top: Path) -> str:
-    with errors.open("rb") as stream:
-        lines = stream.read(1 << 16).decode("utf-8", "replace").splitlines()
-    text = " ".join(word for line in lines if not _NOISE.match(line) for word in line.split())
-    text = re.sub(rf"(?:{re.escape(str(top))}[/\\]?)(?:stage[/\\]?)?", "", text)
-    text = re.sub(r"^[Ee]rror: ", "", text)
-    # kustomize wraps the cause in one clause for each level of bases.
-    return text if len(text) <= 400 else f"{text[:100]} ... {text[-300:]}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from podfit.model.observation import SkipCause
 from podfit.model.record import Record, field
 from podfit.model.span import Label
 from podfit.syntax.transform import build
@@ -95,14 +96,24 @@ class KustomizeRequest(Record):
     sources: Sequence[str] = ()
 
 
+class FilesRequest(Record):
+    """Asks for files to be applied as they are, but for the namespace of objects that name none."""
+
+    files: Sequence[str]
+    by: Label
+    namespace: str = ""
+    sources: Sequence[str] = ()
+
+
 class UnrenderedRequest(Record):
     """Says why something that is deployed cannot be rendered."""
 
     by: Label
     reason: str
+    cause: SkipCause
     # If it deploys a folder of the project, that folder must not be judged with its defaults instead.
     folder: str | None = None
     sources: Sequence[str] = ()
 
 
-RenderRequest = HelmRequest | KustomizeRequest | UnrenderedRequest
+RenderRequest = HelmRequest | KustomizeRequest | FilesRequest | UnrenderedRequest

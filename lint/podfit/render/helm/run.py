@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from podfit.files.globs import matches
-from podfit.model.observation import Skipped
+from podfit.model.observation import SkipCause, Skipped
 from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.render.helm.chart import Chart
@@ -33,7 +33,9 @@ def render_release(chart: Chart, release: HelmRequest, programs: Programs) -> Co
     try:
         staged_chart, output = _run_helm(release, stage, programs)
     except NotRendered as reason:
-        return skipped(chart.path, f"{reason} ({release.by.message})" if release.by else str(reason))
+        return skipped(
+            chart.path, f"{reason} ({release.by.message})" if release.by else str(reason), reason.cause
+        )
     layers = [
         first_document(layer, stage.text(layer)) if isinstance(layer, str) else layer
         for layer in release.values
@@ -51,9 +53,12 @@ def _run_helm(release: HelmRequest, stage: Stage, programs: Programs) -> tuple[S
     try:
         output = programs.render(program, arguments, stage.staged)
     except NotRendered as error:
-        raise NotRendered(f"{error}; {_next_step(chart, release)}") from None
+        if error.cause != "render-failed":
+            raise
+        cause: SkipCause = "missing-dependency" if chart.absent else error.cause
+        raise NotRendered(f"{error}; {_next_step(chart, release)}", cause) from None
     if needed_dependencies := _STUB_OUTPUT.findall(output):
-        raise NotRendered(_vendoring_advice(needed_dependencies))
+        raise NotRendered(_vendoring_advice(needed_dependencies), "missing-dependency")
     return chart, output
 
 
@@ -111,12 +116,12 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
         for document in parse_documents(text, source):
             if document.error:
                 reason = f"what it renders cannot be read: {document.error.reason}"
-                contents.observations.append(Skipped(path, reason, render=True))
+                contents.observations.append(Skipped(path, reason, render=True, cause="render-failed"))
             for resource in resources_in(document.root, path, sources.owner_files):
                 _finish_new_tree(resource.node, source, has_default_values=release.by is None)
                 contents.resources.append(replace(resource, trail=(by,), default_namespace=release.namespace))
     if not (contents.resources or contents.observations):
-        return skipped(chart.path, "a chart that renders no workloads with these values", render=False)
+        return skipped(chart.path, "a chart that renders no workloads with these values")
     return contents
 
 

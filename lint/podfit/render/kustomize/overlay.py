@@ -1,8 +1,10 @@
 """Follows a kustomization to all that it uses, and finds whatever keeps it from being built offline."""
 
+import posixpath
 from collections.abc import Iterator
 from functools import cached_property
 
+from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.model.record import Record
 from podfit.model.span import Value
 from podfit.render.kustomize.kustomization import (
@@ -13,8 +15,10 @@ from podfit.render.kustomize.kustomization import (
     plugin_references,
 )
 from podfit.render.layout import ProjectPaths, documents, joined, select
+from podfit.render.requests import KustomizeRequest
 from podfit.syntax.embedded import embedded_documents
-from podfit.syntax.tree import Node
+from podfit.syntax.transform import updated
+from podfit.syntax.tree import Node, nothing
 
 _MAX_VISITS = 2_000
 _MAX_DEPTH = 50
@@ -31,10 +35,6 @@ _BUILTIN_KINDS = frozenset(
 )
 # A kustomization with no other fields than these passes its resources on unchanged.
 _LISTING_FIELDS = frozenset(("apiVersion", "kind", "metadata", "resources", "bases"))
-_CHANGING_FIELDS = (
-    *("patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "transformers"),
-    *("configMapGenerator", "namespace"),
-)
 
 
 class Layer(Record):
@@ -66,6 +66,16 @@ class KustomizationIndex:
         if top.path not in self._overlays:
             self._overlays[top.path] = Overlay(self, top)
         return self._overlays[top.path]
+
+    def as_deployed(self, request: KustomizeRequest) -> "Overlay":
+        """Return the folder's overlay, with the changes that the deploying object makes to it."""
+        written = self.at(request.folder)
+        if written and (written.broken or not request.changes):
+            return self.overlay(written)
+        assert request.by is not None
+        root = updated(written.root if written else nothing(request.by.span), request.changes)
+        path = written.path if written else posixpath.join(request.folder, KUSTOMIZATION_NAMES[0])
+        return Overlay(self, Kustomization.of(path, root))
 
     def used_by(self, user: Kustomization) -> Iterator[Kustomization]:
         """Yield the kustomizations that `user` names."""
@@ -129,9 +139,9 @@ class Overlay:
         return self.owner_files | self.data_files
 
     @property
-    def changes_objects(self) -> bool:
-        """Return whether some layer may change what a deploying object among the bases deploys."""
-        return any(field in layer.root for layer in self.layers for field in _CHANGING_FIELDS)
+    def claimed(self) -> frozenset[str]:
+        """Return the files that are judged through this overlay, and never as plain files."""
+        return self.files
 
     def _visit(
         self, kustomization: Kustomization, ancestors: tuple[str, ...], scope_start: int, holds_plugins: bool

@@ -74,13 +74,6 @@ def patches_of(layer: Layer, stage: Stage) -> Iterator[Patch]:
                 yield Patch(document.root, entry["target"])
 
 
-def is_patched(resource: Resource, overlay: Overlay) -> bool:
-    """Return whether some patch of the overlay may apply to the object."""
-    stage = Stage(overlay.kustomization_index.paths)
-    patches = (patch for layer in overlay.layers for patch in patches_of(layer, stage))
-    return any(patch.applies_to(resource.kind, [resource.name]) for patch in patches)
-
-
 def unparsable_parts(overlay: Overlay, stage: Stage) -> Iterator[Unparsable]:
     """Yield the syntax errors in the files of an overlay that is not built."""
     for path in sorted(overlay.owner_files):

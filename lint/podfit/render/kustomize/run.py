@@ -30,7 +30,7 @@ def build_overlay(overlay: Overlay, request: KustomizeRequest, programs: Program
         return _build(overlay, request, programs)
     except NotRendered as reason:
         path = overlay.top.path if overlay.has_own_file or not request.by else request.by.span.path
-        skip = Skipped(path, str(reason), render=True)
+        skip = Skipped(path, str(reason), render=True, cause=reason.cause)
     resources, built_files = list[Resource](), set[str]()
     for base in _buildable_bases(overlay):
         with suppress(NotRendered):
@@ -51,7 +51,7 @@ def count_component(overlay: Overlay) -> Contents:
 
 def _build(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> Contents:
     if overlay.problems:
-        raise NotRendered(overlay.problems[0])
+        raise NotRendered(overlay.problems[0], "remote-source" if overlay.remotes else "render-failed")
     paths = overlay.kustomization_index.paths
     program, stage = programs.find("kustomize"), Stage(paths)
     stage_overlay(overlay, stage)
@@ -92,14 +92,16 @@ def _read_output(output: str, sources: OverlaySources, request: KustomizeRequest
         for document in parse_piece(output, source, start, end):
             if document.error:
                 reason = f"a built object cannot be read: {document.error.reason}"
-                contents.observations.append(Skipped(overlay.top.path, reason, render=True))
+                contents.observations.append(
+                    Skipped(overlay.top.path, reason, render=True, cause="render-failed")
+                )
                 continue
             source.root, source.path = document.root, _base_path(document.root, overlay)
             for resource in resources_in(document.root, source.path, owner_files):
                 _finish_new_tree(resource.node, source)
                 contents.resources.append(replace(resource, trail=trail, default_namespace=request.namespace))
     if not (contents.resources or contents.observations):
-        return skipped(overlay.top.path, "a kustomization that builds no workloads", render=False)
+        return skipped(overlay.top.path, "a kustomization that builds no workloads")
     return contents
 
 

@@ -1,0 +1,18 @@
+"""An app is one chart, kustomization or folder as it is deployed to one cluster."""
+
+from podfit.model.record import Record
+from podfit.model.span import Span
+
+
+class App(Record, kw_only=True):
+    """Says which app a unit belongs to. A folder of plain files is one app with several units."""
+
+    name: str
+    # This is empty for the cluster of the config's top-level keys.
+    cluster: str
+    # This is the line that deploys it, or else its own Chart.yaml or kustomization.
+    span: Span
+    # It is a chart that nothing deploys, so it is judged on its default values.
+    defaults: bool = False
+    # This tells apart the apps that several overlays make of one object.
+    parent_key: str = ""

@@ -1,0 +1,191 @@
+"""Renders an app, and reads what its objects deploy. The renderers are imported only when needed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from podfit.apps import helmfile
+from podfit.apps.deployers import deployments_of
+from podfit.apps.deployment import Deployment, Scope
+from podfit.apps.kinds import is_deployer
+from podfit.apps.search import matching, nearest, written_objects
+from podfit.config.loading import Config
+from podfit.files.files import Files
+from podfit.files.stored_results import RecentResults
+from podfit.model.observation import Skipped
+from podfit.model.record import Record, replace
+from podfit.model.version import format_version
+from podfit.project.roots import root_deployment
+from podfit.project.steps import Step, StepMaker, digest_of, identity_of
+from podfit.project.tree import AppNode
+from podfit.project.units import FileUnit
+from podfit.render.helm.chart import Chart
+from podfit.render.kustomize.overlay import KustomizationIndex
+from podfit.render.layout import ProjectPaths
+from podfit.render.programs import Programs
+from podfit.render.requests import FilesRequest, HelmRequest, KustomizeRequest, UnrenderedRequest
+from podfit.syntax.allowance import free_of_charge
+from podfit.syntax.resource import Contents, Resource
+
+# A parsed render takes about a megabyte.
+_RENDERS_KEPT = 128
+
+
+class _Deployed(Record, eq=False, order=False):
+    deployment: Deployment
+    # A helmfile's release and a root come from no object.
+    deployer: Resource | None = None
+
+
+class AppLoader:
+    """Follows every change to the files. A step holds no YAML, so it is read again from the app above."""
+
+    def __init__(self, config: Config, files: Files, programs: Programs) -> None:
+        self._config = config
+        self._files = files
+        self._programs = programs
+        self._contents = RecentResults[Contents](files.reads, _RENDERS_KEPT)
+        self._deployed = RecentResults[dict[str, _Deployed]](files.reads, _RENDERS_KEPT)
+
+    def kustomizations(self) -> KustomizationIndex:
+        """Return an index that remembers nothing, so that its user asks for all that it depends on."""
+        return KustomizationIndex(ProjectPaths(self._files))
+
+    def contents(self, node: AppNode) -> Contents:
+        step = node.step
+        if step.kind == "file":
+            return FileUnit(self._files, step.path, step.namespace).load()
+        if step.kind in ("skipped", "helmfile"):
+            return Contents(observations=[step.skip] if step.skip else [])
+        return self._contents.get(node.key, partial(self._render, node))
+
+    def steps_below(self, node: AppNode) -> Iterator[Step]:
+        maker = StepMaker(self._config, self.kustomizations())
+        for deployed in self._deployed_by(node).values():
+            deployer = identity_of(deployed.deployer) if deployed.deployer else ""
+            steps = maker.steps(deployed.deployment, node.step)
+            yield from (replace(step, deployer=deployer) for step in steps)
+
+    def _render(self, node: AppNode) -> Contents:
+        step, reads = node.step, self._files.reads
+        # Spans are traced back to these files only when a finding needs them, which is after the render.
+        for path in sorted(step.inputs | node.deployed_through):
+            self._files.depend_on(path)
+        with free_of_charge():
+            # The node's key changes with its request, so an edit to a neighbour need not concern this work.
+            deployed, _ = reads.record(partial(self._find_again, node))
+            if deployed is None:
+                reads.note_unrepeatable()
+                reason = "what deploys it could not be rendered a second time"
+                return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
+            contents = self._run_program(deployed.deployment, step)
+        contents.observations += deployed.deployment.missing
+        if deployed.deployer and (way := deployed.deployer.trail):
+            contents.resources = [replace(item, trail=(*way, *item.trail)) for item in contents.resources]
+        if not step.deploys:
+            for deployer in filter(is_deployer, contents.resources):
+                reason = f"{deployer.title} is written in no file, so what it deploys is not followed"
+                contents.observations.append(Skipped(deployer.path, reason, render=True, cause="limit"))
+        return contents
+
+    def _find_again(self, node: AppNode) -> _Deployed | None:
+        if node.parent:
+            return self._deployed_by(node.parent).get(node.step.digest)
+        deployment = root_deployment(node.step, self._config, self.kustomizations())
+        return _Deployed(deployment) if deployment else None
+
+    def _run_program(self, deployment: Deployment, step: Step) -> Contents:
+        request, kustomizations = deployment.request, self.kustomizations()
+        if isinstance(request, KustomizeRequest):
+            from podfit.render.kustomize.run import build_overlay, count_component
+
+            overlay = kustomizations.as_deployed(request)
+            return build_overlay(overlay, request, self._programs) if step.span else count_component(overlay)
+        from podfit.render.helm.run import render_release
+
+        assert isinstance(request, HelmRequest)
+        if version := self._config.cluster_named(step.cluster).kubernetes:
+            request = replace(request, flags=[f"--kube-version={format_version(version)}", *request.flags])
+        return render_release(Chart(kustomizations.paths, request.folder), request, self._programs)
+
+    def _deployed_by(self, node: AppNode) -> dict[str, _Deployed]:
+        """Return what the node's objects deploy, by digest."""
+
+        def read() -> dict[str, _Deployed]:
+            with free_of_charge():
+                return {digest_of(deployed.deployment): deployed for deployed in self._read_deployers(node)}
+
+        return self._deployed.get(node.key, read)
+
+    def _read_deployers(self, node: AppNode) -> Iterator[_Deployed]:
+        scope, contents = self._scope(node), self.contents(node)
+        if node.step.kind == "helmfile":
+            yield from map(_Deployed, helmfile.deployments_in(node.step.path, scope))
+        for deployer in filter(is_deployer, contents.resources):
+            deployments = deployments_of(deployer, scope) if deployer.role != "patch" else ()
+            if deployer.role == "base":
+                deployments = _until_built(deployments, deployer, node.step, contents)
+            yield from (_Deployed(deployment, deployer) for deployment in deployments)
+
+    def _scope(self, node: AppNode) -> Scope:
+        kustomizations = self.kustomizations()
+        root = list(node.upward())[-1]
+
+        def objects_of(applied: AppNode) -> list[Resource]:
+            return [resource for resource in self.contents(applied).resources if resource.role != "patch"]
+
+        def search(kind: str, name: str, namespace: str, near: Resource) -> Sequence[Resource]:
+            for applied in node.upward():
+                if namesakes := matching(objects_of(applied), kind, name, namespace):
+                    # Objects are applied in order, so the last definition is the one that stays.
+                    return namesakes[-1:]
+            written = matching(written_objects(kustomizations.paths, kind, name), kind, name, namespace)
+            # Each cluster's folder may have its own, though the object that refers to it is shared.
+            return nearest(self._on_cluster(written, node), [near.path, node.step.path, root.step.path])
+
+        def all_of_kind(kind: str) -> Sequence[Resource]:
+            applied = (resource for above in node.upward() for resource in objects_of(above))
+            written = self._on_cluster(written_objects(kustomizations.paths, kind), node)
+            return [resource for resource in (*applied, *written) if resource.kind == kind]
+
+        def deployers_above() -> Sequence[Resource]:
+            return [
+                resource
+                for below in node.upward()
+                if below.parent
+                for resource in filter(is_deployer, objects_of(below.parent))
+                if identity_of(resource) == below.step.deployer
+            ]
+
+        return Scope(
+            config=self._config,
+            cluster=self._config.cluster_named(node.step.cluster),
+            kustomizations=kustomizations,
+            programs=self._programs,
+            search=search,
+            all_of_kind=all_of_kind,
+            deployers_above=deployers_above,
+        )
+
+    def _on_cluster(self, resources: Iterable[Resource], node: AppNode) -> list[Resource]:
+        """Leave out the objects in files that belong only to other clusters."""
+        names = {"", node.step.cluster}
+        return [
+            resource
+            for resource in resources
+            if any(cluster.name in names for cluster in self._config.clusters_for(resource.path))
+        ]
+
+
+def _until_built(
+    deployments: Iterable[Deployment], deployer: Resource, step: Step, contents: Contents
+) -> Iterator[Deployment]:
+    """Count what a base deploys, since the overlay that was not built may change it."""
+    skips = (skip for skip in contents.observations if isinstance(skip, Skipped) and skip.cause)
+    cause = next((skip.cause for skip in skips), None) or "render-failed"
+    for deployment in deployments:
+        request = deployment.request
+        if request.by and not isinstance(request, UnrenderedRequest):
+            reason = f"{deployer.title} is not checked until {step.path} builds"
+            folder = None if isinstance(request, FilesRequest) else request.folder
+            request = UnrenderedRequest(request.by, reason, cause, folder, request.sources)
+        yield replace(deployment, request=request)
