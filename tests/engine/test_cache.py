@@ -16,6 +16,7 @@ from podfit.files.cache import Cache, content_key
 from podfit.lsp.documents import OpenDocument
 from podfit.lsp.projects import OpenDocuments, Projects
 from podfit.render import programs
+from podfit.render.process import Runner
 from podfit.verdicts.model import Options
 from support import require
 
@@ -40,8 +41,8 @@ def renders(monkeypatch):
     """Gains an entry whenever helm really renders."""
     require("helm")
     programs.describe_installed("helm")
-    started, run = [], programs._run
-    monkeypatch.setattr(programs, "_run", lambda *arguments: started.append(1) or run(*arguments))
+    started, run = [], Runner.run
+    monkeypatch.setattr(Runner, "run", lambda *arguments: started.append(1) or run(*arguments))
     return started
 
 

@@ -24,6 +24,7 @@ from podfit.render.requests import (
     SourceReference,
     UnrenderedRequest,
 )
+from podfit.render.substitution import Substitution
 from podfit.syntax.embedded import embedded
 from podfit.syntax.resource import Resource, looks_like_manifest
 from podfit.syntax.transform import build
@@ -66,12 +67,12 @@ def kustomization_requests(deployer: Resource, kustomizations: KustomizationInde
         what = f"{spec['path'].text or './'} of {source['kind'].text}/{source['name'].text}"
         yield not_in_project(by, deployer, what)
     elif kustomization:
-        yield KustomizeRequest(folder, by, changes=changes, variables=variables)
+        yield KustomizeRequest(folder, by, changes=changes, substitution=Substitution(variables))
     elif changes or variables:
         files, subfolders = _generated_resources(folder, kustomizations)
         manifests = [path for path in files if looks_like_manifest(paths.text(path))]
         changes["resources"] = [posixpath.relpath(path, folder) for path in (*manifests, *subfolders)]
-        yield KustomizeRequest(folder, by, changes=changes, variables=variables)
+        yield KustomizeRequest(folder, by, changes=changes, substitution=Substitution(variables))
     elif folder:
         files, subfolders = _generated_resources(folder, kustomizations)
         yield FilesRequest(files, by)

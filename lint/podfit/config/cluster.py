@@ -79,3 +79,5 @@ class Cluster(Record, eq=False, order=False):
     provider: str
     require_selector: tuple[str, ...]
     mirrors: Mapping[str, str]
+    # These stand in for the Flux variables that only the cluster knows.
+    variables: Mapping[str, Node]

@@ -38,6 +38,7 @@ def read_cluster(name: str, block: Node) -> Cluster:
             mirror.rstrip("/"): upstream.text.rstrip("/")
             for mirror, upstream in block["mirrors"].entries.items()
         },
+        variables=dict(block["variables"].entries),
     )
 
 
@@ -60,6 +61,7 @@ def read_named_cluster(name: str, block: Node, top_level: Cluster) -> Cluster:
         provider=source("provider").provider,
         require_selector=source("requireSelector").require_selector,
         mirrors=source("mirrors").mirrors,
+        variables={**top_level.variables, **own.variables},
     )
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from podfit.model.observation import SkipCause
 from podfit.model.record import Record, field
 from podfit.model.span import Label
+from podfit.render.substitution import Substitution
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
 
@@ -57,6 +58,8 @@ class HelmRequest(ReleaseSettings):
     by: Label | None = None
     # Flux's valuesFiles replace the chart's values.yaml.
     without_defaults: bool = False
+    # Each holds a kustomization's `patches` and `images`, which are applied to helm's output in turn.
+    post_renderers: Sequence[Node] = ()
 
 
 class SourceReference(Record):
@@ -92,7 +95,7 @@ class KustomizeRequest(Record):
     # These fields of the kustomization are given as they are after the deploying object has edited them.
     changes: Mapping[str, object] = field(default_factory=dict)
     # Flux substitutes these variables in the output.
-    variables: Mapping[str, Node] = field(default_factory=dict)
+    substitution: Substitution | None = None
     sources: Sequence[str] = ()
 
 

@@ -1,7 +1,6 @@
 """Builds an overlay with kustomize."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 
 from podfit.model.observation import Skipped
@@ -20,8 +19,6 @@ from podfit.syntax.embedded import embedded
 from podfit.syntax.parse import parse_piece, split_documents
 from podfit.syntax.resource import Contents, Resource, resources_in
 from podfit.syntax.tree import Node
-
-_VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)(?::?[=-][^}]*)?\}")
 
 
 def build_overlay(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> Contents:
@@ -58,7 +55,9 @@ def _build(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> C
     # As in Flux, a file may lie anywhere in the project. That is safe, since the stage holds nothing else.
     arguments = [f"./stage/{paths.anchored(overlay.top.folder)}", "--load-restrictor=LoadRestrictionsNone"]
     output = programs.render(program, arguments, stage.staged)
-    return _read_output(_substituted(output, request.variables), OverlaySources(overlay, stage), request)
+    if request.substitution:
+        output = request.substitution.apply(output)
+    return _read_output(output, OverlaySources(overlay, stage), request)
 
 
 def _buildable_bases(overlay: Overlay) -> Iterator[Overlay]:
@@ -75,11 +74,6 @@ def _buildable_bases(overlay: Overlay) -> Iterator[Overlay]:
                     pending.append(base)
                 else:
                     yield index.overlay(base)
-
-
-def _substituted(text: str, variables: Mapping[str, Node]) -> str:
-    """Apply Flux's postBuild.substitute. Other variables stay, as placeholders."""
-    return _VARIABLE.sub(lambda match: variables[match[1]].text if match[1] in variables else match[0], text)
 
 
 def _read_output(output: str, sources: OverlaySources, request: KustomizeRequest) -> Contents:
