@@ -1,7 +1,7 @@
 """Reads Go templates just far enough to tell which line writes what."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
 from podfit.model.record import Record, replace
@@ -29,19 +29,28 @@ _REPEATABLE = {
     "shuffle": "toString",
     "now": "(toDate `2006` `2000`)",
 }
-# Strings are matched too, so that a word inside one is left alone.
-_VARYING_CALL = re.compile(rf"{_STRING}|(?<![\w.$])({'|'.join(_REPEATABLE)})\b")
+
+
+def rewritten(text: str, pattern: str, rewrite: Callable[[str], str]) -> str:
+    """Return the template with each match in its code rewritten. Plain text and strings are left alone."""
+    token = re.compile(rf"{_STRING}|({pattern})")
+
+    def rewritten_action(action: re.Match[str]) -> str:
+        return token.sub(lambda match: rewrite(match[1]) if match[1] else match[0], action[0])
+
+    return _ACTION.sub(rewritten_action, text)
+
+
+def with_functions_replaced(text: str, replacements: Mapping[str, str]) -> str:
+    """Return the template with other code in place of these functions' names."""
+    if not any(name in text for name in replacements):
+        return text
+    return rewritten(text, rf"(?<![\w.$])(?:{'|'.join(replacements)})\b", replacements.__getitem__)
 
 
 def made_repeatable(data: bytes) -> bytes:
     """Return the template with fixed values in place of random ones and of the time. No line moves."""
-
-    def repeatable_action(action: re.Match[str]) -> str:
-        return _VARYING_CALL.sub(lambda word: _REPEATABLE[word[1]] if word[1] else word[0], action[0])
-
-    if not any(name.encode() in data for name in _REPEATABLE):
-        return data
-    return _ACTION.sub(repeatable_action, data.decode("latin-1")).encode("latin-1")
+    return with_functions_replaced(data.decode("latin-1"), _REPEATABLE).encode("latin-1")
 
 
 class TemplateLine(Record):
