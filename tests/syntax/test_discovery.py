@@ -77,6 +77,13 @@ def test_tool_folders_and_excluded_ones_are_left_out(project):
     assert list(walk(project.root, "", ["vendor/**"])) == ["a.yaml"]
 
 
+def test_only_gos_vendor_folder_is_left_out(project):
+    kept = ["docs/a.yaml", "docs/modules.txt", "vendor/a.yaml"]
+    for path in (*kept, "tool/vendor/modules.txt", "tool/vendor/kit/a.yaml"):
+        project.write(path, "")
+    assert sorted(walk(project.root, "", [])) == kept
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs links and named pipes")
 def test_links_and_pipes(project):
     project.write("a/real.yaml", "")

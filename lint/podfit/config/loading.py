@@ -23,7 +23,7 @@ from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.model.span import Span
 from podfit.syntax.parse import parse_file
-from podfit.syntax.schema import schema_bytes, validate
+from podfit.syntax.schema import schema_bytes, suggest, validate
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 
@@ -36,8 +36,12 @@ class HelmEntry(Record, eq=False, order=False):
     chart: Node
     # This is the list of values files, or null.
     values: Node
+    # This maps the name of a value, as helm's --set takes it, to a scalar. It may be null.
+    set: Node
     release: str
     namespace: str
+    # If this is empty, the entry's files decide the cluster.
+    cluster: str
 
 
 class Config(Record, eq=False, order=False, dict=True):
@@ -126,7 +130,7 @@ def parse_config(root: Path, file: TextFile, cache: Cache | None = None) -> Conf
             read_named_cluster(name, block, default) for name, block in tree["clusters"].entries.items()
         ),
         exclude=texts(tree["exclude"]),
-        helm=tuple(map(_helm_entry, tree["helm"].items)),
+        helm=tuple(_helm_entry(entry, list(tree["clusters"].entries)) for entry in tree["helm"].items),
         render_timeout=tree["renderTimeout"].plain(),
         kinds=by_group_and_kind(msgspec.convert(row.plain(), KindRow) for row in tree["kinds"].items),
         injectors={name: switch.is_true for name, switch in tree["injectors"].entries.items()},
@@ -147,12 +151,18 @@ def _validate(file: TextFile, tree: Node, cache: Cache | None) -> None:
         cache.put(key, True)
 
 
-def _helm_entry(entry: Node) -> HelmEntry:
+def _helm_entry(entry: Node, cluster_names: list[str]) -> HelmEntry:
+    cluster = entry["cluster"]
+    if cluster and cluster.text not in cluster_names:
+        advice = suggest(cluster.text, cluster_names) if cluster_names else "declare it under `clusters`"
+        raise InputError(f'there is no cluster "{cluster.text}"; {advice}', cluster.span)
     return HelmEntry(
         chart=entry["chart"],
         values=entry["values"],
+        set=entry["set"],
         release=entry["release"].text,
         namespace=entry["namespace"].text,
+        cluster=cluster.text,
     )
 
 

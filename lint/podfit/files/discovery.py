@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from podfit.files.globs import IgnoreFile, matches
@@ -45,7 +45,7 @@ def walk(
         if here != folder and not entries.keys().isdisjoint(config_names):
             yield prefix
             continue
-        if here != folder and "pyvenv.cfg" in entries:
+        if here != folder and _holds_installed_packages(here, entries):
             continue
         if ".gitignore" in entries:
             ignores = _with_ignores(ignores, here, here / ".gitignore")
@@ -65,6 +65,11 @@ def walk(
                 yield prefix + name
             elif reason := _why_not_read(entry, folder):
                 yield Skipped(prefix + name, reason)
+
+
+def _holds_installed_packages(folder: Path, names: Container[str]) -> bool:
+    """Tell a Python virtual environment, and the folder that `go mod vendor` writes."""
+    return "pyvenv.cfg" in names or ("modules.txt" in names and folder.name == "vendor")
 
 
 def _ignores_above(folder: Path) -> _Ignores:

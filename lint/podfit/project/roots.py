@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from podfit.apps import helmfile
-from podfit.apps.deployers import configured_releases
+from podfit.apps.configured import configured_releases
 from podfit.apps.deployment import Deployment
 from podfit.apps.kinds import DEPLOYER_GROUPS, Deploys
 from podfit.config.loading import Config
