@@ -10,6 +10,7 @@ from podfit._version import __version__
 
 if TYPE_CHECKING:
     from podfit.api import (
+        App,
         Container,
         Explanation,
         Finding,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "App",
     "Container",
     "Explanation",
     "Finding",

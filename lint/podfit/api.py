@@ -17,6 +17,7 @@ from podfit.files.cache import Cache
 from podfit.files.storage import cache_folder
 from podfit.model import errors
 from podfit.model import finding as engine
+from podfit.model.coverage import AppCoverage, cause_of
 from podfit.model.finding import SEVERITY_RANK
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.span import Span
@@ -71,6 +72,22 @@ class NotChecked:
 
 
 @dataclass(frozen=True, kw_only=True)
+class App:
+    """A chart, kustomization or folder as it is deployed to one cluster."""
+
+    name: str
+    cluster: str
+    location: Location
+    state: Literal["judged", "partly", "unjudged"]
+    # It is a chart that nothing deploys, so it is taken with its default values.
+    defaults: bool
+    pods: int
+    # These two are empty if the app is judged. The first is a sentence, and the second is stable.
+    cause: str
+    cause_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     files: int
     pods: int
@@ -80,12 +97,15 @@ class Summary:
     unpinned_pods: int
     suppressed: int
     not_checked: tuple[NotChecked, ...]
+    apps: int = 0
+    judged_apps: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
     findings: tuple[Finding, ...]
     summary: Summary
+    apps: tuple[App, ...] = ()
 
     def fails(self, on: _Severity = "error") -> bool:
         """Say whether `podfit check --fail-on ON` would exit with 1."""
@@ -211,7 +231,24 @@ def _report(report: engine.Report) -> Report:
             unpinned_pods=summary.unpinned_pods,
             suppressed=summary.suppressed,
             not_checked=tuple(map(_not_checked, summary.not_checked)),
+            apps=len(summary.apps),
+            judged_apps=summary.judged_apps,
         ),
+        apps=tuple(map(_app, summary.apps)),
+    )
+
+
+def _app(coverage: AppCoverage) -> App:
+    app, gaps = coverage.app, coverage.gaps
+    return App(
+        name=app.name,
+        cluster=app.cluster,
+        location=_location(app.span),
+        state=coverage.state,
+        defaults=app.defaults,
+        pods=coverage.pods,
+        cause=gaps[0].reason if gaps else "",
+        cause_id=cause_of(gaps[0]) if gaps else "",
     )
 
 
@@ -232,14 +269,15 @@ def _finding(finding: engine.Finding) -> Finding:
 
 
 def _not_checked(entry: Skipped | Unresolved) -> NotChecked:
-    span = Span(entry.path) if isinstance(entry, Skipped) else entry.span
+    span = Span(entry.path, entry.line) if isinstance(entry, Skipped) else entry.span
     return NotChecked(path=span.path, line=span.line, reason=entry.reason)
 
 
 def _explain(selections: list[Selection]) -> Explanation:
     matrix = build_matrix(selections, partial(path_from, Path.cwd()))
     report = _report(combine(matrix.parts, Path.cwd()).report)
-    return Explanation(findings=report.findings, summary=report.summary, pods=tuple(map(_pod, matrix.rows)))
+    pods = tuple(map(_pod, matrix.rows))
+    return Explanation(findings=report.findings, summary=report.summary, apps=report.apps, pods=pods)
 
 
 def _pod(row: MatrixRow) -> Pod:

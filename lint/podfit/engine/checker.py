@@ -68,9 +68,8 @@ class Checker:
         named = None if paths is None else frozenset(paths)
         units, config, judges = self.project.units_for(named), self.project.config, self._current_judges()
         results = self._results(units, named, with_verdicts)
-        return CheckResult(
-            [CheckedUnit(unit, results[unit.key], named, config, judges) for unit in units], config
-        )
+        checked = [CheckedUnit(unit, results[unit.key], named, config, judges) for unit in units]
+        return CheckResult(checked, self.project, is_whole=named is None)
 
     def check(self, paths: Iterable[str] | None = None) -> Report:
         return self.run(paths).report()

@@ -13,7 +13,7 @@ from podfit.verdicts.selectors import constrains
 _UNSETTLED = (Outcome.PARTLY_KNOWN, Outcome.UNKNOWN)
 
 
-def count_pods(path: str, all_verdicts: Sequence[PodVerdicts]) -> PodCounts:
+def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> PodCounts:
     """Count the pods of one file. A Task or template alone is no pod, but its unknown images count."""
     pods, uncertain, unpinned, unknown, partly_known, refused = set(), set(), set(), set(), set(), set()
     for verdicts in all_verdicts:
@@ -36,6 +36,7 @@ def count_pods(path: str, all_verdicts: Sequence[PodVerdicts]) -> PodCounts:
             unpinned.add(key)
     return PodCounts(
         path=path,
+        cluster=cluster,
         pods=frozenset(pods),
         uncertain_pods=frozenset(uncertain),
         unpinned_pods=frozenset(unpinned),

@@ -1,17 +1,23 @@
 """Adds up the results of many units, and makes one report of them."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 
 from msgspec import Struct
 
+from podfit.config.loading import Config
+from podfit.engine.coverage import app_coverage, idle_patterns
 from podfit.engine.findings import unused_suppression_findings, without_renamed_copies
 from podfit.engine.identity import duplicate_key
-from podfit.engine.result import PodCounts
+from podfit.engine.result import PodCounts, UnitResult
 from podfit.engine.severity import apply_config
 from podfit.engine.suppressions import Suppression
+from podfit.model.app import App
+from podfit.model.coverage import AppCoverage
 from podfit.model.finding import SEVERITY_RANK, Finding, Report, Summary
 from podfit.model.observation import Skipped, Unresolved
-from podfit.model.record import field
+from podfit.model.record import field, replace
+from podfit.project.project import Project
 
 
 class ReportDraft(Struct):
@@ -24,6 +30,10 @@ class ReportDraft(Struct):
     files: set[str] = field(default_factory=set)
     not_checked: set[Skipped | Unresolved] = field(default_factory=set)
     counts: list[PodCounts] = field(default_factory=list)
+    # An app that is a folder of plain files has a part for each file.
+    app_parts: list[tuple[App, UnitResult]] = field(default_factory=list)
+    # These are the paths of the units whose pods belong to no named cluster and to no app.
+    unmatched_files: set[str] = field(default_factory=set)
 
     def add(self, other: "ReportDraft") -> None:
         self.findings += other.findings
@@ -33,6 +43,15 @@ class ReportDraft(Struct):
         self.files |= other.files
         self.not_checked |= other.not_checked
         self.counts += other.counts
+        self.app_parts += other.app_parts
+        self.unmatched_files |= other.unmatched_files
+
+    def apps(self) -> list[AppCoverage]:
+        results = defaultdict(list)
+        for app, result in self.app_parts:
+            results[app].append(result)
+        in_order = sorted(results, key=lambda app: (app.cluster, app.span, app.name))
+        return list(filter(None, (app_coverage(app, results[app]) for app in in_order)))
 
     def all_not_checked(self) -> set[Skipped | Unresolved]:
         return self.not_checked.union(*(counts.refused_daemons for counts in self.counts))
@@ -40,11 +59,28 @@ class ReportDraft(Struct):
     def unused_suppression_findings(self) -> list[Finding]:
         return list(unused_suppression_findings(self.suppressions - self.used_suppressions))
 
-    def report(self, severities: Mapping[str, str]) -> Report:
-        """`severities` is the `rules` block of the config."""
+    def report(self, project: Project, is_whole: bool) -> Report:
+        """`is_whole` says that the draft covers all of the project."""
+        config = project.config
         findings = (*self.findings, *self.unused_suppression_findings())
-        kept = filter(None, (apply_config(finding, severities) for finding in findings))
-        return Report(_distinct(kept), self._summary())
+        kept = filter(None, (apply_config(finding, config.severities) for finding in findings))
+        summary = replace(self._summary(), is_whole=is_whole)
+        if config.clusters:
+            summary = self._with_clusters(summary, config)
+        if config.clusters and is_whole:
+            summary = replace(summary, unmatched_patterns=tuple(idle_patterns(config, project.files.paths)))
+        return Report(_distinct(kept), summary)
+
+    def _with_clusters(self, summary: Summary, config: Config) -> Summary:
+        pods: dict[str, set[str]] = {cluster.name: set() for cluster in (*config.clusters, config.default)}
+        for counts in self.counts:
+            pods[counts.cluster] |= counts.pods
+        of_apps = (coverage.app.span.path for coverage in summary.apps if not coverage.app.cluster)
+        return replace(
+            summary,
+            cluster_pods=tuple((name, len(keys)) for name, keys in pods.items()),
+            unmatched_files=tuple(sorted(self.unmatched_files.union(of_apps))),
+        )
 
     def _summary(self) -> Summary:
         unknown_images = _union(counts.unknown_images for counts in self.counts)
@@ -59,6 +95,7 @@ class ReportDraft(Struct):
             unpinned_pods=len(_union(counts.unpinned_pods for counts in self.counts)),
             not_checked=tuple(sorted(self.all_not_checked(), key=_place)),
             suppressed=len(_distinct(self.suppressed)),
+            apps=tuple(self.apps()),
         )
 
 
@@ -80,5 +117,5 @@ def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def _place(entry: Skipped | Unresolved) -> tuple[str, int, str, int]:
     if isinstance(entry, Skipped):
-        return entry.path, 0, entry.reason, entry.render
+        return entry.path, entry.line, entry.reason, entry.render
     return entry.span.path, entry.span.line, entry.reason, entry.span.column

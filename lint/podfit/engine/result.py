@@ -3,7 +3,7 @@
 from podfit.engine.suppressions import Suppression
 from podfit.files.reads import Reads
 from podfit.model.finding import Finding
-from podfit.model.observation import Skipped, Unresolved
+from podfit.model.observation import Skipped, Unparsable, Unresolved
 from podfit.model.pod import Pod
 from podfit.model.record import Record
 from podfit.model.span import Span
@@ -39,9 +39,10 @@ class PodResult(Record, kw_only=True):
 
 
 class PodCounts(Record, kw_only=True):
-    """What the summary counts of the objects in one file. Pods go by their key."""
+    """What the summary counts of the objects in one file, on one cluster. Pods go by their key."""
 
     path: str
+    cluster: str
     pods: frozenset[str]
     uncertain_pods: frozenset[str]
     unpinned_pods: frozenset[str]
@@ -64,7 +65,9 @@ class UnitResult(Record, kw_only=True):
     # These suppressed something, or might have with other values or in a render that was skipped.
     used_suppressions: frozenset[Suppression]
     not_checked: tuple[Skipped | Unresolved, ...]
-    has_unparsable_part: bool
+    unparsable: tuple[Unparsable, ...]
+    # Some object was judged, though it need not have a pod.
+    has_objects: bool
     counts: tuple[PodCounts, ...]
     # This is None unless verdicts were asked for, since they are most of the size and `check` needs none.
     pods: tuple[PodResult, ...] | None

@@ -141,9 +141,10 @@ class UnitChecker:
         is_partly_skipped = any(isinstance(observation, Skipped) for observation in contents.observations)
         has_objects = any(resource.role == "object" for resource in contents.resources)
         observations = [*contents.observations, *(seen for judged in objects for seen in judged.observations)]
-        pods_by_file: dict[str, list[PodVerdicts]] = defaultdict(list)
+        pods_by_place: dict[tuple[str, str], list[PodVerdicts]] = defaultdict(list)
         for judged in objects:
-            pods_by_file[judged.resource.path] += (verdicts for verdicts, _ in judged.pods)
+            for verdicts, _ in judged.pods:
+                pods_by_place[judged.resource.path, verdicts.cluster.name].append(verdicts)
         return UnitResult(
             files=tuple(filter(is_manifest_name, unit.inputs))
             if has_objects or not is_partly_skipped
@@ -157,8 +158,9 @@ class UnitChecker:
                 reported.used | (reported.suppressions if is_partly_skipped else set())
             ),
             not_checked=tuple(seen for seen in observations if isinstance(seen, Skipped | Unresolved)),
-            has_unparsable_part=any(isinstance(seen, Unparsable) for seen in contents.observations),
-            counts=tuple(count_pods(path, pods) for path, pods in pods_by_file.items() if pods),
+            unparsable=tuple(seen for seen in contents.observations if isinstance(seen, Unparsable)),
+            has_objects=has_objects,
+            counts=tuple(count_pods(*place, pods) for place, pods in pods_by_place.items()),
             pods=tuple(self._pod_results(objects)) if self._with_verdicts else None,
         )
 

@@ -11,7 +11,8 @@ from podfit.model.finding import Finding, Report
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
 from podfit.model.span import Span
-from podfit.project.units import FileUnit, Unit
+from podfit.project.project import Project
+from podfit.project.units import FileUnit, RenderUnit, Unit
 from podfit.verdicts.model import PodVerdicts
 
 
@@ -46,7 +47,9 @@ class CheckedUnit:
         self._judges = judges
         # Naming a template or a base asks for that file's findings. Naming any other input asks for all.
         is_whole = named is None or unit.path in named or named.isdisjoint(result.owner_files)
-        is_whole = is_whole or not (unit.inputs - result.owner_files).isdisjoint(named or ())
+        if named and not is_whole:
+            inputs = unit.inputs | unit.deployed_through if isinstance(unit, RenderUnit) else unit.inputs
+            is_whole = not (inputs - result.owner_files).isdisjoint(named)
         self._shown = None if is_whole else named
 
     def whole(self) -> "CheckedUnit":
@@ -68,6 +71,10 @@ class CheckedUnit:
         draft.files.update(result.files)
         draft.not_checked.update(result.not_checked)
         draft.counts += result.counts
+        if self.unit.app:
+            draft.app_parts.append((self.unit.app, self.result))
+        elif any(counts.pods and not counts.cluster for counts in result.counts):
+            draft.unmatched_files.add(self.unit.path)
 
     def all_pods(self) -> list[PodVerdicts]:
         """Return every pod, and every Task and template alone, whichever files were named."""
@@ -134,7 +141,8 @@ class CheckResult(Record):
     """The units that a run covered, in the project's order."""
 
     units: Sequence[CheckedUnit]
-    config: Config
+    project: Project
+    is_whole: bool
 
     def draft(self) -> ReportDraft:
         total = ReportDraft()
@@ -145,7 +153,7 @@ class CheckResult(Record):
     def report(self, also_skipped: Sequence[Skipped] = ()) -> Report:
         draft = self.draft()
         draft.not_checked.update(also_skipped)
-        return draft.report(self.config.severities)
+        return draft.report(self.project, self.is_whole)
 
     def distinct_pods(self) -> list[PodVerdicts]:
         """Return each pod once for each of its clusters, and every Task and template alone."""

@@ -18,7 +18,7 @@ from podfit.explain.naming import PodName
 from podfit.model.finding import Finding, Report
 from podfit.model.pool import Pool
 from podfit.model.span import Span
-from podfit.report.json_report import json_text, not_checked_data, summary_data
+from podfit.report.json_report import coverage_data, json_text, summary_data
 from podfit.verdicts.reasons import VerdictReason
 
 _TOTAL_KEYS: dict[State, str] = {
@@ -38,7 +38,7 @@ def render_explain_json(matrix: Matrix, report: Report) -> str:
         "definitions": [_definition(definition) for definition in matrix.definitions],
         "blockers": [group_data(group) for group in matrix.blockers],
         "unreadable": brief_findings_data(unreadable_in(report)),
-        "notChecked": not_checked_data(report),
+        **coverage_data(report),
         "summary": summary_data(report),
     }
     return json_text(data)

@@ -181,7 +181,7 @@ class Files:
             try:
                 file = self.read(path)
             except NotAManifestError as error:
-                return Contents(observations=[Skipped(path, error.message)])
+                return Contents(observations=[Skipped(path, error.message, unrelated=True)])
             except InputError as error:
                 assert error.span is not None
                 return Contents(observations=[Unparsable(error.span, error.message)])

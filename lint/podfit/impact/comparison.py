@@ -85,12 +85,13 @@ class _Comparison:
         self._finish()
 
     def _finish(self) -> None:
-        impact, severities, groups = self.impact, self.selection.config.severities, self._causes.groups()
+        impact, groups = self.impact, self._causes.groups()
         by_image = {group.image: group for group in groups if group.image}
         self._total.findings = [
             _as_reported(finding, by_image.get(finding.image)) for finding in self._total.findings
         ]
-        impact.parts.append((self.selection.files, self._total.report(severities)))
+        report = self._total.report(self.selection.project, is_whole=self.selection.paths is None)
+        impact.parts.append((self.selection.files, report))
         impact.causes += groups
         impact.further_causes += self._further_causes.groups()
         impact.gaps += (

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from podfit.model.coverage import AppCoverage, ClusterPattern
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.pod import SelectorSite
 from podfit.model.record import Record
@@ -96,6 +97,23 @@ class Summary(Record):
     not_checked: tuple[Skipped | Unresolved, ...] = ()
     suppressed: int = 0
     baselined: int = 0
+    apps: tuple[AppCoverage, ...] = ()
+    # This holds the number of pods by cluster, if the config names clusters. "" stands for none of them.
+    cluster_pods: tuple[tuple[str, int], ...] = ()
+    # These files hold pods or apps that belong to none of the named clusters.
+    unmatched_files: tuple[str, ...] = ()
+    unmatched_patterns: tuple[ClusterPattern, ...] = ()
+    # The user asked for a whole project, not for some of its files.
+    is_whole: bool = False
+
+    @property
+    def apps_with_gaps(self) -> list[AppCoverage]:
+        return [coverage for coverage in self.apps if coverage.gaps]
+
+    @property
+    def judged_apps(self) -> int:
+        """An app that is judged only in part does not count."""
+        return len(self.apps) - len(self.apps_with_gaps)
 
     @property
     def skipped(self) -> int:

@@ -26,6 +26,10 @@ SkipCause = Literal[
     "limit",
     "missing-program",
     "time-out",
+    # These three concern an app's plain files and objects, not its render.
+    "unparsable",
+    "template",
+    "unresolved",
 ]
 
 
@@ -43,12 +47,23 @@ class Skipped(Record, tag=True):
     reason: str
     # It is a chart or kustomization that should have been rendered, not just a file with no manifest in it.
     render: bool = False
-    # Every skipped render has a cause.
+    # Every skipped render has a cause, and so has a file that may hold pods.
     cause: SkipCause | None = None
     # This is the line to look at, if one is known. It may lie in another file than `path`.
     span: Span | None = None
     # The missing part could change the pods that were judged without it, so their errors are warnings.
     may_cure: bool = False
+    # The file was never meant for Kubernetes, so only the JSON and `--verbose` mention it.
+    unrelated: bool = False
+
+    @property
+    def place(self) -> Span:
+        return self.span or Span(self.path)
+
+    @property
+    def line(self) -> int:
+        """The line to look at in `path`."""
+        return self.span.line if self.span and self.span.path == self.path else 1
 
 
 class Unresolved(Record, tag=True):

@@ -1,20 +1,18 @@
 """Combines the reports of one or more projects, with paths as the reader should see them."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from podfit.engine.report_draft import finding_order
 from podfit.files.files import Files
 from podfit.model.finding import Finding, Report, Summary
-from podfit.model.observation import Skipped, Unresolved
+from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, Span
 from podfit.project.selection import STANDARD_INPUT
 from podfit.syntax.text import TextFile
-
-_COUNTS = tuple(name for name in Summary.__struct_fields__ if name != "not_checked")
 
 
 class CombinedReport(Record):
@@ -45,37 +43,44 @@ def path_from(base: Path, root: Path, path: str) -> str:
 def combine(parts: Sequence[tuple[Files, Report]], base: Path) -> CombinedReport:
     """Return one report with paths relative to `base`. A fix keeps the paths of its own project."""
     origins: dict[str, tuple[Files, str]] = {}
-    findings: list[Finding] = []
-    not_checked: list[Skipped | Unresolved] = []
+    reports = []
     for files, report in parts:
-        shown_paths = {path: path_from(base, files.root, path) for path in set(_paths_in(report))}
-        origins |= {shown: (files, path) for path, shown in shown_paths.items()}
-        relocated = report if files.root == base else _relocated(report, shown_paths)
-        findings += relocated.findings
-        not_checked += relocated.summary.not_checked
+        shown_path = cache(partial(path_from, base, files.root))
+        origins |= {shown_path(path): (files, path) for path in set(_paths_in(report.findings))}
+        reports.append(report if files.root == base else _relocated(report, shown_path))
 
     @cache
     def read(shown: str) -> TextFile:
         files, path = origins[shown]
         return TextFile(shown, files.text(path))
 
-    counts = {name: sum(getattr(report.summary, name) for _, report in parts) for name in _COUNTS}
-    summary = Summary(not_checked=tuple(not_checked), **counts)
-    return CombinedReport(Report(tuple(sorted(findings, key=finding_order)), summary), read, base)
+    findings = sorted((finding for report in reports for finding in report.findings), key=finding_order)
+    return CombinedReport(Report(tuple(findings), _total([report.summary for report in reports])), read, base)
 
 
-def _paths_in(report: Report) -> Iterator[str]:
-    for finding in report.findings:
+def _total(summaries: Sequence[Summary]) -> Summary:
+    """Add up the counts, and join the lists."""
+    empty = Summary()
+    totals = {
+        name: sum((getattr(summary, name) for summary in summaries), getattr(empty, name))
+        for name in Summary.__struct_fields__
+    }
+    return replace(Summary(**totals), is_whole=any(summary.is_whole for summary in summaries))
+
+
+def _paths_in(findings: Sequence[Finding]) -> Iterator[str]:
+    for finding in findings:
         yield finding.span.path
         for label in finding.related:
             yield label.span.path
-    for entry in report.summary.not_checked:
-        yield entry.path if isinstance(entry, Skipped) else entry.span.path
 
 
-def _relocated(report: Report, shown_paths: Mapping[str, str]) -> Report:
+def _relocated(report: Report, shown_path: Callable[[str], str]) -> Report:
     def moved(span: Span) -> Span:
-        return replace(span, path=shown_paths[span.path])
+        return replace(span, path=shown_path(span.path))
+
+    def moved_skip(skip: Skipped) -> Skipped:
+        return replace(skip, path=shown_path(skip.path), span=skip.span and moved(skip.span))
 
     findings = tuple(
         replace(
@@ -85,10 +90,18 @@ def _relocated(report: Report, shown_paths: Mapping[str, str]) -> Report:
         )
         for finding in report.findings
     )
+    summary = report.summary
     not_checked = tuple(
-        replace(entry, path=shown_paths[entry.path])
-        if isinstance(entry, Skipped)
-        else replace(entry, span=moved(entry.span))
-        for entry in report.summary.not_checked
+        moved_skip(entry) if isinstance(entry, Skipped) else replace(entry, span=moved(entry.span))
+        for entry in summary.not_checked
     )
-    return Report(findings, replace(report.summary, not_checked=not_checked))
+    apps = tuple(
+        replace(
+            coverage,
+            app=replace(coverage.app, span=moved(coverage.app.span)),
+            gaps=tuple(map(moved_skip, coverage.gaps)),
+        )
+        for coverage in summary.apps
+    )
+    unmatched = tuple(map(shown_path, summary.unmatched_files))
+    return Report(findings, replace(summary, not_checked=not_checked, apps=apps, unmatched_files=unmatched))

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from podfit.model.coverage import AppCoverage, cause_of
 from podfit.model.finding import Finding, Report
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.span import Span
@@ -32,7 +33,7 @@ def report_data(report: Report) -> dict[str, Any]:
     return {
         "version": 1,
         "findings": [finding_data(finding) for finding in report.findings],
-        "notChecked": not_checked_data(report),
+        **coverage_data(report),
         "summary": summary_data(report),
     }
 
@@ -42,6 +43,8 @@ def summary_data(report: Report) -> dict[str, int]:
     return {
         "files": summary.files,
         "pods": summary.pods,
+        "apps": len(summary.apps),
+        "judgedApps": summary.judged_apps,
         "errors": report.count("error"),
         "warnings": report.count("warning"),
         "notes": report.count("note"),
@@ -56,8 +59,17 @@ def summary_data(report: Report) -> dict[str, int]:
     }
 
 
-def not_checked_data(report: Report) -> list[dict[str, Any]]:
-    return [_not_checked_entry(entry) for entry in report.summary.not_checked]
+def coverage_data(report: Report) -> dict[str, Any]:
+    """Return the keys that say what was judged, and what was not."""
+    summary = report.summary
+    return {
+        "apps": [_app(coverage) for coverage in summary.apps],
+        "notChecked": [_not_checked_entry(entry) for entry in summary.not_checked],
+        "unmatchedFiles": summary.unmatched_files,
+        "unmatchedPatterns": [
+            {"cluster": entry.cluster, "pattern": entry.pattern} for entry in summary.unmatched_patterns
+        ],
+    }
 
 
 def finding_data(finding: Finding) -> dict[str, Any]:
@@ -89,11 +101,30 @@ def span_data(span: Span) -> dict[str, Any]:
     }
 
 
+def _app(coverage: AppCoverage) -> dict[str, Any]:
+    app, gaps = coverage.app, coverage.gaps
+    return {
+        "name": app.name,
+        "cluster": app.cluster,
+        "path": app.span.path,
+        "line": app.span.line,
+        "state": coverage.state,
+        "defaults": app.defaults,
+        "pods": coverage.pods,
+        "cause": gaps[0].reason if gaps else "",
+        "causeId": cause_of(gaps[0]) if gaps else "",
+        "gaps": [
+            {"path": gap.place.path, "line": gap.place.line, "cause": gap.reason, "causeId": cause_of(gap)}
+            for gap in gaps
+        ],
+    }
+
+
 def _not_checked_entry(entry: Skipped | Unresolved) -> dict[str, Any]:
     if isinstance(entry, Skipped):
         return {
             "path": entry.path,
-            "line": 1,
+            "line": entry.line,
             "kind": "render" if entry.render else "file",
             "reason": entry.reason,
         }

@@ -94,7 +94,7 @@ def find_usage(checker: "Checker", paths: list[str] | None) -> UsedImages:
     unread = {
         checked.unit.path
         for checked in result.units
-        if checked.result.has_unparsable_part or checked.result.has_skipped_render
+        if checked.result.unparsable or checked.result.has_skipped_render
     }
     if paths is None:
         unread.update(folder.path for folder in checker.project.files.unlisted)

@@ -114,9 +114,9 @@ def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
     """Read the objects in a file. `source` gives the positions if the text is not what the user wrote."""
     contents, text, owner_files = Contents(), file.text, frozenset((file.path,))
     if not looks_like_manifest(text):
-        return Contents(observations=[Skipped(file.path, _NOT_A_MANIFEST)])
+        return Contents(observations=[Skipped(file.path, _NOT_A_MANIFEST, unrelated=True)])
     if is_ytt(text):
-        return Contents(observations=[Skipped(file.path, "a template")])
+        return Contents(observations=[Skipped(file.path, "a template", cause="template")])
     source = source or file
     has_definitions = has_templates = has_untyped = is_over_limit = False
 
@@ -138,9 +138,9 @@ def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
     if contents.observations and not (contents.resources or _is_meant_as_manifest(text, is_over_limit)):
         contents.observations.clear()
     if has_templates:
-        contents.observations.append(Skipped(file.path, "a template"))
+        contents.observations.append(Skipped(file.path, "a template", cause="template"))
     elif not (contents.resources or contents.observations or has_definitions):
-        contents.observations.append(Skipped(file.path, _NOT_A_MANIFEST))
+        contents.observations.append(Skipped(file.path, _NOT_A_MANIFEST, unrelated=True))
     elif has_untyped:
         contents.observations.append(Skipped(file.path, "a document with no valid apiVersion or kind"))
     return contents
