@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from engine.gitops_project import write_gitops_project
 from engine.projects import CONFIGS, POD, POOLS, check, random_project, select
 from podfit.engine import checker, parallel
 from podfit.engine.checker import Checker
@@ -78,7 +79,6 @@ def answers(result):
 
 
 def follow_changes(project, cache, seed, steps):
-    random_project(project, seed, cases=12)
     rng, earlier_texts, reports = random.Random(seed), {}, set()
     in_editor = Checker(select(project.root).project)
     for step in range(steps):
@@ -97,13 +97,22 @@ def follow_changes(project, cache, seed, steps):
 @pytest.mark.parametrize("seed", range(len(CONFIGS)))
 def test_no_cache_changes_an_answer_after_random_changes(project, tmp_path, seed):
     require("helm"), require("kustomize")
+    random_project(project, seed, cases=12)
+    assert len(follow_changes(project, tmp_path / "cache", seed, steps=12)) > 4
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_cache_changes_which_apps_are_followed(project, tmp_path, seed):
+    require("helm"), require("kustomize")
+    write_gitops_project(project)
+    assert len(check(project.root).findings) == 2
     assert len(follow_changes(project, tmp_path / "cache", seed, steps=12)) > 4
 
 
 @pytest.fixture
 def two_processes(monkeypatch):
     monkeypatch.setattr(checker, "UNITS_A_WORKER", 1)
-    monkeypatch.setattr(checker, "_cores", lambda: 2)
+    monkeypatch.setattr(checker, "cores", lambda: 2)
     monkeypatch.setattr(parallel, "_BATCH_SIZE", 1)
 
 
@@ -148,7 +157,7 @@ import os
 from podfit.__main__ import main
 from podfit.engine import checker, parallel
 
-checker.UNITS_A_WORKER, checker._cores, parent = 1, lambda: 2, os.getpid()
+checker.UNITS_A_WORKER, checker.cores, parent = 1, lambda: 2, os.getpid()
 parallel._Job.work = lambda job, first: os._exit(9) if os.getpid() == parent else {}
 main()
 """

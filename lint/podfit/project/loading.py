@@ -89,7 +89,7 @@ class AppLoader:
 
     def _find_again(self, node: AppNode) -> _Deployed | None:
         if node.parent:
-            return self._deployed_by(node.parent).get(node.step.digest)
+            return self._deployed_by(node.parent, node.step.deployer).get(node.step.digest)
         deployment = root_deployment(node.step, self._config, self.kustomizations())
         return _Deployed(deployment) if deployment else None
 
@@ -107,21 +107,24 @@ class AppLoader:
             request = replace(request, flags=[f"--kube-version={format_version(version)}", *request.flags])
         return render_release(Chart(kustomizations.paths, request.folder), request, self._programs)
 
-    def _deployed_by(self, node: AppNode) -> dict[str, _Deployed]:
+    def _deployed_by(self, node: AppNode, only_deployer: str = "") -> dict[str, _Deployed]:
         """Return what the node's objects deploy, by digest."""
 
         def read() -> dict[str, _Deployed]:
             with free_of_charge():
-                return {digest_of(deployed.deployment): deployed for deployed in self._read_deployers(node)}
+                all_deployed = self._read_deployers(node, only_deployer)
+                return {digest_of(deployed.deployment): deployed for deployed in all_deployed}
 
-        return self._deployed.get(node.key, read)
+        return self._deployed.get(f"{node.key} {only_deployer}", read)
 
-    def _read_deployers(self, node: AppNode) -> Iterator[_Deployed]:
+    def _read_deployers(self, node: AppNode, only_deployer: str) -> Iterator[_Deployed]:
         scope, contents = self._scope(node), self.contents(node)
         if node.step.kind == "helmfile":
             yield from map(_Deployed, helmfile.deployments_in(node.step.path, scope))
         for deployer in filter(is_deployer, contents.resources):
-            deployments = deployments_of(deployer, scope) if deployer.role != "patch" else ()
+            if deployer.role == "patch" or only_deployer not in ("", identity_of(deployer)):
+                continue
+            deployments = deployments_of(deployer, scope)
             if deployer.role == "base":
                 deployments = _until_built(deployments, deployer, node.step, contents)
             yield from (_Deployed(deployment, deployer) for deployment in deployments)

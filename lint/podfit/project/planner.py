@@ -43,24 +43,34 @@ class Planner:
 
     def plan(self) -> RenderPlan:
         """Raise InputError for a `helm` entry of the config that names a missing file."""
-        find = partial(find_roots, self._config, self._loader.kustomizations())
-        roots = self._recent_roots.get(
-            _ROOTS_KEY, partial(self._stored, self._stored_roots, _ROOTS_KEY, find)
-        )
         self._keys_in_use = []
-        trees = walk(roots.roots, self._expand)
+        plan = self._plan(self._roots().roots)
         self._stored_roots.save(None)
         self._stored_children.save(self._keys_in_use)
-        return self._as_plan(trees, roots.partial_files)
+        return plan
 
     def plan_from(self, path: str) -> RenderPlan:
         """Follow the apps of a file that the project does not list, such as standard input."""
         steps = file_steps(path, StepMaker(self._config, self._loader.kustomizations()))
-        return self._as_plan(walk([Root(step, "") for step in steps], self._expand), frozenset())
+        return self._plan([Root(step, "") for step in steps])
 
-    def _expand(self, nodes: Sequence[AppNode]) -> list[tuple[Step, ...]]:
+    def _roots(self) -> Roots:
+        find = partial(find_roots, self._config, self._loader.kustomizations())
+        stored_or_found = partial(self._stored, self._stored_roots, _ROOTS_KEY, find)
+        return self._recent_roots.get(_ROOTS_KEY, stored_or_found)
+
+    def _plan(self, roots: Sequence[Root]) -> RenderPlan:
+        partial_files = self._roots().partial_files
+        return self._as_plan(walk(roots, partial(self._expand, partial_files)), partial_files)
+
+    def _expand(self, partial_files: frozenset[str], nodes: Sequence[AppNode]) -> list[list[Step]]:
         self._keys_in_use += (node.key for node in nodes)
-        return self._programs.side_by_side([partial(self._children, node) for node in nodes])
+        all_steps = self._programs.side_by_side([partial(self._children, node) for node in nodes])
+        # A folder of plain files may hold a chart or a patch, whose files are not manifests by themselves.
+        return [
+            [step for step in steps if step.kind != "file" or step.path not in partial_files]
+            for steps in all_steps
+        ]
 
     def _children(self, node: AppNode) -> tuple[Step, ...]:
         def read() -> _Children:
@@ -99,8 +109,9 @@ class Planner:
                         load=load,
                     )
                 )
-            elif step.kind == "file" and node.parent and step.path not in partial_files:
-                unit = FileUnit(self._files, step.path, step.namespace, step.cluster, node.app)
+            elif step.kind == "file" and node.parent:
+                through = node.files_for_children
+                unit = FileUnit(self._files, step.path, step.namespace, step.cluster, node.app, through)
                 applied_files[step.path].append(unit)
         return RenderPlan(
             units=units,

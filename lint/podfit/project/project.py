@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property, partial
-from itertools import chain
 from typing import TYPE_CHECKING
 
 from podfit.apps.kinds import DEPLOYER_GROUPS, deploys_in
@@ -58,17 +57,19 @@ class Project:
         """Return the units that any of these files goes into, or all. The files need not be listed."""
         if paths is None:
             return self.units
-        wanted = set(paths)
+        wanted, plan = set(paths), self.plan
         units = self._file_units(sorted(wanted))
+        applied = (unit for unit in plan.applied_units if unit.path not in wanted)
+        units += (unit for unit in applied if not wanted.isdisjoint(unit.deployed_through))
         units += (
             unit
-            for unit in self.plan.units
+            for unit in plan.units
             if not (wanted.isdisjoint(unit.inputs) and wanted.isdisjoint(unit.deployed_through))
         )
-        for path in sorted(wanted - self.plan.claimed):
+        for path in sorted(wanted - plan.claimed):
             if not self.files.is_listed(path) and deploys_in(self.files.text(path)):
-                plan = self._planner.plan_from(path)
-                units += (*chain.from_iterable(plan.applied_files.values()), *plan.units)
+                below = self._planner.plan_from(path)
+                units += (*below.applied_units, *below.units)
         return units
 
     def render_ahead(self, units: Iterable[Unit]) -> None:

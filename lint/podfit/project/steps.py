@@ -55,7 +55,7 @@ class Step(Record, kw_only=True):
 
 
 def digest_of(deployment: Deployment) -> str:
-    return content_key(_as_text(deployment))[:32]
+    return content_key(_as_text(deployment))
 
 
 def identity_of(deployer: Resource) -> str:
@@ -87,19 +87,16 @@ class StepMaker:
     def steps(self, deployment: Deployment, parent: Step | None = None) -> Iterator[Step]:
         """Yield a step for each cluster, and in a plain folder for each file."""
         request, text = deployment.request, _as_text(deployment)
-        deployer_files = [request.by.span.path] if request.by else []
-        deciding = [path for path in deployer_files if path != self._config.file.path]
+        written_in = [request.by.span.path] if request.by else []
+        deployer_files = [path for path in written_in if path != self._config.file.path]
         known_cluster = deployment.cluster or (parent.cluster if parent else "")
-        for step, own_paths in self._described(deployment, deciding, parent):
+        for described, own_paths in self._described(deployment, deployer_files, parent):
+            step = replace(described, inputs=described.inputs.union(written_in, request.sources))
             if step.kind != "file":
-                step = replace(
-                    step,
-                    digest=content_key(text)[:32],
-                    inputs=step.inputs.union(deployer_files, request.sources),
-                    # Inline values and patches may bring further objects.
-                    deploys=step.deploys if step.skip else max(step.deploys, deploys_in(text)),
-                )
-            clusters = [known_cluster] if known_cluster else self.clusters_of([*deciding, *own_paths])
+                # Inline values and patches may bring further objects.
+                deploys = step.deploys if step.skip else max(step.deploys, deploys_in(text))
+                step = replace(step, digest=content_key(text), deploys=deploys)
+            clusters = [known_cluster] if known_cluster else self.clusters_of([*deployer_files, *own_paths])
             yield from (replace(step, cluster=cluster) for cluster in clusters)
 
     def clusters_of(self, paths: Sequence[str]) -> list[str]:

@@ -42,8 +42,9 @@ class AppNode:
     @property
     def deployed_through(self) -> frozenset[str]:
         """The files of the apps above that may change how this one is deployed."""
-        return self.parent._files_for_children if self.parent else frozenset()
+        return self.parent.files_for_children if self.parent else frozenset()
 
     @cached_property
-    def _files_for_children(self) -> frozenset[str]:
+    def files_for_children(self) -> frozenset[str]:
+        """The files that may change what this app's objects deploy, besides each object's own."""
         return (self.step.inputs - self.step.bases) | self.deployed_through

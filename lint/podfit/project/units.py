@@ -47,6 +47,8 @@ class FileUnit(Struct, eq=False):
     namespace: str = ""
     cluster: str = ""
     app: App | None = None
+    # These files hold or change the objects that deploy it.
+    deployed_through: frozenset[str] = frozenset()
 
     @property
     def key(self) -> str:
@@ -87,3 +89,7 @@ class RenderPlan(Record, kw_only=True):
     claimed: frozenset[str] = frozenset()
     # The URLs of remote resources in kustomizations may name a controller's release.
     remotes: Sequence[Value] = ()
+
+    @property
+    def applied_units(self) -> list[FileUnit]:
+        return [unit for units in self.applied_files.values() for unit in units]

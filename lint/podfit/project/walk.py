@@ -41,10 +41,10 @@ class AppTree:
             # The root's other objects come back through such an app, with its variables and patches.
             bootstraps = {step.deployer for step in steps if not step.skip and self._is_root_in(step)}
             steps = [step for step in steps if step.deployer in bootstraps] or steps
-        deployers_above = {node.step.deployer for node in parent.upward() if node.parent} - {""}
+        deployers_above = {(node.step.deployer, node.step.cluster) for node in parent.upward() if node.parent}
         for step in steps:
             key = (step.deployer, step.digest, step.path, step.cluster, step.namespace, step.name)
-            if step.deployer not in deployers_above and key not in self._seen:
+            if (step.deployer, step.cluster) not in deployers_above and key not in self._seen:
                 self._seen.add(key)
                 self.nodes.append(AppNode(self._within_limits(step, parent), parent))
                 self.newest.append(self.nodes[-1])
@@ -133,4 +133,4 @@ def _take_newest(trees: Iterable[AppTree]) -> Iterator[tuple[AppTree, AppNode]]:
 
 
 def _deployed_files(step: Step) -> frozenset[str]:
-    return step.inputs if step.kind == "file" else step.claimed
+    return frozenset((step.path,)) if step.kind == "file" else step.claimed
