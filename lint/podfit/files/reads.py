@@ -7,6 +7,7 @@ each of its questions gets the same answer. "No" and "nothing" are answers too, 
 import json
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -112,8 +113,7 @@ class ReadLog:
             if "\n" in answers:
                 holds = all(map(self._holds, answers.split("\n")))
             else:
-                digest, _, text = answers.partition(" ")
-                question = tuple([tuple(part) if type(part) is list else part for part in json.loads(text)])
+                digest, question = _parsed_line(answers)
                 holds = self._digest(question) == digest
             self._holding[answers] = holds
         return holds
@@ -133,4 +133,16 @@ class ReadLog:
         return self._answers[question]
 
     def _digest(self, question: Question) -> str:
-        return digest_of(ascii(self._answer(question)).encode())
+        text = ascii(self._answer(question))
+        return _COMMON_DIGESTS.get(text) or digest_of(text.encode())
+
+
+# Most questions have one of these answers.
+_COMMON_DIGESTS = {text: digest_of(text.encode()) for text in ("True", "False", "0", "1", "2")}
+
+
+@lru_cache(maxsize=1 << 15)
+def _parsed_line(line: str) -> tuple[str, Question]:
+    """An editor checks the same lines again after every edit."""
+    digest, _, text = line.partition(" ")
+    return digest, tuple([tuple(part) if type(part) is list else part for part in json.loads(text)])
