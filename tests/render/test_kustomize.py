@@ -152,7 +152,12 @@ def test_an_unbuilt_kustomization_still_shows_its_parts(project):
         """,
     )
     rendered = Rendered(project)
-    assert "prod/kustomization.yaml:1 names unfetchable:" in rendered.reason
+    assert "install.yaml is remote" in rendered.reason
+    assert "without it, `kustomize build` failed" in rendered.reason
+    assert (rendered.skips[0].cause, place(rendered.skips[0])) == (
+        "remote-source",
+        "prod/kustomization.yaml:1",
+    )
     assert [remote.text for remote in rendered.plan.remotes] == ["unfetchable://releases/v3.5.5/install.yaml"]
     assert [(part.role, part.title, part.path, part.node["data"].plain()) for part in rendered.resources] == [
         ("base", "Deployment/app", "base/app.yaml", None),
@@ -182,7 +187,7 @@ def test_a_file_that_does_not_parse_is_reported_on_its_line(project, broken):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("resources: [gone.yaml]", "names gone.yaml, which does not exist"),
+        ("resources: [gone.yaml]", "gone.yaml does not exist"),
         ("resources: [../../elsewhere]", "outside the project"),
         ("resources: [.]", "includes itself"),
         ("resources: 5", "`kustomize build` failed"),

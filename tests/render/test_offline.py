@@ -88,8 +88,8 @@ def test_kustomize_fetches_nothing(project, listener, kustomize, text):
     ("text", "reason"),
     [
         ("components: ['URL.git//c?ref=v1']", "is remote"),
-        ("helmCharts: [{name: a, repo: 'URL'}]", "uses helmCharts"),
-        ("generators: ['%s']" % (PLUGIN % 'HelmChartInflationGenerator, name: a, repo: "URL"'), "runs none"),
+        ("helmCharts: [{name: a, repo: 'URL'}]", "put a copy in"),
+        ("generators: ['%s']" % (PLUGIN % 'HelmChartInflationGenerator, name: a, repo: "URL"'), "a copy in"),
         ("nextYearsField: URL", "unknown field"),
     ],
 )
@@ -107,7 +107,8 @@ def test_a_function_is_not_run(project):
     annotations = {"config.kubernetes.io/function": "exec: {path: ./run.sh}"}
     function = {"apiVersion": "a/v1", "kind": "Run", "metadata": {"name": "a", "annotations": annotations}}
     project.write("base/function.yaml", json.dumps(function))
-    assert "needs the plugin Run" in Rendered(project).reason
+    (skip,) = Rendered(project).skips
+    assert "needs the plugin Run" in skip.reason
     assert not marker.exists()
 
 

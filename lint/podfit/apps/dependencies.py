@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from podfit.apps.common import listed_document, missing_values
 from podfit.files.files import Files
+from podfit.render.kustomize.charts import chart_entries, value_layers
 from podfit.render.requests import RemoteChartRequest
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
@@ -25,7 +26,7 @@ def remote_charts_in(path: str, chart: str, files: Files) -> Iterator[RemoteChar
             if dependency["name"].text == chart and not dependency["repository"].text.startswith("file:"):
                 yield from _dependency_requests(dependency, folder, files)
     else:
-        for entry in root["helmCharts"].items:
+        for entry in chart_entries(root):
             if entry["name"].text == chart and entry["repo"].text:
                 yield _helm_charts_request(entry, folder, files)
 
@@ -37,21 +38,14 @@ def _is_vendored(folder: str, chart: str, files: Files) -> bool:
 
 
 def _helm_charts_request(entry: Node, folder: str, files: Files) -> RemoteChartRequest:
-    # Each layer is a file's name as it is written, or the inline values.
-    layers: list[str | Node] = [entry["valuesFile"].text, entry["valuesInline"]]
-    if entry["valuesMerge"].text == "merge":
-        layers.reverse()
-    elif entry["valuesMerge"].text == "replace":
-        del layers[0]
-    layers += (item.text for item in entry["additionalValuesFiles"].items)
     values, problems = [], []
-    for layer in filter(None, layers):
-        if isinstance(layer, Node):
+    for layer in value_layers(entry):
+        if layer.entries:
             values.append(layer)
-        elif (document := listed_document(files, folder, layer)) is not None:
+        elif (document := listed_document(files, folder, layer.text)) is not None:
             values.append(document)
         else:
-            problems.append(missing_values(layer))
+            problems.append(missing_values(layer.text))
     return RemoteChartRequest(
         chart=entry["name"].text,
         repository=entry["repo"].text,

@@ -95,17 +95,24 @@ class AppLoader:
 
     def _run_program(self, deployment: Deployment, step: Step) -> Contents:
         request, kustomizations = deployment.request, self.kustomizations()
+        version = self._config.cluster_named(step.cluster).kubernetes
+        flags = [f"--kube-version={format_version(version)}"] if version else []
         if isinstance(request, KustomizeRequest):
             from podfit.render.kustomize.run import build_overlay, count_component
 
+            request = replace(request, helm_flags=[*flags, *request.helm_flags])
             overlay = kustomizations.as_deployed(request)
             return build_overlay(overlay, request, self._programs) if step.span else count_component(overlay)
         from podfit.render.helm.run import render_release
 
         assert isinstance(request, HelmRequest)
-        if version := self._config.cluster_named(step.cluster).kubernetes:
-            request = replace(request, flags=[f"--kube-version={format_version(version)}", *request.flags])
-        return render_release(Chart(kustomizations.paths, request.folder), request, self._programs)
+        request = replace(request, flags=[*flags, *request.flags])
+        release = render_release(Chart(kustomizations.paths, request.folder), request, self._programs)
+        if request.post_renderers:
+            from podfit.render.kustomize.post_render import post_rendered
+
+            return post_rendered(release, request, kustomizations, self._programs)
+        return release
 
     def _deployed_by(self, node: AppNode, only_deployer: str = "") -> dict[str, _Deployed]:
         """Return what the node's objects deploy, by digest."""

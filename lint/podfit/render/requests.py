@@ -60,6 +60,7 @@ class HelmRequest(ReleaseSettings):
     without_defaults: bool = False
     # Each holds a kustomization's `patches` and `images`, which are applied to helm's output in turn.
     post_renderers: Sequence[Node] = ()
+    post_renders_hooks: bool = True
 
 
 class SourceReference(Record):
@@ -96,6 +97,8 @@ class KustomizeRequest(Record):
     changes: Mapping[str, object] = field(default_factory=dict)
     # Flux substitutes these variables in the output.
     substitution: Substitution | None = None
+    # helm gets these for each chart of `helmCharts`, before the entry's own.
+    helm_flags: Sequence[str] = ()
     sources: Sequence[str] = ()
 
 

@@ -15,42 +15,62 @@ from podfit.syntax.tree import Map, Node
 
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
 
-ReferenceRole = Literal["resource", "component", "patch", "plugin", "data", "secret"]
+ReferenceRole = Literal[
+    "resource",
+    "component",
+    "patch",
+    # These three name the configs of plugins.
+    "generator",
+    "transformer",
+    "validator",
+    # This tells kustomize how to change objects.
+    "setting",
+    # A generator puts these two into a ConfigMap or a Secret.
+    "data",
+    "secret",
+]
+
+GENERATED_KINDS = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
+GENERATOR_PLUGINS = {"ConfigMapGenerator": "ConfigMap", "SecretGenerator": "Secret"}
+# podfit renders the charts itself, so kustomize never sees these fields.
+CHART_FIELDS = frozenset(("helmcharts", "helmchartinflationgenerator", "helmglobals"))
 
 _GENERATOR_FIELDS = ("files.*", "envs.*", "env")
 # The fields stand in the order in which kustomize applies them.
 _FIELDS: Mapping[str, ReferenceRole] = {
     "resources.*": "resource",
     "bases.*": "resource",
-    "generators.*": "plugin",
+    "generators.*": "generator",
     "components.*": "component",
     "patchesStrategicMerge.*": "patch",
     "patches.*": "patch",
     "patches.*.path": "patch",
     "patchesJson6902.*.path": "patch",
-    "transformers.*": "plugin",
-    "validators.*": "plugin",
-    "replacements.*.path": "data",
-    "crds.*": "data",
-    "configurations.*": "data",
-    "openapi.path": "data",
+    "transformers.*": "transformer",
+    "validators.*": "validator",
+    "replacements.*.path": "setting",
+    "crds.*": "setting",
+    "configurations.*": "setting",
+    "openapi.path": "setting",
     **{f"configMapGenerator.*.{field}": "data" for field in _GENERATOR_FIELDS},
     **{f"secretGenerator.*.{field}": "secret" for field in _GENERATOR_FIELDS},
 }
 _PLUGIN_FIELDS: Mapping[str, ReferenceRole] = {
     "path": "patch",
     "paths.*": "patch",
-    "targetFilePath": "data",
-    "replacements.*.path": "data",
+    "targetFilePath": "setting",
+    "replacements.*.path": "setting",
     **dict.fromkeys(_GENERATOR_FIELDS, "data"),
 }
 _MAY_BE_INLINE = ("patchesStrategicMerge.*", "paths.*", "generators.*", "transformers.*", "validators.*")
 _LOADS_NOTHING = (
     "apiVersion kind metadata namePrefix nameSuffix namespace commonLabels labels commonAnnotations images "
-    "imageTags replicas vars sortOptions generatorOptions buildMetadata helmGlobals"
+    "imageTags replicas vars sortOptions generatorOptions buildMetadata"
 )
 # A field outside this set may be one that a later kustomize loads from a URL.
-KNOWN_FIELDS = frozenset(name.partition(".")[0].casefold() for name in (*_FIELDS, *_LOADS_NOTHING.split()))
+KNOWN_FIELDS = CHART_FIELDS.union(
+    name.partition(".")[0].casefold() for name in (*_FIELDS, *_LOADS_NOTHING.split())
+)
 _URL = re.compile(r"(?:git::)?(?:[a-z][a-z0-9+.-]*://|[a-z][\w-]*@|github\.com[/:])", re.IGNORECASE)
 _WORD = re.compile(r"[\w./-]+")
 
@@ -68,7 +88,11 @@ class Reference(Record):
 
     @property
     def is_url(self) -> bool:
-        return _URL.match(self.written) is not None
+        return is_url(self.written)
+
+    @property
+    def holds_plugins(self) -> bool:
+        return self.role in ("generator", "transformer", "validator")
 
 
 class Kustomization(Record, eq=False, order=False, dict=True):
@@ -91,6 +115,15 @@ class Kustomization(Record, eq=False, order=False, dict=True):
     @classmethod
     def of(cls, path: str, root: Node) -> "Kustomization":
         return cls(path, root, tuple(_references(root, _FIELDS)))
+
+
+def is_url(written: str) -> bool:
+    return _URL.match(written) is not None
+
+
+def adds_object(generator: Node) -> bool:
+    """Return false for a generator that changes the ConfigMap or Secret of a base."""
+    return generator["behavior"].text not in ("merge", "replace")
 
 
 def kustomization_in(paths: ProjectPaths, folder: str) -> Kustomization | None:
@@ -121,7 +154,10 @@ def _parse(path: str, text: str) -> Kustomization | None:
 
 
 def _references(root: Node, fields: Mapping[str, ReferenceRole]) -> Iterator[Reference]:
+    written_fields = {name.casefold() for name in root.entries}
     for pattern, role in fields.items():
+        if pattern.partition(".")[0].casefold() not in written_fields:
+            continue
         for node in select(root, pattern):
             text = node.text
             key, equals, path = text.partition("=")

@@ -1,50 +1,38 @@
-"""Follows a kustomization to all that it uses, and finds whatever keeps it from being built offline."""
+"""Follows a kustomization to all that it uses, and finds whatever cannot be built offline."""
 
 import posixpath
 from collections.abc import Iterator
 from functools import cached_property
 
-from podfit.files.names import KUSTOMIZATION_NAMES
-from podfit.model.record import Record
+from podfit.files.names import KUSTOMIZATION_NAMES, is_manifest_name
+from podfit.model.record import Record, replace
 from podfit.model.span import Value
+from podfit.render.helm.chart import Chart
+from podfit.render.kustomize.charts import LocalChart, chart_entries, read_chart
 from podfit.render.kustomize.kustomization import (
+    GENERATED_KINDS,
+    GENERATOR_PLUGINS,
     KNOWN_FIELDS,
     Kustomization,
     Reference,
+    ReferenceRole,
+    adds_object,
     kustomization_in,
     plugin_references,
 )
-from podfit.render.layout import ProjectPaths, documents, joined, select
+from podfit.render.kustomize.parts import Layer, Part, Problem
+from podfit.render.kustomize.problems import is_staged_plugin, missing_reference, unsupported_plugin
+from podfit.render.layout import ProjectPaths, documents, joined
 from podfit.render.requests import KustomizeRequest
 from podfit.syntax.embedded import embedded_documents
+from podfit.syntax.resource import is_manifest_without_parsing
 from podfit.syntax.transform import updated
 from podfit.syntax.tree import Node, nothing
 
 _MAX_VISITS = 2_000
 _MAX_DEPTH = 50
-_BUILTIN_TRANSFORMERS = (
-    "Annotations Hash ImageTag Label Namespace Patch PatchJson6902 PatchStrategicMerge Prefix PrefixSuffix "
-    "Replacement ReplicaCount Suffix ValueAdd"
-)
-_BUILTIN_KINDS = frozenset(
-    (
-        "ConfigMapGenerator",
-        "SecretGenerator",
-        *(f"{name}Transformer" for name in _BUILTIN_TRANSFORMERS.split()),
-    )
-)
 # A kustomization with no other fields than these passes its resources on unchanged.
 _LISTING_FIELDS = frozenset(("apiVersion", "kind", "metadata", "resources", "bases"))
-
-
-class Layer(Record):
-    """Holds a kustomization or a built-in plugin's config as one step of a build."""
-
-    root: Node
-    folder: str
-    # The layer acts on the files at these positions of `Overlay.bases`.
-    scope: range
-    is_plugin: bool = False
 
 
 class KustomizationIndex:
@@ -96,37 +84,62 @@ class KustomizationIndex:
         return self._targets[key]
 
 
+class _Way(Record):
+    """Says how a reference is reached."""
+
+    # These are the paths of the kustomizations on the way from the top.
+    ancestors: tuple[str, ...] = ()
+    # The current kustomization acts on `Overlay.parts` from this position on.
+    scope_start: int = 0
+    # Below a field that names plugins, this is that field's role. Resources are then configs.
+    plugin_role: ReferenceRole | None = None
+
+
 class Overlay:
-    """Holds the kustomization `top` with everything that goes into its build.
+    """Holds the kustomization `top` with everything that goes into its build."""
 
-    In the methods that follow references, `ancestors` are the paths of the kustomizations on the way from
-    `top`, and `scope_start` is the first position in `bases` that the current kustomization acts on.
-    """
-
-    def __init__(self, kustomization_index: KustomizationIndex, top: Kustomization) -> None:
+    def __init__(
+        self, kustomization_index: KustomizationIndex, top: Kustomization, rendered: str = ""
+    ) -> None:
+        """`rendered` is the path of a part that the caller renders, and that `top` then acts on."""
         self.kustomization_index = kustomization_index
         self.top = top
         self.kustomizations: dict[str, Kustomization] = {}
-        # These files hold objects. A file that is reached twice stands twice.
-        self.bases: list[str] = []
+        # A part that is reached twice stands twice.
+        self.parts = [Part("chart", rendered)] if rendered else []
         # The layers stand in the order in which they take effect.
         self.layers: list[Layer] = []
-        # This maps the path of each file of plugins to the configs in it.
+        # These hold the configs of plugins, by the path of their file or by the id of their string.
         self.plugins: dict[str, list[Node]] = {}
+        self.inline_plugins: dict[int, list[Node]] = {}
+        # The keys are the paths of the charts' parts.
+        self.local_charts: dict[str, LocalChart] = {}
         self.patch_files: set[str] = set()
+        # These hold settings, and what generators read.
         self.data_files: set[str] = set()
         self.remotes: list[Value] = []
-        # These are the folders in which `helmCharts` would look for local charts.
-        self.charts: list[str] = []
         # Each problem keeps the overlay from being built.
-        self.problems: list[str] = []
+        self.problems: list[Problem] = []
+        # Each gap is a piece that the overlay is built without.
+        self.gaps: list[Problem] = []
+        self._generator_inputs: set[str] = set()
         self._visits = 0
-        self._visit(top, (), 0, holds_plugins=False)
+        self._visit(top, top.root, _Way())
 
     @property
     def has_own_file(self) -> bool:
         """Return false for a plain folder that Flux passes through kustomize."""
         return self.kustomization_index.at(self.top.folder) is not None
+
+    @property
+    def bases(self) -> list[str]:
+        """Return the files that hold objects."""
+        return [part.path for part in self.parts if part.source == "file"]
+
+    @property
+    def charts(self) -> list[str]:
+        """Return the folders of the project's charts that `helmCharts` names."""
+        return [chart.request.folder for chart in self.local_charts.values()]
 
     @cached_property
     def owner_files(self) -> frozenset[str]:
@@ -136,128 +149,143 @@ class Overlay:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        return self.owner_files | self.data_files
+        charts = (Chart(self.kustomization_index.paths, folder).inputs for folder in self.charts)
+        return self.owner_files.union(self.data_files, self._values_files, *charts)
 
-    @property
+    @cached_property
     def claimed(self) -> frozenset[str]:
         """Return the files that are judged through this overlay, and never as plain files."""
-        return self.files
+        text = self.kustomization_index.paths.text
+        # Something will take a manifest out of its ConfigMap and apply it.
+        candidates = filter(is_manifest_name, self._generator_inputs)
+        manifests = {path for path in candidates if is_manifest_without_parsing(text(path))}
+        return self.owner_files.union(self.data_files - manifests, self._values_files)
 
-    def _visit(
-        self, kustomization: Kustomization, ancestors: tuple[str, ...], scope_start: int, holds_plugins: bool
-    ) -> None:
+    def user_of_chart(self, part_path: str) -> str:
+        """Return the path of the kustomization that has a chart's objects among its resources."""
+        return self.local_charts[part_path].user if part_path in self.local_charts else self.top.path
+
+    @property
+    def _values_files(self) -> list[str]:
+        return [path for chart in self.local_charts.values() for path in chart.request.files]
+
+    def _visit(self, kustomization: Kustomization, named_at: Node, way: _Way) -> None:
         self._visits += 1
-        if kustomization.path in ancestors:
-            self.problems.append(f"{kustomization.path} includes itself; break the cycle")
-        elif self._visits > _MAX_VISITS or len(ancestors) > _MAX_DEPTH:
-            self.problems.append(f"it has over {_MAX_VISITS:,} bases, or over {_MAX_DEPTH} levels of them")
-        else:
-            self.kustomizations[kustomization.path] = kustomization
-            self._check_fields(kustomization, holds_plugins)
-            ancestors = (*ancestors, kustomization.path)
-            for reference in kustomization.references:
-                if reference.role != "plugin":
-                    self._follow(reference, kustomization.folder, ancestors, scope_start, holds_plugins)
-            self.layers.append(
-                Layer(kustomization.root, kustomization.folder, range(scope_start, len(self.bases)))
-            )
-            for reference in kustomization.references:
-                if reference.role == "plugin":
-                    self._follow(reference, kustomization.folder, ancestors, scope_start, holds_plugins=True)
+        if kustomization.path in way.ancestors:
+            reason = f"{kustomization.path} includes itself; break the cycle"
+            self.problems.append(Problem(named_at, reason, "invalid"))
+            return
+        if self._visits > _MAX_VISITS or len(way.ancestors) > _MAX_DEPTH:
+            reason = f"it has over {_MAX_VISITS:,} bases, or over {_MAX_DEPTH} levels of them; split it up"
+            self.problems.append(Problem(named_at, reason, "limit"))
+            return
+        root, folder = kustomization.root, kustomization.folder
+        self.kustomizations[kustomization.path] = kustomization
+        self._check_fields(kustomization, way)
+        way = replace(way, ancestors=(*way.ancestors, kustomization.path))
+        for field, kind in GENERATED_KINDS.items():
+            generators = filter(adds_object, root[field].items)
+            self.parts += (Part("generator", kind=kind, generator=generator) for generator in generators)
+        for entry in chart_entries(root):
+            self._add_chart(entry, kustomization, way)
+        later = [item for item in kustomization.references if item.role in ("transformer", "validator")]
+        for reference in kustomization.references:
+            if reference.role not in ("transformer", "validator"):
+                self._follow(reference, folder, way)
+        self.layers.append(Layer(root, folder, range(way.scope_start, len(self.parts))))
+        for reference in later:
+            self._follow(reference, folder, way)
 
-    def _check_fields(self, kustomization: Kustomization, holds_plugins: bool) -> None:
-        if kustomization.broken:
-            self.problems.append(f"{kustomization.path} does not parse")
-        elif kustomization.root.kind != "mapping":
-            self.problems.append(f"{kustomization.path} is not a mapping")
-        for name, value in kustomization.root.entries.items():
-            if name.casefold().startswith("helmchart") and value.items:
-                home = (
-                    next(select(kustomization.root, "helmGlobals.chartHome"), kustomization.root).text
-                    or "charts"
-                )
-                folders = (
-                    joined(kustomization.folder, f"{home}/{chart['name'].text}") for chart in value.items
-                )
-                self.charts += filter(None, folders)
-                self.problems.append(
-                    f"{kustomization.path} uses {name}, which can download charts; "
-                    "pipe `kustomize build --enable-helm` into `podfit check -`"
-                )
-            elif value and name.casefold() not in KNOWN_FIELDS and not name.startswith("helmChart"):
-                self.problems.append(f'{kustomization.path} has the unknown field "{name}"')
-            elif holds_plugins and name not in _LISTING_FIELDS:
+    def _check_fields(self, kustomization: Kustomization, way: _Way) -> None:
+        path, root = kustomization.path, kustomization.root
+        if kustomization.broken and (error := kustomization.broken.error):
+            at = Node(root.source, error.offset, error.offset)
+            self.problems.append(Problem(at, f"{path} does not parse; correct this line", "invalid"))
+        elif root.kind != "mapping":
+            self.problems.append(Problem(root, f"{path} is not a mapping; write it as one", "invalid"))
+        for name, value in root.entries.items():
+            if value and name.casefold() not in KNOWN_FIELDS:
+                reason = f'{path} has the unknown field "{name}"; correct or remove it'
+                self.problems.append(Problem(root.key(name), reason, "invalid"))
+            elif way.plugin_role and name not in _LISTING_FIELDS:
                 # A patch could turn a plugin's path into a URL.
-                self.problems.append(
-                    f"{kustomization.path} changes the configs of plugins; list them unchanged"
-                )
+                reason = f"{path} changes the configs of plugins; list them unchanged"
+                self.problems.append(Problem(root.key(name), reason, "plugin"))
 
-    def _follow(
-        self,
-        reference: Reference,
-        folder: str,
-        ancestors: tuple[str, ...],
-        scope_start: int,
-        holds_plugins: bool,
-    ) -> None:
+    def _follow(self, reference: Reference, folder: str, way: _Way) -> None:
+        if reference.holds_plugins:
+            way = replace(way, plugin_role=reference.role)
         if reference.is_inline and not reference.is_url:
-            if reference.role == "plugin":
+            if reference.holds_plugins:
                 configs = [document.root for document in embedded_documents(reference.node)]
-                self._add_plugins(configs, ancestors, scope_start, path="")
+                self._add_plugins(self.inline_plugins.setdefault(id(reference.node), configs), way)
             return
         path, used = self.kustomization_index.target(folder, reference)
-        if used and reference.role in ("resource", "component", "plugin"):
-            shares_objects = holds_plugins or reference.role == "component"
-            self._visit(used, ancestors, scope_start if shares_objects else len(self.bases), holds_plugins)
+        if used and (reference.role in ("resource", "component") or reference.holds_plugins):
+            shares_objects = way.plugin_role or reference.role == "component"
+            scope_start = way.scope_start if shares_objects else len(self.parts)
+            self._visit(used, reference.node, replace(way, scope_start=scope_start))
         elif path is None:
-            self._note_missing(reference, folder)
-        elif holds_plugins:
-            text = self.kustomization_index.paths.text(path)
-            configs = [document.root for document in documents(path, text)]
-            self._add_plugins(configs, ancestors, scope_start, path)
+            self._note_missing(reference, folder, way.plugin_role or reference.role)
+        elif way.plugin_role:
+            configs = [
+                document.root for document in documents(path, self.kustomization_index.paths.text(path))
+            ]
+            self._add_plugins(self.plugins.setdefault(path, configs), way)
         elif reference.role == "resource":
-            self.bases.append(path)
+            self.parts.append(Part("file", path))
         elif reference.role == "patch":
             self.patch_files.add(path)
         else:
             self.data_files.add(path)
+            if reference.role != "setting":
+                self._generator_inputs.add(path)
 
-    def _add_plugins(
-        self, configs: list[Node], ancestors: tuple[str, ...], scope_start: int, path: str
-    ) -> None:
+    def _add_plugins(self, configs: list[Node], way: _Way) -> None:
         # A plugin's paths count from the kustomization that uses it, not from one that only lists it.
-        users = (self.kustomizations[ancestor] for ancestor in reversed(ancestors))
+        users = (self.kustomizations[ancestor] for ancestor in reversed(way.ancestors))
         user = next((user for user in users if not user.root.entries.keys() <= _LISTING_FIELDS), self.top)
-        if path:
-            self.plugins[path] = configs
         for config in configs:
             kind = config["kind"].text
-            if config["apiVersion"].text != "builtin" or kind not in _BUILTIN_KINDS:
-                self.problems.append(
-                    f"{path or user.path} needs the plugin {kind or '(no kind)'}, and podfit runs none; "
-                    "pipe your own build into `podfit check -`"
-                )
-                continue
-            self.layers.append(
-                Layer(config, user.folder, range(scope_start, len(self.bases)), is_plugin=True)
-            )
-            for reference in plugin_references(config):
-                self._follow(reference, user.folder, ancestors, scope_start, holds_plugins=False)
+            if not kind:
+                reason = "the config of a plugin has no kind, or does not parse; correct it"
+                self.problems.append(Problem(config, reason, "invalid"))
+            elif kind == "HelmChartInflationGenerator" and config["apiVersion"].text == "builtin":
+                self._add_chart(config, user, way)
+            elif not is_staged_plugin(config):
+                self._leave_out(unsupported_plugin(config), way.plugin_role)
+            else:
+                scope = range(way.scope_start, len(self.parts))
+                self.layers.append(Layer(config, user.folder, scope, is_plugin=True))
+                if kind in GENERATOR_PLUGINS and adds_object(config):
+                    generator = updated(config["metadata"], config.entries)
+                    self.parts.append(Part("generator", kind=GENERATOR_PLUGINS[kind], generator=generator))
+                for reference in plugin_references(config):
+                    self._follow(reference, user.folder, replace(way, plugin_role=None))
 
-    def _note_missing(self, reference: Reference, folder: str) -> None:
-        span = reference.node.span
-        subject = f"{span.path}:{span.line} names {reference.written.strip()}"
-        path = joined(folder, reference.written)
+    def _add_chart(self, entry: Node, user: Kustomization, way: _Way) -> None:
+        namespaces = (self.kustomizations[path].root["namespace"].text for path in reversed(way.ancestors))
+        chart = read_chart(entry, user, next(filter(None, namespaces), ""), self.kustomization_index.paths)
+        if isinstance(chart, Problem):
+            self._leave_out(chart, "resource")
+            return
+        # A kustomization that is reached twice is staged once, and so is its chart.
+        by_place = {(known.user, known.request.by): path for path, known in self.local_charts.items()}
+        new_path = posixpath.join(user.folder, f".podfit-chart-{len(self.local_charts)}.yaml")
+        path = by_place.get((chart.user, chart.request.by), new_path)
+        self.local_charts.setdefault(path, chart)
+        self.parts.append(Part("chart", path))
+
+    def _note_missing(self, reference: Reference, folder: str, role: ReferenceRole) -> None:
+        problem = missing_reference(reference, folder, self.kustomization_index.paths)
         if reference.is_url:
             self.remotes.append(reference.node.value)
-            self.problems.append(
-                f"{subject}, which is remote; vendor it (`kustomize localize`), "
-                "or pipe `kustomize build` into `podfit check -`"
-            )
-        elif path is None or self.kustomization_index.paths.real(path) is None:
-            self.problems.append(f"{subject}, which is outside the project; put podfit.yaml above both")
-        elif self.kustomization_index.paths.folder(path) is not None:
-            self.problems.append(f"{subject}, a folder with no kustomization.yaml")
-        elif reference.role != "secret":
-            # A Secret's file is let off, since it is often kept out of git and cannot affect a pod.
-            self.problems.append(f"{subject}, which does not exist")
+        if problem and problem.cause == "remote-source":
+            self._leave_out(problem, role)
+        elif problem:
+            self.problems.append(problem)
+
+    def _leave_out(self, problem: Problem, role: ReferenceRole | None) -> None:
+        self.gaps.append(replace(problem, may_cure=role in ("component", "patch", "transformer", "setting")))
+        if role in ("resource", "component", "generator"):
+            self.parts.append(Part("missing"))

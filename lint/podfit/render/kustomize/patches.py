@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from podfit.model.observation import Unparsable
 from podfit.model.record import Record, replace
 from podfit.render.kustomize.kustomization import KUSTOMIZE_GROUP
-from podfit.render.kustomize.overlay import Layer, Overlay
+from podfit.render.kustomize.overlay import Overlay
+from podfit.render.kustomize.parts import Layer
 from podfit.render.layout import NotRendered, documents, joined, select
 from podfit.render.stage import Stage
 from podfit.syntax.embedded import embedded_documents
@@ -67,11 +68,19 @@ def patches_of(layer: Layer, stage: Stage) -> Iterator[Patch]:
             *root["patchesJson6902"].items,
         ]
     for entry in entries:
-        path = entry["path"].text or entry.text
-        in_file = documents_of(stage, joined(layer.folder, path)) if path else ()
-        for document in in_file or embedded_documents(entry["patch"] or entry["jsonOp"] or entry):
+        for document in patch_documents(entry, layer.folder, stage):
             if document.root.entries or document.root.items:
                 yield Patch(document.root, entry["target"])
+
+
+def patch_documents(entry: Node, folder: str, stage: Stage) -> Sequence[Document]:
+    """Return the patches in the file that an entry names, or in the entry itself."""
+    path, inline = entry["path"].text or entry.text, entry["patch"] or entry["jsonOp"] or entry
+    if entry["patch"].entries or entry["patch"].items:
+        # Only the older fields of Flux's postRenderers hold a patch that is not a string.
+        return [Document(inline.start, inline.end, inline)]
+    in_file = documents_of(stage, joined(folder, path)) if path and "\n" not in path else ()
+    return in_file or embedded_documents(inline)
 
 
 def unparsable_parts(overlay: Overlay, stage: Stage) -> Iterator[Unparsable]:
@@ -95,17 +104,24 @@ def unbuilt_parts(overlay: Overlay, stage: Stage, built: Collection[str]) -> Ite
             for resource in resources_in(document.root, path, owner_files):
                 yield replace(resource, role="base")
     for layer in {id(layer.root): layer for layer in overlay.layers}.values():
-        if layer.root.span.path in built:
-            continue
-        objects = [_as_object(patch) for patch in patches_of(layer, stage) if patch.body.entries]
-        for generator in select(layer.root, "configMapGenerator.*"):
-            objects.append(_config_map(generator, layer, stage))
-        if not layer.is_plugin:
-            kind = layer.root["kind"] or "Kustomization"
-            objects.append(updated(layer.root, {"apiVersion": f"{KUSTOMIZE_GROUP}/v1beta1", "kind": kind}))
-        for node in objects:
-            for resource in resources_in(node, node.span.path, owner_files):
-                yield replace(resource, role="patch")
+        if layer.root.span.path not in built:
+            yield from as_resources(layer_as_objects(layer, stage), overlay)
+
+
+def layer_as_objects(layer: Layer, stage: Stage) -> Iterator[Node]:
+    """Yield the layer's strategic merge patches, the ConfigMaps that it generates, and the layer itself."""
+    yield from (_as_object(patch) for patch in patches_of(layer, stage) if patch.body.entries)
+    for generator in select(layer.root, "configMapGenerator.*"):
+        yield _config_map(generator, layer, stage)
+    if not layer.is_plugin:
+        kind = layer.root["kind"] or "Kustomization"
+        yield updated(layer.root, {"apiVersion": f"{KUSTOMIZE_GROUP}/v1beta1", "kind": kind})
+
+
+def as_resources(patches: Iterable[Node], overlay: Overlay) -> Iterator[Resource]:
+    for node in patches:
+        for resource in resources_in(node, node.span.path, overlay.owner_files):
+            yield replace(resource, role="patch")
 
 
 def _as_object(patch: Patch) -> Node:

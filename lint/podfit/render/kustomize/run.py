@@ -1,42 +1,43 @@
-"""Builds an overlay with kustomize."""
+"""Builds an overlay with kustomize, without whatever it would have to fetch or run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from podfit.model.observation import Skipped
+from podfit.model.observation import Observation, Skipped
 from podfit.model.record import replace
-from podfit.model.span import Label, Span
+from podfit.render.helm.chart import Chart
+from podfit.render.kustomize.absent_targets import AbsentTargets
+from podfit.render.kustomize.built import read_output
+from podfit.render.kustomize.charts import LocalChart
+from podfit.render.kustomize.history import OverlaySources
 from podfit.render.kustomize.overlay import Overlay
 from podfit.render.kustomize.patches import unbuilt_parts, unparsable_parts
-from podfit.render.kustomize.spans import BuiltSource, OverlaySources
-from podfit.render.kustomize.staging import stage_overlay
-from podfit.render.layout import NotRendered, joined, shown
-from podfit.render.output import scalars, skipped
+from podfit.render.kustomize.staging import OverlayStager
+from podfit.render.layout import NotRendered, ProjectPaths
+from podfit.render.output import skipped
 from podfit.render.programs import Programs
 from podfit.render.requests import KustomizeRequest
 from podfit.render.stage import Stage
-from podfit.syntax.embedded import embedded
-from podfit.syntax.parse import parse_piece, split_documents
-from podfit.syntax.resource import Contents, Resource, resources_in
-from podfit.syntax.tree import Node
+from podfit.syntax.resource import Contents, Resource
 
 
 def build_overlay(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> Contents:
     """Return the built objects. If the build is skipped, return the reason and the overlay's parts."""
+    path = overlay.top.path if overlay.has_own_file or not request.by else request.by.span.path
+    if overlay.problems:
+        return _unbuilt(overlay, overlay.problems[0].as_skip(path), request, programs)
     try:
-        return _build(overlay, request, programs)
+        contents = _build(overlay, request, programs, path)
     except NotRendered as reason:
-        path = overlay.top.path if overlay.has_own_file or not request.by else request.by.span.path
         skip = Skipped(path, str(reason), render=True, cause=reason.cause)
-    resources, built_files = list[Resource](), set[str]()
-    for base in _buildable_bases(overlay):
-        with suppress(NotRendered):
-            contents = _build(base, KustomizeRequest(base.top.folder), programs)
-            resources += (replace(resource, role="base") for resource in contents.resources)
-            built_files |= base.owner_files
-    stage = Stage(overlay.kustomization_index.paths)
-    resources += unbuilt_parts(overlay, stage, built_files)
-    return Contents(resources, [*unparsable_parts(overlay, stage), skip])
+        if overlay.gaps and reason.cause == "render-failed":
+            # The whole overlay may well build, so the part that was left out is what to look at.
+            gap = overlay.gaps[0]
+            skip = replace(gap.as_skip(path), reason=f"{gap.reason} (without it, {reason})")
+        return _unbuilt(overlay, skip, request, programs)
+    if not (contents.resources or contents.observations):
+        return skipped(overlay.top.path, "a kustomization that builds no workloads")
+    return contents
 
 
 def count_component(overlay: Overlay) -> Contents:
@@ -46,24 +47,98 @@ def count_component(overlay: Overlay) -> Contents:
     return Contents(observations=[*unparsable_parts(overlay, stage), unused])
 
 
-def _build(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> Contents:
-    if overlay.problems:
-        raise NotRendered(overlay.problems[0], "remote-source" if overlay.remotes else "render-failed")
-    paths = overlay.kustomization_index.paths
-    program, stage = programs.find("kustomize"), Stage(paths)
-    stage_overlay(overlay, stage)
-    # As in Flux, a file may lie anywhere in the project. That is safe, since the stage holds nothing else.
-    arguments = [f"./stage/{paths.anchored(overlay.top.folder)}", "--load-restrictor=LoadRestrictionsNone"]
-    output = programs.render(program, arguments, stage.staged)
-    if request.substitution:
-        output = request.substitution.apply(output)
-    return _read_output(output, OverlaySources(overlay, stage), request)
+def run_kustomize(
+    overlay: Overlay,
+    rendered: Mapping[str, Sequence[Resource]],
+    request: KustomizeRequest,
+    programs: Programs,
+    path: str,
+) -> Contents:
+    """Build with these objects for the parts that are charts. Count what is left out under `path`."""
+    paths, named, nameless = overlay.kustomization_index.paths, {}, list[Resource]()
+    for part, resources in rendered.items():
+        named[part], others = _split_by_identity(resources)
+        nameless += others
+    sources = OverlaySources(overlay, Stage(paths), named, request.substitution)
+    absent_targets, contents = AbsentTargets(sources), Contents()
+    if not overlay.gaps or any(part.source != "missing" for part in overlay.parts):
+        program = programs.find("kustomize")
+        OverlayStager(sources, absent_targets).stage()
+        # As in Flux, a file may lie anywhere in the project. That is safe, since the stage holds no others.
+        folder = paths.anchored(overlay.top.folder)
+        arguments = [f"./stage/{folder}", "--load-restrictor=LoadRestrictionsNone"]
+        output = programs.render(program, arguments, sources.stage.staged)
+        if request.substitution:
+            output = request.substitution.apply(output)
+        contents = read_output(output, sources, request)
+    else:
+        contents.observations += unparsable_parts(overlay, sources.stage)
+    contents.resources += (*nameless, *absent_targets.patches_of_missing_parts())
+    gaps = (replace(gap, may_cure=gap.may_cure or absent_targets.has_lost_values) for gap in overlay.gaps)
+    contents.observations += dict.fromkeys(gap.as_skip(path) for gap in gaps)
+    return contents
+
+
+def _split_by_identity(resources: Iterable[Resource]) -> tuple[list[Resource], list[Resource]]:
+    """Set apart what kustomize refuses, though helm does not: hooks with no name, or with the same one."""
+    accepted: dict[tuple[str, ...], Resource] = {}
+    refused = []
+    for resource in resources:
+        metadata = resource.node["metadata"]
+        identity = (resource.group, resource.kind, metadata["namespace"].text, metadata["name"].text)
+        if not metadata["name"].text or accepted.setdefault(identity, resource) is not resource:
+            refused.append(resource)
+    return list(accepted.values()), refused
+
+
+def _build(overlay: Overlay, request: KustomizeRequest, programs: Programs, path: str) -> Contents:
+    rendered, observations = {}, list[Observation]()
+    for part, chart in overlay.local_charts.items():
+        release = _render_chart(chart, overlay.kustomization_index.paths, request.helm_flags, programs)
+        rendered[part] = release.resources
+        observations += release.observations
+    contents = run_kustomize(overlay, rendered, request, programs, path)
+    contents.observations += observations
+    return contents
+
+
+def _render_chart(
+    chart: LocalChart, paths: ProjectPaths, flags: Sequence[str], programs: Programs
+) -> Contents:
+    from podfit.render.helm.run import render_release
+
+    request = replace(chart.request, flags=[*flags, *chart.request.flags])
+    release, observations = render_release(Chart(paths, request.folder), request, programs), []
+    for observation in release.observations:
+        if isinstance(observation, Skipped) and observation.render and not observation.span:
+            observation = replace(observation, span=chart.entry["name"].span)
+        observations.append(observation)
+    return Contents(release.resources, observations)
+
+
+def _unbuilt(overlay: Overlay, skip: Skipped, request: KustomizeRequest, programs: Programs) -> Contents:
+    resources, built_files = list[Resource](), set[str]()
+    for base in _buildable_bases(overlay):
+        with suppress(NotRendered):
+            alone = KustomizeRequest(base.top.folder, helm_flags=request.helm_flags)
+            for resource in _build(base, alone, programs, base.top.path).resources:
+                resources.append(replace(resource, role="base") if resource.role == "object" else resource)
+            built_files |= base.owner_files
+    stage = Stage(overlay.kustomization_index.paths)
+    resources += unbuilt_parts(overlay, stage, built_files)
+    unparsable = list(unparsable_parts(overlay, stage))
+    if unparsable and skip.cause != "missing-program":
+        span = unparsable[0].span
+        skip = replace(
+            skip, reason=f"{span.path} does not parse; correct this line", cause="invalid", span=span
+        )
+    return Contents(resources, [*unparsable, skip])
 
 
 def _buildable_bases(overlay: Overlay) -> Iterator[Overlay]:
     """Yield the outermost bases that have no part in whatever keeps the overlay from being built."""
     index, seen = overlay.kustomization_index, {overlay.top.path}
-    pending = [overlay.top] if overlay.problems else []
+    pending = [overlay.top] if overlay.problems or overlay.gaps else []
     while pending:
         user = pending.pop()
         for reference in user.references:
@@ -74,53 +149,3 @@ def _buildable_bases(overlay: Overlay) -> Iterator[Overlay]:
                     pending.append(base)
                 else:
                     yield index.overlay(base)
-
-
-def _read_output(output: str, sources: OverlaySources, request: KustomizeRequest) -> Contents:
-    overlay, contents = sources.overlay, Contents()
-    owner_files, trail = overlay.owner_files, tuple(_trail(overlay, request))
-    if request.by and request.changes:
-        owner_files |= {request.by.span.path}
-    for start, end in split_documents(output):
-        source = BuiltSource(output, sources)
-        for document in parse_piece(output, source, start, end):
-            if document.error:
-                reason = f"a built object cannot be read: {document.error.reason}"
-                contents.observations.append(
-                    Skipped(overlay.top.path, reason, render=True, cause="render-failed")
-                )
-                continue
-            source.root, source.path = document.root, _base_path(document.root, overlay)
-            for resource in resources_in(document.root, source.path, owner_files):
-                _finish_new_tree(resource.node, source)
-                contents.resources.append(replace(resource, trail=trail, default_namespace=request.namespace))
-    if not (contents.resources or contents.observations):
-        return skipped(overlay.top.path, "a kustomization that builds no workloads")
-    return contents
-
-
-def _base_path(built: Node, overlay: Overlay) -> str:
-    """Return the file that holds a built object or its generator, by the annotation that kustomize adds."""
-    origin = embedded(built["metadata"]["annotations"]["config.kubernetes.io/origin"])
-    path = joined(overlay.top.folder, (origin["path"] or origin["configuredIn"]).text)
-    return path if path and path in overlay.owner_files else overlay.top.path
-
-
-def _finish_new_tree(root: Node, source: BuiltSource) -> None:
-    """Give images their origins. The tree was just parsed, so nothing shares it yet."""
-    for keys, scalar in scalars(root):
-        if keys[-1] == "image":
-            scalar.origins = source.image_origins(scalar)
-
-
-def _trail(overlay: Overlay, request: KustomizeRequest) -> Iterator[Label]:
-    top = overlay.top
-    if request.by:
-        yield request.by
-    if overlay.has_own_file:
-        span = top.references[0].node.span if top.references else Span(top.path)
-        if span.path != top.path:
-            # The deploying object has added that reference.
-            span = Span(top.path)
-        noun = "overlay" if len(overlay.kustomizations) > 1 else "kustomization"
-        yield Label(span, f"through the {noun} {shown(top.folder)}")

@@ -1,23 +1,24 @@
 """Finds the line of a base, patch or kustomization that gave a built object one of its values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from podfit.model.record import Record
 from podfit.model.span import Label, Span
 from podfit.render.image_names import split_image
-from podfit.render.kustomize.overlay import Layer, Overlay
-from podfit.render.kustomize.patches import Patch, documents_of, generated_data, patches_of
+from podfit.render.kustomize.history import ObjectHistory, OverlaySources
+from podfit.render.kustomize.parts import Layer
+from podfit.render.kustomize.patches import Patch, generated_data
 from podfit.render.layout import select
-from podfit.render.stage import Stage
 from podfit.syntax.embedded import EmbeddedSource
-from podfit.syntax.resource import resources_in
 from podfit.syntax.transform import build
-from podfit.syntax.tree import Node, Scalar
+from podfit.syntax.tree import Map, Node, Scalar, Seq
 
 # An item of a list is known by the first of these fields that it has.
 _ITEM_KEYS = ("name", "mountPath", "key")
+# This fills in the variables of a written text.
+_Filler = Callable[[str], str]
 
 
 class _RouteStep(Record):
@@ -36,94 +37,43 @@ class _WrittenMatch(NamedTuple):
     value: Node
 
 
-class ObjectHistory(Record):
-    """Says where a built object is written, which layers act on it, and which names it has on the way."""
+class _BuiltScalar(Scalar):
+    """Finds its origins only when asked, since that means parsing the bases and the patches."""
 
-    base: Node
-    layers: Sequence[Layer]
-    names: Sequence[str]
-
-    @classmethod
-    def of(cls, base: Node, layers: Sequence[Layer]) -> "ObjectHistory":
-        names = [base["metadata"]["name"].text]
-        for layer in layers:
-            names.append(layer.root["namePrefix"].text + names[-1] + layer.root["nameSuffix"].text)
-        return cls(base, layers, names)
+    __slots__ = ()
+    source: "BuiltSource"
 
     @property
-    def final_namespace(self) -> str:
-        setters = [self.base["metadata"], *(layer.root for layer in self.layers)]
-        return next((setter["namespace"].text for setter in reversed(setters) if setter["namespace"]), "")
+    def origins(self) -> tuple[Label, ...]:
+        return self.source.origins(self)
 
-
-class OverlaySources:
-    """Holds the bases and the patches that all objects of one build come from."""
-
-    def __init__(self, overlay: Overlay, stage: Stage) -> None:
-        self.overlay = overlay
-        self.stage = stage
-        self._patches: dict[int, list[Patch]] = {}
-
-    def patches(self, layer: Layer) -> list[Patch]:
-        if id(layer) not in self._patches:
-            self._patches[id(layer)] = list(patches_of(layer, self.stage))
-        return self._patches[id(layer)]
-
-    def history(self, built: Node, path: str) -> ObjectHistory:
-        """Return the history of the object in the file `path` that is most like the built one."""
-        name, namespace = built["metadata"]["name"].text, built["metadata"]["namespace"].text
-
-        def likeness(history: ObjectHistory) -> tuple[bool, bool, bool, int]:
-            first_name, last_name = history.names[0], history.names[-1]
-            return (
-                last_name == name,
-                first_name in name,
-                history.final_namespace == namespace,
-                len(first_name),
-            )
-
-        kind = built["kind"].text
-        histories = list(self._base_histories(kind, path))
-        if kind == "ConfigMap" and path in self.overlay.kustomizations:
-            histories += self._generator_histories(self.overlay.kustomizations[path].root)
-        return max(histories, key=likeness, default=ObjectHistory(self.overlay.top.root, (), (name,)))
-
-    def _base_histories(self, kind: str, path: str) -> Iterator[ObjectHistory]:
-        for position, base_path in enumerate(self.overlay.bases):
-            if base_path != path:
-                continue
-            layers = [layer for layer in self.overlay.layers if position in layer.scope]
-            for document in documents_of(self.stage, path):
-                for resource in resources_in(document.root, path, frozenset()):
-                    if resource.kind == kind:
-                        yield ObjectHistory.of(resource.node, layers)
-
-    def _generator_histories(self, kustomization: Node) -> Iterator[ObjectHistory]:
-        layers = self.overlay.layers
-        for position, layer in enumerate(layers):
-            if layer.root is not kustomization:
-                continue
-            for generator in kustomization["configMapGenerator"].items:
-                data = generated_data(generator, layer.folder, self.stage)
-                config_map = build({"metadata": {"name": generator["name"]}, "data": data}, generator)
-                yield ObjectHistory.of(config_map, layers[position:])
+    @origins.setter
+    def origins(self, _: tuple[Label, ...]) -> None:
+        """Scalar's constructor sets none."""
 
 
 class BuiltSource:
     """Gives the spans of one built object."""
 
-    # The caller sets these once the object is parsed. `path` is the file of its base.
+    # `adopt` sets these. `path` is that of the part that the object comes from.
     root: Node
     path: str
 
     def __init__(self, text: str, sources: OverlaySources) -> None:
         self.text = text
         self._sources = sources
+        self._filled = sources.filled
+        self._setters: dict[int, Node] = {}
+
+    def adopt(self, parsed: Node, path: str) -> Node:
+        """Return the object that was parsed with this source, as a tree whose values know their origins."""
+        self.root, self.path = _with_built_scalars(parsed), path
+        return self.root
 
     def span(self, start: int, end: int) -> Span:
         route, is_key = _route_to(self.root, start, end)
         if not route:
-            return self._history.base.head.span
+            return self.history.base.head.span
         built = route[-1].node
         if isinstance(built, Scalar) and not is_key:
             written = self._last_setter(route)
@@ -133,62 +83,79 @@ class BuiltSource:
         match = self._deepest_match(route)
         return (match.key if is_key else match.value).head.span
 
-    def image_origins(self, image: Node) -> tuple[Label, ...]:
-        """Return the base's line if a patch or `images` has replaced the image that is written there."""
-        route, _ = _route_to(self.root, image.start, image.end)
-        in_base = _follow(self._history.base, route)
-        differs = in_base.depth == len(route) and in_base.value.text != image.text
-        if differs and in_base.value is not self._last_setter(route):
-            return (in_base.value.label("which replaces this image"),)
-        return ()
+    def origins(self, scalar: Node) -> tuple[Label, ...]:
+        """Return the lines of a value's variables and Helm values, and of an image that it replaces."""
+        route, _ = _route_to(self.root, scalar.start, scalar.end)
+        is_image, substitution = route[-1].key_or_index == "image", self._sources.substitution
+        if not (is_image or substitution or self.path in self._sources.rendered):
+            return ()
+        setter = self._last_setter(route)
+        origins = [*setter.origins, *(substitution.origins(setter) if substitution else ())]
+        if is_image:
+            in_base = self._follow(self.history.base, route)
+            replaced = in_base.value
+            if in_base.depth == len(route) and replaced is not setter and not self._gives(replaced, scalar):
+                origins += (replaced.label("which replaces this image"), *replaced.origins)
+        return tuple(origins)
 
     @cached_property
-    def _history(self) -> ObjectHistory:
+    def history(self) -> ObjectHistory:
         return self._sources.history(self.root, self.path)
+
+    def _gives(self, written: Node, built: Node) -> bool:
+        return self._filled(written.text) == built.text
+
+    def _follow(self, written: Node, route: Sequence[_RouteStep]) -> _WrittenMatch:
+        return _follow(written, route, self._filled)
 
     def _last_setter(self, route: Sequence[_RouteStep]) -> Node:
         """Return the last place that gives the scalar at the route's end its text."""
-        key, text = route[-1].key_or_index, route[-1].node.text
-        for layer in reversed(self._history.layers):
-            if key == "image" and (entry := _images_field(layer, text)):
+        start = route[-1].node.start
+        if start not in self._setters:
+            self._setters[start] = self._find_last_setter(route)
+        return self._setters[start]
+
+    def _find_last_setter(self, route: Sequence[_RouteStep]) -> Node:
+        key, built = route[-1].key_or_index, route[-1].node
+        for layer in reversed(self.history.layers):
+            if key == "image" and (entry := _images_field(layer, built.text, self._filled)):
                 return entry
             # A patch repeats an item's name only to find the item.
             if key not in _ITEM_KEYS:
                 for match in reversed(list(self._matches_in(layer, route))):
-                    if match.depth == len(route) and match.value.text == text:
+                    if match.depth == len(route) and self._gives(match.value, built):
                         return match.value
         deepest = self._deepest_match(route).value
-        return deepest if deepest.text == text else self._replacement_field(key) or deepest
+        return deepest if self._gives(deepest, built) else self._replacement_field(key) or deepest
 
     def _deepest_match(self, route: Sequence[_RouteStep]) -> _WrittenMatch:
         """Return the match that follows the route furthest. Of several, the one written first is taken."""
-        matches = [_follow(self._history.base, route)]
-        matches += (match for layer in self._history.layers for match in self._matches_in(layer, route))
-        text = route[-1].node.text
-        return max(matches, key=lambda match: (match.depth, match.value.text == text))
+        matches = [self._follow(self.history.base, route)]
+        matches += (match for layer in self.history.layers for match in self._matches_in(layer, route))
+        return max(matches, key=lambda match: (match.depth, self._gives(match.value, route[-1].node)))
 
     def _matches_in(self, layer: Layer, route: Sequence[_RouteStep]) -> Iterator[_WrittenMatch]:
         """Yield how far each of the layer's generators and patches for this object follows the route."""
-        kind, names = self.root["kind"].text, self._history.names
+        kind, names = self.root["kind"].text, self.history.names
         if kind == "ConfigMap":
             for generator in select(layer.root, "configMapGenerator.*"):
                 if generator["name"].text in names:
                     data = generated_data(generator, layer.folder, self._sources.stage)
-                    yield _follow(build({"data": data}, generator), route)
+                    yield self._follow(build({"data": data}, generator), route)
         for patch in self._sources.patches(layer):
             if not patch.applies_to(kind, names):
                 continue
             if patch.body.entries:
-                yield _follow(patch.body, route)
+                yield self._follow(patch.body, route)
             for operation in patch.body.items:
-                if match := _follow_operation(operation, route):
+                if match := _follow_operation(operation, route, self._filled):
                     yield match
 
     def _replacement_field(self, key: str | int) -> Node | None:
         """Return the last of the `fieldPaths` of `replacements` that may end at this key of this object."""
-        for layer in reversed(self._history.layers):
+        for layer in reversed(self.history.layers):
             for target in select(layer.root, "replacements.*.targets.*"):
-                if Patch(target, target["select"]).applies_to(self.root["kind"].text, self._history.names):
+                if Patch(target, target["select"]).applies_to(self.root["kind"].text, self.history.names):
                     for field in target["fieldPaths"].items:
                         if field.text.rstrip("]").endswith(str(key)):
                             return field
@@ -201,6 +168,17 @@ class BuiltSource:
             if (offset := written.text.find(piece, offset + 1)) < 0:
                 return written.head.span
         return EmbeddedSource(written).span(offset, offset + len(piece))
+
+
+def _with_built_scalars(node: Node) -> Node:
+    if isinstance(node, Scalar):
+        return _BuiltScalar(node.source, node.start, node.end, node.text, node.quoted)
+    if isinstance(node, Map):
+        entries = {key: _with_built_scalars(value) for key, value in node.entries.items()}
+        return Map(node.source, node.start, node.end, entries, node.keys)
+    if isinstance(node, Seq):
+        return Seq(node.source, node.start, node.end, list(map(_with_built_scalars, node.items)))
+    return node
 
 
 def _route_to(root: Node, start: int, end: int) -> tuple[list[_RouteStep], bool]:
@@ -222,11 +200,11 @@ def _route_to(root: Node, start: int, end: int) -> tuple[list[_RouteStep], bool]
     return route, False
 
 
-def _follow(written: Node, route: Sequence[_RouteStep]) -> _WrittenMatch:
+def _follow(written: Node, route: Sequence[_RouteStep], filled: _Filler) -> _WrittenMatch:
     key = node = written
     for depth, step in enumerate(route):
         if isinstance(step.key_or_index, int):
-            child = _matching_item(node, step.key_or_index, step.node)
+            child = _matching_item(node, step.key_or_index, step.node, filled)
         else:
             child = node.entries.get(step.key_or_index)
         if child is None:
@@ -235,7 +213,7 @@ def _follow(written: Node, route: Sequence[_RouteStep]) -> _WrittenMatch:
     return _WrittenMatch(len(route), key, node)
 
 
-def _follow_operation(operation: Node, route: Sequence[_RouteStep]) -> _WrittenMatch | None:
+def _follow_operation(operation: Node, route: Sequence[_RouteStep], filled: _Filler) -> _WrittenMatch | None:
     """Return how far the value that a JSON patch operation sets follows the route, if it lies on it."""
     parts = [part.replace("~1", "/").replace("~0", "~") for part in operation["path"].text.split("/")[1:]]
     if operation["op"].text not in ("add", "replace") or not 0 < len(parts) <= len(route):
@@ -245,7 +223,7 @@ def _follow_operation(operation: Node, route: Sequence[_RouteStep]) -> _WrittenM
         if isinstance(step.key_or_index, str) and step.key_or_index != part:
             return None
     rest = route[len(parts) :]
-    match = _follow(operation["value"], rest)
+    match = _follow(operation["value"], rest, filled)
     sets_list_item = isinstance(route[len(parts) - 1].key_or_index, int)
     if sets_list_item and rest and match.depth == 0:
         return None
@@ -254,18 +232,18 @@ def _follow_operation(operation: Node, route: Sequence[_RouteStep]) -> _WrittenM
     )
 
 
-def _matching_item(written_list: Node, index: int, built_item: Node) -> Node | None:
+def _matching_item(written_list: Node, index: int, built_item: Node, filled: _Filler) -> Node | None:
     """Return the written form of a built item. Patches reorder lists, so its name counts before its index."""
     items = candidates = written_list.items
     if built_item.text:
-        candidates = [item for item in items if item.text == built_item.text] or items
+        candidates = [item for item in items if filled(item.text) == built_item.text] or items
     elif key := next((key for key in _ITEM_KEYS if built_item[key]), None):
-        candidates = [item for item in items if item[key].text == built_item[key].text]
+        candidates = [item for item in items if filled(item[key].text) == built_item[key].text]
     at_index = items[index] if index < len(items) else None
     return at_index if at_index in candidates else next(iter(candidates), None)
 
 
-def _images_field(layer: Layer, image: str) -> Node | None:
+def _images_field(layer: Layer, image: str, filled: _Filler) -> Node | None:
     """Return the field of the layer's `images` that has made this image, if one has."""
     parts = split_image(image)
     for entry in reversed([*layer.root["images"].items, layer.root["imageTag"]]):
@@ -274,6 +252,6 @@ def _images_field(layer: Layer, image: str) -> Node | None:
             (entry["newTag"], parts.tag),
             (entry["digest"], parts.digest),
         )
-        if entry["name"] and all(not field or field.text == part for field, part in fields):
+        if entry["name"] and all(not field or filled(field.text) == part for field, part in fields):
             return entry["newName"] or entry["digest"] or entry["newTag"] or None
     return None

@@ -1,0 +1,81 @@
+"""Reads kustomize's output."""
+
+import re
+from collections.abc import Iterator
+
+from podfit.model.observation import Skipped
+from podfit.model.record import replace
+from podfit.model.span import Label, Span
+from podfit.render.kustomize.history import OverlaySources
+from podfit.render.kustomize.overlay import Overlay
+from podfit.render.kustomize.spans import BuiltSource
+from podfit.render.layout import joined, shown
+from podfit.render.requests import KustomizeRequest
+from podfit.syntax.embedded import embedded
+from podfit.syntax.parse import parse_piece, split_documents
+from podfit.syntax.resource import Contents, Resource, resources_in
+from podfit.syntax.tree import Node
+
+_PLAIN_ORIGIN = re.compile(r"path: ([\w./-]+)\n")
+
+
+def read_output(output: str, sources: OverlaySources, request: KustomizeRequest) -> Contents:
+    overlay, contents = sources.overlay, Contents()
+    owner_files, trail = overlay.owner_files, tuple(_trail(overlay, request))
+    if request.by and request.changes:
+        owner_files |= {request.by.span.path}
+    for start, end in split_documents(output):
+        source = BuiltSource(output, sources)
+        for document in parse_piece(output, source, start, end):
+            if document.error:
+                reason = f"a built object cannot be read: {document.error.reason}"
+                contents.observations.append(
+                    Skipped(overlay.top.path, reason, render=True, cause="render-failed")
+                )
+                continue
+            root = source.adopt(document.root, _base_path(document.root, sources))
+            for resource in resources_in(root, source.path, owner_files):
+                built = replace(resource, trail=trail, default_namespace=request.namespace)
+                contents.resources.append(_with_release(built, source, sources))
+    return contents
+
+
+def _with_release(built: Resource, source: BuiltSource, sources: OverlaySources) -> Resource:
+    """Give an object that comes from a chart the files, the trail and the namespace of its release."""
+    candidates = sources.rendered.get(source.path)
+    if not candidates:
+        return built
+    rendered = next((item for item in candidates if item.node is source.history.base), candidates[0])
+    return replace(
+        built,
+        path=rendered.path,
+        owner_files=built.owner_files | rendered.owner_files,
+        trail=(*built.trail, *rendered.trail),
+        default_namespace=built.default_namespace or rendered.default_namespace,
+    )
+
+
+def _base_path(built: Node, sources: OverlaySources) -> str:
+    """Return the file that holds a built object or its generator, by the annotation that kustomize adds."""
+    overlay, annotation = sources.overlay, built["metadata"]["annotations"]["config.kubernetes.io/origin"]
+    # Most annotations are so simple that they need no parser.
+    if match := _PLAIN_ORIGIN.fullmatch(annotation.text):
+        written = match[1]
+    else:
+        origin = embedded(annotation)
+        written = (origin["path"] or origin["configuredIn"]).text
+    path = joined(overlay.top.folder, written)
+    return path if path and (path in overlay.owner_files or path in sources.rendered) else overlay.top.path
+
+
+def _trail(overlay: Overlay, request: KustomizeRequest) -> Iterator[Label]:
+    top = overlay.top
+    if request.by:
+        yield request.by
+    if overlay.has_own_file:
+        span = top.references[0].node.span if top.references else Span(top.path)
+        if span.path != top.path:
+            # The deploying object has added that reference.
+            span = Span(top.path)
+        noun = "overlay" if len(overlay.kustomizations) > 1 else "kustomization"
+        yield Label(span, f"through the {noun} {shown(top.folder)}")
