@@ -8,7 +8,7 @@ inputs:
     description: Files or folders to check, one a line.
     default: .
   args:
-    description: More arguments for podfit check, one a line, such as --locked or --target=linux/arm64.
+    description: More arguments for podfit check, one a line, such as --require=apps, --require=images or --target=linux/arm64.
     default: ""
   fail-on:
     description: The lowest severity that fails the step (error, warning or note), or never.

@@ -17,6 +17,7 @@ from podfit.report.combined import combine
 from podfit.report.style import Style
 from podfit.report.text import finding_lines
 from podfit.rules import all_rules
+from podfit.verdicts.model import Options
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -40,7 +41,10 @@ def findings_text(folder: Path, path: str, style: Style) -> str:
     """Return the findings on one file as `podfit check` prints them, without the summary."""
     finder = ProjectFinder(folder)
     finder.add_paths([path])
-    parts = [(selection.files, check_selection(selection)) for selection in finder.selections]
+    # A rule that needs a flag has it in a file beside its fixtures.
+    flags = (folder / path).with_name("options.txt")
+    options = Options(**dict.fromkeys(flags.read_text("utf-8").split() if flags.exists() else (), True))
+    parts = [(selection.files, check_selection(selection, options)) for selection in finder.selections]
     outcome = combine(parts, folder)
     blocks = ("\n".join(finding_lines([finding], outcome.read, style)) for finding in outcome.report.findings)
     return "\n\n".join(blocks) + "\n"

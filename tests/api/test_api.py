@@ -17,15 +17,16 @@ MANUAL = (REPOSITORY / "docs" / "python-api.md").read_text(encoding="utf-8")
 
 # Names may be added here. None may ever be taken away.
 FIELDS = {
+    "App": "name cluster location state defaults pods cause cause_id",
     "Container": "name image injected",
-    "Explanation": "findings summary pods",
+    "Explanation": "findings summary apps pods",
     "Finding": "rule severity message location pod cluster pools image causes notes help",
     "Location": "path line column end_line end_column",
     "NotChecked": "path line reason",
     "Pod": "name namespace cluster location containers verdicts",
-    "Report": "findings summary",
+    "Report": "findings summary apps",
     "Summary": "files pods unknown_images partly_known_images uncertain_pods unpinned_pods "
-    "suppressed not_checked",
+    "suppressed not_checked apps judged_apps",
     "Verdict": "pool reach fit reasons",
 }
 OTHER_NAMES = ("InputError", "__version__", "check", "check_text", "explain", "explain_text")

@@ -7,7 +7,9 @@ import shutil
 
 import pytest
 
+from podfit.engine.checker import Checker
 from podfit.rules import all_rules
+from podfit.verdicts.model import Options
 from support import REPOSITORY
 
 FIXTURES = REPOSITORY / "fixtures"
@@ -21,10 +23,15 @@ def fixtures(project):
 
 @pytest.mark.parametrize("rule", all_rules().values(), ids=all_rules())
 def test_rule(rule, fixtures):
-    failing = fixtures.check(f"{rule.id}/fails.yaml")
-    silent = fixtures.check(f"{rule.id}/silent.yaml")
+    # A flag that asks for a rule's findings makes them errors.
+    flags = FIXTURES / rule.id / "options.txt"
+    names = flags.read_text("utf-8").split() if flags.exists() else ()
+    checker = Checker(fixtures.checker().project, Options(**dict.fromkeys(names, True)))
+    failing = checker.check([f"{rule.id}/fails.yaml"])
+    silent = checker.check([f"{rule.id}/silent.yaml"])
 
-    assert [(finding.rule, finding.severity) for finding in failing.findings] == [(rule.id, rule.severity)]
+    severity = "error" if names else rule.severity
+    assert [(finding.rule, finding.severity) for finding in failing.findings] == [(rule.id, severity)]
     assert silent.findings == ()
     assert (silent.summary.files, silent.summary.skipped, silent.summary.unknown_images) == (1, 0, 0)
     assert rule.summary.endswith(".")

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from podfit.apps.kinds import deploys_in
 from podfit.baseline.entries import BaselineEntry, entry_for, match
 from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES
+from podfit.model.coverage import CAUSE_TEXTS, cause_of
 from podfit.model.finding import Report
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
@@ -100,9 +102,17 @@ def _exists(location: Path) -> bool:
 
 
 def _unrendered(selection: Selection, report: Report) -> set[str]:
-    """Return the inputs of the skipped renders. They have no findings, but that proves no cure."""
-    skipped = {item.path for item in report.summary.not_checked if isinstance(item, Skipped) and item.render}
-    if not skipped:
+    """Return the files that go into a render that lacks a part or all. Their silence proves no cure."""
+    if not report.summary.skipped_renders:
         return set()
-    units = selection.project.plan.units
-    return {path for unit in units if not skipped.isdisjoint(unit.inputs) for path in unit.inputs}
+    files, paths = selection.files, set[str]()
+    gaps_by_app = {coverage.app: coverage.gaps for coverage in report.summary.apps}
+    for unit in selection.project.plan.units:
+        gaps = gaps_by_app.get(unit.app, ()) if unit.app else ()
+        if any(gap.render for gap in gaps):
+            paths |= unit.inputs | unit.deployed_through
+        is_local = any(CAUSE_TEXTS[cause_of(gap)].is_local for gap in gaps)
+        if is_local and any(deploys_in(files.text(path)) for path in unit.inputs):
+            # Another machine would follow it to further apps, which may be made of any file.
+            return set(files.paths)
+    return paths

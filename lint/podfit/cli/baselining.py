@@ -10,8 +10,8 @@ from podfit.files.locking import exclusively
 from podfit.model.errors import InputError
 from podfit.model.finding import Report
 from podfit.project.selection import Selection
+from podfit.report.phrases import counted
 from podfit.report.safe import printable
-from podfit.report.summary import counted
 
 ProjectReports = list[tuple[Selection, Report]]
 

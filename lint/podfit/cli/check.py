@@ -1,5 +1,6 @@
 """podfit check"""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,19 @@ from podfit.cli.findings import (
 )
 from podfit.model.errors import InputError
 
+
+class Required(StrEnum):
+    apps = "apps"
+    images = "images"
+
+
+RequireOption = Annotated[
+    list[Required] | None,
+    typer.Option(
+        "--require",
+        help="Fail on an app that is not wholly judged, or on an image that the snapshot lacks. Repeatable.",
+    ),
+]
 FixOption = Annotated[bool, typer.Option("--fix", help="Apply the safe fixes, and report what remains.")]
 UnsafeFixesOption = Annotated[
     bool,
@@ -48,6 +62,7 @@ def check(
     output: OutputOption = None,
     fail_on: FailOnOption = Level.error,
     exit_zero: ExitZeroOption = False,
+    require: RequireOption = None,
     locked: Annotated[
         bool, typer.Option("--locked", help="Fail on an image that the snapshot lacks, or a skipped render.")
     ] = False,
@@ -77,7 +92,12 @@ def check(
     ):
         if is_wrong:
             raise InputError(message)
-    options = Options(show_unknown, locked)
+    options = Options(
+        show_unknown=show_unknown,
+        locked=locked,
+        require_images=Required.images in (require or ()),
+        require_apps=Required.apps in (require or ()),
+    )
     selections = select(config, paths, targets, tracked=tracked, use_cache=not no_cache)
     accepted = rewritten = None
     if baseline or write_baseline:

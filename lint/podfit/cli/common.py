@@ -83,6 +83,12 @@ def select(
     finder.add_paths(path for path in paths or ["."] if path != "-")
     if "-" in (paths or ()):
         finder.add_text(read_standard_input(STANDARD_INPUT))
+    if sys.stderr.isatty():
+        from podfit.cli.progress import RenderProgress
+
+        progress = RenderProgress()
+        for selection in finder.selections:
+            selection.project.programs.on_progress = progress
     return finder.selections
 
 

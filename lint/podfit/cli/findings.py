@@ -35,7 +35,10 @@ FailOnOption = Annotated[
     Level, typer.Option("--fail-on", help="The lowest severity that gives exit status 1.")
 ]
 ExitZeroOption = Annotated[bool, typer.Option("--exit-zero", help="Exit with 0 whatever is found.")]
-VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="List everything that was skipped.")]
+VerboseOption = Annotated[
+    bool,
+    typer.Option("--verbose", "-v", help="List every app that was not judged, and all that was skipped."),
+]
 
 
 def style_for(output: Path | None) -> "Style":

@@ -15,8 +15,8 @@ from podfit.fixes.output import file_diff, is_saved, save
 from podfit.fixes.planning import ProjectFixes, fix_project
 from podfit.project.selection import Selection
 from podfit.report.combined import path_from
+from podfit.report.phrases import counted
 from podfit.report.safe import printable
-from podfit.report.summary import counted
 from podfit.verdicts.model import Options
 
 Plans = Sequence[tuple[Selection, ProjectFixes]]

@@ -32,8 +32,8 @@ def init(
     """Write podfit.yaml from a node dump, or from the Karpenter and eksctl files in the project."""
     from podfit.config.pools import platform_text
     from podfit.init.proposal import config_location, propose
+    from podfit.report.phrases import counted
     from podfit.report.safe import printable
-    from podfit.report.summary import counted
 
     location = config_location(Path.cwd())
     shown_path = Path(os.path.relpath(location)).as_posix()

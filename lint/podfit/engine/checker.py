@@ -49,7 +49,7 @@ class Checker:
             if rule not in all_rules():
                 message = f'rules: there is no rule "{rule}"; {suggest(rule, list(all_rules()))}'
                 raise InputError(message, config.rule_spans[rule])
-            if all_rules()[rule].opt_in and level != "off":
+            if all_rules()[rule].opt_in and all_rules()[rule].about_evidence and level != "off":
                 options = replace(options, show_unknown=True)
         self.project = project
         self._options = options
@@ -69,7 +69,7 @@ class Checker:
         units, config, judges = self.project.units_for(named), self.project.config, self._current_judges()
         results = self._results(units, named, with_verdicts)
         checked = [CheckedUnit(unit, results[unit.key], named, config, judges) for unit in units]
-        return CheckResult(checked, self.project, is_whole=named is None)
+        return CheckResult(checked, self.project, self._options, is_whole=named is None)
 
     def check(self, paths: Iterable[str] | None = None) -> Report:
         return self.run(paths).report()

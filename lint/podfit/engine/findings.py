@@ -7,6 +7,7 @@ from podfit.engine.identity import renamed_copy_key, sibling_key
 from podfit.engine.judge import Judge
 from podfit.engine.severity import make_cause, weigh_runtime_unknowns
 from podfit.engine.suppressions import Suppression
+from podfit.model.coverage import AppCoverage
 from podfit.model.finding import Finding
 from podfit.model.observation import Observation
 from podfit.model.pod import Pod, SelectorSite
@@ -37,6 +38,14 @@ def observation_findings(observation: Observation, options: Options) -> Iterator
     for rule in all_rules().values():
         if rule.on_observation:
             for problem in rule.on_observation(observation, options):
+                yield _to_finding(make_cause(rule, problem))
+
+
+def app_findings(coverage: AppCoverage, options: Options) -> Iterator[Finding]:
+    """Yield the findings on how much of an app was judged."""
+    for rule in all_rules().values():
+        if rule.on_app:
+            for problem in rule.on_app(coverage, options):
                 yield _to_finding(make_cause(rule, problem))
 
 

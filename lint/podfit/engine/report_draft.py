@@ -64,7 +64,7 @@ class ReportDraft(Struct):
         config = project.config
         findings = (*self.findings, *self.unused_suppression_findings())
         kept = filter(None, (apply_config(finding, config.severities) for finding in findings))
-        summary = replace(self._summary(), is_whole=is_whole)
+        summary = replace(self._summary(), is_routine=not is_whole or project.files.tracked is not None)
         if config.clusters:
             summary = self._with_clusters(summary, config)
         if config.clusters and is_whole:

@@ -1,13 +1,14 @@
 """Every decision about a finding's severity.
 
-`decide_severity` makes the decision. A problem passes through it in four steps, each as soon as the facts
+`decide_severity` makes the decision. A problem passes through it in five steps, each as soon as the facts
 for that step are known:
 
 1. `make_cause` starts from the severity that the problem states, or else from its rule's usual one. An
    error is in doubt if it concerns something injected under a setting that podfit had to assume.
 2. `weigh_reach` puts an error in doubt if it is not certain that the pod can land on a failing pool.
 3. `weigh_runtime_unknowns` puts an error in doubt if the pod may still be changed at run time.
-4. `apply_config` applies the config's `rules`, which have the last word.
+4. `weigh_missing_part` puts an error in doubt if a part of the app that is missing could cure it.
+5. `apply_config` applies the config's `rules`, which have the last word.
 
 An error that is in doubt becomes a warning, with a note that says why. A finding that is folded from several
 causes has the worst of their severities. Any other warning is the rule's own, and its page gives the reason.
@@ -17,6 +18,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
+from podfit.model.observation import Skipped
 from podfit.model.pod import Pod
 from podfit.model.record import replace
 from podfit.rules import Rule, all_rules
@@ -62,6 +64,29 @@ def weigh_runtime_unknowns(cause: Cause, pod: Pod) -> Cause:
     return cause
 
 
+def weigh_missing_part(finding: Finding, missing: Skipped) -> Finding:
+    """Weigh a finding on an app that was rendered without a part which could change its pods."""
+    severity = decide_severity(all_rules()[finding.rule], finding.severity, in_doubt=True)
+    if severity == finding.severity:
+        return finding
+    return replace(finding, severity=severity, notes=(*finding.notes, _missing_part_note(missing)))
+
+
+def weigh_verdicts(pod_verdicts: PodVerdicts, missing: Skipped) -> PodVerdicts:
+    """Weigh a pod's verdicts as `weigh_missing_part` does its findings, so that every command agrees."""
+
+    def weighed(causes: Iterable[Cause]) -> tuple[Cause, ...]:
+        return tuple(_in_doubt(cause, _missing_part_note(missing)) for cause in causes)
+
+    verdicts = tuple(
+        replace(
+            verdict, fit="unknown" if verdict.fit == "fails" else verdict.fit, causes=weighed(verdict.causes)
+        )
+        for verdict in pod_verdicts.verdicts
+    )
+    return replace(pod_verdicts, verdicts=verdicts, faults=weighed(pod_verdicts.faults))
+
+
 def apply_config(finding: Finding, severities: Mapping[str, str]) -> Finding | None:
     """Return the finding with the severity that the config gives it, or None if the config turns it off."""
     if is_off(finding, severities):
@@ -100,6 +125,10 @@ def breaks_pod(finding: Finding, pod_verdicts: PodVerdicts) -> bool:
     if threshold and SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[threshold]:
         return True
     return bool(causes_of(finding, pod_verdicts))
+
+
+def _missing_part_note(missing: Skipped) -> str:
+    return f"a part of the app is missing, and may cure this: {missing.reason}"
 
 
 def _in_doubt(cause: Cause, note: str) -> Cause:

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from podfit.model.finding import Finding
+from podfit.model.finding import IGNORE_ANNOTATION, Finding
 from podfit.model.record import Record
 from podfit.model.span import Span
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
-
-ANNOTATION = "podfit/ignore"
 
 _IGNORE_COMMENT = re.compile(r"(?<![^\s])#[ \t]*podfit:[ \t]*ignore\b(?:[ \t]*\[([^\]\r\n]*)\])?")
 # A string that is not closed runs to the end of the line.
@@ -76,7 +74,7 @@ def comment_suppressions(file: TextFile) -> Iterator[Suppression]:
         for span, rule_ids in on_line:
             # After other text in a line that is all comment, it has been commented out with that text.
             if span.column == start or (span.column > start and not stands_alone):
-                yield from (Suppression(rule, span, covered) for rule in _split_rule_ids(rule_ids))
+                yield from (Suppression(rule, span, covered) for rule in split_rule_ids(rule_ids))
 
 
 def annotation_suppressions(root: Node) -> Iterator[Suppression]:
@@ -88,11 +86,11 @@ def annotation_suppressions(root: Node) -> Iterator[Suppression]:
             node = node[key]
         holders.append(node)
     for holder in holders:
-        if annotation := holder["metadata"]["annotations"][ANNOTATION]:
-            yield from (Suppression(rule, annotation.head.span) for rule in _split_rule_ids(annotation.text))
+        if annotation := holder["metadata"]["annotations"][IGNORE_ANNOTATION]:
+            yield from (Suppression(rule, annotation.head.span) for rule in split_rule_ids(annotation.text))
 
 
-def _split_rule_ids(text: str) -> list[str]:
+def split_rule_ids(text: str) -> list[str]:
     """Return the listed ids. An empty list gives one empty id, so that the suppression is reported."""
     return [rule.strip() for rule in text.split(",") if rule.strip()] or [""]
 

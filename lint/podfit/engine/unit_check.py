@@ -13,6 +13,7 @@ from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
 from podfit.engine.judges import Judges, depend_on_snapshot
 from podfit.engine.result import Judgement, PodResult, UnitResult
+from podfit.engine.severity import weigh_missing_part, weigh_verdicts
 from podfit.engine.suppressions import (
     Suppression,
     SuppressionIndex,
@@ -55,6 +56,15 @@ class _JudgedObject:
         self.definition_findings: list[Finding] = []
         # A caller's own findings are those that can make a definition's redundant.
         self.caller_findings: list[Finding] = []
+
+    def doubt(self, missing: Skipped) -> None:
+        """Turn the errors into warnings, since the missing part of the app may cure them."""
+
+        def weighed(findings: list[Finding]) -> list[Finding]:
+            return [weigh_missing_part(finding, missing) for finding in findings]
+
+        self.pods = [(weigh_verdicts(verdicts, missing), weighed(own)) for verdicts, own in self.pods]
+        self.findings, self.definition_findings = weighed(self.findings), weighed(self.definition_findings)
 
 
 class _Reported:
@@ -129,6 +139,10 @@ class UnitChecker:
         files, contents = self.project.files, unit.load()
         depend_on_snapshot(files)
         objects = list(self._judge_objects(unit))
+        skips = (seen for seen in contents.observations if isinstance(seen, Skipped))
+        if missing := next((skip for skip in skips if skip.may_cure), None):
+            for judged in objects:
+                judged.doubt(missing)
         reported = _Reported(files)
         for observation in contents.observations:
             for finding in observation_findings(observation, self._judges.options):

@@ -1,19 +1,23 @@
 """The results of a run as the commands look at them: cut down to the files that the user named."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from podfit.config.loading import Config
+from podfit.engine.findings import app_findings
 from podfit.engine.judges import Judges
 from podfit.engine.report_draft import ReportDraft
 from podfit.engine.result import Judgement, PodResult, UnitResult
 from podfit.engine.severity import is_off
+from podfit.engine.suppressions import SuppressionIndex, comment_suppressions, split_rule_ids
 from podfit.model.finding import Finding, Report
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
 from podfit.model.span import Span
 from podfit.project.project import Project
-from podfit.project.units import FileUnit, RenderUnit, Unit
-from podfit.verdicts.model import PodVerdicts
+from podfit.project.units import FileUnit, Unit
+from podfit.syntax.text import TextFile
+from podfit.verdicts.model import Options, PodVerdicts
 
 
 class CheckedPod(Record, kw_only=True):
@@ -48,8 +52,7 @@ class CheckedUnit:
         # Naming a template or a base asks for that file's findings. Naming any other input asks for all.
         is_whole = named is None or unit.path in named or named.isdisjoint(result.owner_files)
         if named and not is_whole:
-            inputs = unit.inputs | unit.deployed_through if isinstance(unit, RenderUnit) else unit.inputs
-            is_whole = not (inputs - result.owner_files).isdisjoint(named)
+            is_whole = not ((unit.inputs | unit.deployed_through) - result.owner_files).isdisjoint(named)
         self._shown = None if is_whole else named
 
     def whole(self) -> "CheckedUnit":
@@ -142,6 +145,7 @@ class CheckResult(Record):
 
     units: Sequence[CheckedUnit]
     project: Project
+    options: Options
     is_whole: bool
 
     def draft(self) -> ReportDraft:
@@ -153,7 +157,19 @@ class CheckResult(Record):
     def report(self, also_skipped: Sequence[Skipped] = ()) -> Report:
         draft = self.draft()
         draft.not_checked.update(also_skipped)
+        self._add_app_findings(draft)
         return draft.report(self.project, self.is_whole)
+
+    def _add_app_findings(self, draft: ReportDraft) -> None:
+        @cache
+        def comments_in(path: str) -> SuppressionIndex:
+            return SuppressionIndex(comment_suppressions(TextFile(path, self.project.files.text(path))))
+
+        for coverage in draft.apps():
+            for finding in app_findings(coverage, self.options):
+                is_annotated = finding.rule in split_rule_ids(coverage.app.ignored_rules)
+                is_suppressed = is_annotated or comments_in(finding.span.path).covering(finding)
+                (draft.suppressed if is_suppressed else draft.findings).append(finding)
 
     def distinct_pods(self) -> list[PodVerdicts]:
         """Return each pod once for each of its clusters, and every Task and template alone."""

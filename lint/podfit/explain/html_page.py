@@ -35,6 +35,7 @@ from podfit.explain.text import (
 )
 from podfit.explain.text_blocks import closing_lines, group_size, place, pod_place, taints_and_labels
 from podfit.model.finding import Report
+from podfit.report.coverage import coverage_lines
 from podfit.report.safe import printable
 from podfit.report.style import Style
 
@@ -50,6 +51,8 @@ def render_explain_html(matrix: Matrix, report: Report) -> str:
         (_PAGE_FOLDER / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")
     )
     headline, *caveats = closing_lines(report, unreadable_in(report), Style(), verbose=True)
+    # The page opens with the short form of the coverage, and ends with the long one.
+    coverage = "\n".join(map(_text, coverage_lines(report.summary, verbose=False)))
     positions = matrix.column_positions
     html = Template(page).substitute(
         style=style,
@@ -58,6 +61,7 @@ def render_explain_html(matrix: Matrix, report: Report) -> str:
         script_hash=_csp_hash(script),
         version=__version__,
         headline=_text(headline),
+        coverage=f'<pre id="coverage">{coverage}</pre>' if coverage else "",
         caveats="\n".join(map(_text, caveats)) or "Nothing.",
         assumed_pools=f"<p>{ASSUMED_POOLS_NOTE}</p>" if matrix.has_assumed_pools else "",
         state_headings="".join(f'<th scope="col" class="n">{_state_label(state)}</th>' for state in STATES),

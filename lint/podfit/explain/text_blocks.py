@@ -7,9 +7,10 @@ from podfit.explain.naming import PodName
 from podfit.model.finding import Finding, Report
 from podfit.model.pool import Pool
 from podfit.model.span import Span
+from podfit.report.phrases import and_more, counted
 from podfit.report.safe import printable, without_command
 from podfit.report.style import Style
-from podfit.report.summary import and_more, counted, summary_lines
+from podfit.report.summary import summary_lines
 from podfit.report.table import TableEntry, table
 
 _MAX_ROWS = 8

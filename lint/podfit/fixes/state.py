@@ -1,5 +1,6 @@
 """Finds the files that a fix can affect, and records their pods and findings for comparison."""
 
+import posixpath
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -10,13 +11,17 @@ from typing import NamedTuple
 from podfit.engine.checker import Checker
 from podfit.engine.report_draft import ReportDraft
 from podfit.engine.severity import is_off
+from podfit.engine.views import CheckedUnit
+from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.files.text_search import ANY_KIND
 from podfit.fixes.edits import OffsetMap, TextEdit
 from podfit.fixes.proposals import Proposal
 from podfit.model.finding import AddSelector, Finding, Fix
+from podfit.model.observation import Skipped
 from podfit.model.pod import Pod
 from podfit.model.span import Span
 from podfit.project.units import FileUnit, Unit
+from podfit.syntax.resource import looks_like_manifest
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 from podfit.verdicts.model import PodVerdicts
@@ -65,13 +70,13 @@ class ProjectState:
         self._texts: dict[str, TextFile] = {}
         # A loop or a matrix makes several pods with one key.
         self.pods: dict[PodKey, list[PodVerdicts]] = defaultdict(list)
-        # These files go into a render that failed, so their pods cannot be compared.
+        # These files may go into pods that were not rendered, and so cannot be compared.
         self.unrendered_paths: set[str] = set()
         draft = ReportDraft()
         for number, checked in enumerate(checker.run(paths, with_verdicts=True).units):
             draft.add(checked.whole().draft())
             if checked.result.has_skipped_render:
-                self.unrendered_paths |= checked.unit.inputs
+                self.unrendered_paths.update(self._may_change_unseen_pods(checked))
             for verdicts in checked.all_pods():
                 key = PodKey(
                     number, verdicts.cluster.name, verdicts.pod.name, self._place(verdicts.pod.anchor)
@@ -83,6 +88,19 @@ class ProjectState:
         self.findings = Counter(
             self.key_of(finding) for finding in findings if not is_off(finding, self._severities)
         )
+
+    def _may_change_unseen_pods(self, checked: CheckedUnit) -> Iterator[str]:
+        """Yield the files in which an edit may reach the part of a unit that was not rendered."""
+        unit, result = checked.unit, checked.result
+        may_cure = any(isinstance(entry, Skipped) and entry.may_cure for entry in result.not_checked)
+        # An edit to an object of the part that was rendered stays within that object.
+        seen = {counts.path for counts in result.counts} if result.has_objects and not may_cure else set()
+        yield from unit.inputs - seen
+        # Of the files above it, only values are shared between the pods there and the app below.
+        for path in unit.deployed_through:
+            is_kustomization = posixpath.basename(path) in KUSTOMIZATION_NAMES
+            if not (is_kustomization or looks_like_manifest(self._files.text(path))):
+                yield path
 
     def key_of(self, finding: Finding) -> FindingKey:
         severity = self._severities.get(finding.rule, finding.severity)

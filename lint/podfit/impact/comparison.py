@@ -92,6 +92,11 @@ class _Comparison:
         ]
         report = self._total.report(self.selection.project, is_whole=self.selection.paths is None)
         impact.parts.append((self.selection.files, report))
+        cluster_named = self.selection.config.cluster_named
+        impact.unproven_apps += sum(
+            impact.change.affects(cluster_named(coverage.app.cluster))
+            for coverage in report.summary.apps_with_gaps
+        )
         impact.causes += groups
         impact.further_causes += self._further_causes.groups()
         impact.gaps += (

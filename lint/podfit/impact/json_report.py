@@ -13,6 +13,7 @@ def render_impact_json(impact: Impact, report: Report) -> str:
     data, change = report_data(report), impact.change
     data["summary"] |= {
         "alreadyFailing": impact.already_failing,
+        "unprovenApps": impact.unproven_apps,
         "unusedDefinitions": impact.unused_definitions,
     }
     data["change"] = {

@@ -58,6 +58,8 @@ class Impact(Struct):
     # These new causes hold on pools where the pod already fails for an old one, so they are not findings.
     further_causes: list[CauseGroup] = field(default_factory=list)
     gaps: list[EvidenceGap] = field(default_factory=list)
+    # This many apps on the changed clusters are not wholly judged, so there is no evidence about them.
+    unproven_apps: int = 0
     # This many pods fail both before and after, and on no more pools.
     already_failing: int = 0
     # This many Tasks and templates are not run and select no nodes, so no change of pools affects them.

@@ -24,9 +24,9 @@ from podfit.model.finding import Report
 from podfit.model.pool import Pool
 from podfit.model.span import Span
 from podfit.model.version import Version, format_version
+from podfit.report.phrases import counted
 from podfit.report.safe import printable
 from podfit.report.style import Style
-from podfit.report.summary import counted
 from podfit.verdicts.wording import listed
 
 _MAX_GAPS = 8
@@ -52,10 +52,13 @@ def render_impact_text(impact: Impact, report: Report, style: Style, verbose: bo
 def verdict_line(impact: Impact) -> str:
     """Sum up the impact in one sentence."""
     counts = {outcome: len(pods) for outcome, pods in impact.pods.items()}
+    unproven = f"{counts['unproven']:,}"
+    if impact.unproven_apps:
+        unproven = f"{counted(counts['unproven'], 'pod')} and {counted(impact.unproven_apps, 'app')}"
     return (
         f"After the change: {counted(counts['broken'], 'pod')} newly broken, "
         f"{counts['unschedulable']:,} newly unschedulable, {counts['cured']:,} cured, "
-        f"{counts['unproven']:,} with no evidence."
+        f"{unproven} with no evidence."
     )
 
 
@@ -135,6 +138,7 @@ def _gap_lines(gaps: Sequence[EvidenceGap], style: Style, verbose: bool) -> Iter
 
 
 def _summary_lines(impact: Impact, report: Report, style: Style, verbose: bool) -> Iterator[str]:
+    yield from closing_lines(report, impact.unreadable, style, verbose, only_new=True)
     yield style(verdict_line(impact), "strong")
     for name, column in impact.added.items():
         totals = (f"{state} {column.totals[state]:,}" for state in STATES if column.totals[state])
@@ -145,4 +149,3 @@ def _summary_lines(impact: Impact, report: Report, style: Style, verbose: bool) 
     if impact.unused_definitions:
         unused = counted(impact.unused_definitions, "definition")
         yield f"Not judged: {unused} (Tasks, templates) that nothing here runs. See `podfit explain`."
-    yield from closing_lines(report, impact.unreadable, style, verbose, only_new=True)

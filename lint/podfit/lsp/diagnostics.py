@@ -9,8 +9,8 @@ from podfit.files.names import CONFIG_NAMES
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.lsp.view import View
 from podfit.model.errors import InputError
-from podfit.model.finding import Finding, Severity
-from podfit.model.observation import Skipped
+from podfit.model.finding import Finding, Report, Severity
+from podfit.model.record import replace
 from podfit.model.span import Label, Span
 from podfit.report.safe import printable
 from podfit.report.text import detail_lines
@@ -20,6 +20,8 @@ from podfit.syntax.resource import looks_like_manifest
 SOURCE = "podfit"
 NOT_CHECKED = "not-checked"
 
+_MAX_NOTES_ON_OTHER_FILES = 3
+_MAX_RELATED = 12
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,
     "warning": types.DiagnosticSeverity.Warning,
@@ -74,10 +76,31 @@ def failure(message: str) -> types.Diagnostic:
 def _findings(view: View) -> Iterator[Finding]:
     report = view.project.report(view.path)
     yield from report.findings
-    for entry in report.summary.not_checked:
-        if isinstance(entry, Skipped) and entry.render:
-            related = () if entry.path == view.path else (Label(Span(entry.path), "this was not rendered"),)
-            yield _not_checked(view, "note", entry.reason, related)
+    yield from _skipped_renders(view, report)
+
+
+def _skipped_renders(view: View, report: Report) -> Iterator[Finding]:
+    """Yield a note on each line of this file whose app was not rendered, or else on its first line."""
+    reported = {finding.span for finding in report.findings if all_rules()[finding.rule].on_app}
+    elsewhere: dict[Label, None] = {}
+    here: dict[Label, None] = {}
+    for coverage in report.summary.apps:
+        for gap in (gap for gap in coverage.gaps if gap.render):
+            places = [span for span in (gap.span, coverage.app.span) if span and span.path == view.path]
+            if not places:
+                elsewhere[Label(gap.place, gap.reason)] = None
+            elif reported.isdisjoint(places):
+                here[Label(places[0], gap.reason)] = None
+    for label in here:
+        note = _not_checked(view, "note", label.message, ())
+        # A span with no width stands for the whole file.
+        yield note if label.span == Span(view.path) else replace(note, span=label.span)
+    if len(elsewhere) > _MAX_NOTES_ON_OTHER_FILES:
+        reason = f"{len(elsewhere):,} apps or parts of apps that this file goes into"
+        yield _not_checked(view, "note", reason, tuple(elsewhere)[:_MAX_RELATED])
+    else:
+        for label in elsewhere:
+            yield _not_checked(view, "note", label.message, (Label(label.span, "this was not rendered"),))
 
 
 def _setup_faults(view: View, first: InputError) -> Iterator[Finding]:

@@ -14,5 +14,7 @@ class App(Record, kw_only=True):
     span: Span
     # It is a chart that nothing deploys, so it is judged on its default values.
     defaults: bool = False
+    # This is the text of the deploying object's `podfit/ignore` annotation.
+    ignored_rules: str = ""
     # This tells apart the apps that several overlays make of one object.
     parent_key: str = ""

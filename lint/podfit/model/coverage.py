@@ -36,7 +36,8 @@ _PIPE = "pipe the rendered objects to `podfit check -`"
 
 CAUSE_TEXTS: dict[SkipCause, CauseText] = {
     "remote-source": CauseText(
-        "a chart or base lies outside the project", f"copy it into the project, or {_PIPE}"
+        "a chart or base lies outside the project",
+        "copy it into the project, or pipe its render to `podfit check -`",
     ),
     "secret": CauseText(
         "values come from a secret", "keep images and placement in plain values, outside the secret"
@@ -62,7 +63,10 @@ CAUSE_TEXTS: dict[SkipCause, CauseText] = {
     ),
     "unparsable": CauseText("a file does not parse", "correct the line that is named"),
     "template": CauseText("a file is a template for another tool", _PIPE),
-    "unresolved": CauseText("its pods could not be worked out", "add the missing definition to the project"),
+    "unresolved": CauseText(
+        "its pods could not be worked out",
+        "add what is missing to the project, or check the pods from a cluster",
+    ),
 }
 
 

@@ -10,6 +10,7 @@ from podfit.model.span import Label, Span
 
 Severity = Literal["error", "warning", "note"]
 SEVERITY_RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
+IGNORE_ANNOTATION = "podfit/ignore"
 
 
 class AddSelector(Record, tag=True):
@@ -103,8 +104,8 @@ class Summary(Record):
     # These files hold pods or apps that belong to none of the named clusters.
     unmatched_files: tuple[str, ...] = ()
     unmatched_patterns: tuple[ClusterPattern, ...] = ()
-    # The user asked for a whole project, not for some of its files.
-    is_whole: bool = False
+    # The run is a hook's, or is about some files only, so a clean result takes one line.
+    is_routine: bool = False
 
     @property
     def apps_with_gaps(self) -> list[AppCoverage]:

@@ -53,7 +53,7 @@ class Skipped(Record, tag=True):
     span: Span | None = None
     # The missing part could change the pods that were judged without it, so their errors are warnings.
     may_cure: bool = False
-    # The file was never meant for Kubernetes, so only the JSON and `--verbose` mention it.
+    # The file could never hold a pod, so only the JSON and `--verbose` mention it.
     unrelated: bool = False
 
     @property

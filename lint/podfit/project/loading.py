@@ -11,6 +11,7 @@ from podfit.apps.search import matching, nearest, written_objects
 from podfit.config.loading import Config
 from podfit.files.files import Files
 from podfit.files.stored_results import RecentResults
+from podfit.model.finding import IGNORE_ANNOTATION
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
 from podfit.model.version import format_version
@@ -61,9 +62,12 @@ class AppLoader:
     def steps_below(self, node: AppNode) -> Iterator[Step]:
         maker = StepMaker(self._config, self.kustomizations())
         for deployed in self._deployed_by(node).values():
-            deployer = identity_of(deployed.deployer) if deployed.deployer else ""
+            deployer, ignored = "", ""
+            if deployed.deployer:
+                deployer = identity_of(deployed.deployer)
+                ignored = deployed.deployer.node["metadata"]["annotations"][IGNORE_ANNOTATION].text
             steps = maker.steps(deployed.deployment, node.step)
-            yield from (replace(step, deployer=deployer) for step in steps)
+            yield from (replace(step, deployer=deployer, ignored_rules=ignored) for step in steps)
 
     def _render(self, node: AppNode) -> Contents:
         step, reads = node.step, self._files.reads

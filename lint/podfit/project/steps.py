@@ -38,6 +38,7 @@ class Step(Record, kw_only=True):
     name: str = ""
     span: Span | None = None
     defaults: bool = False
+    ignored_rules: str = ""
     # A plain file's objects go into this namespace if they name none.
     namespace: str = ""
     # It is made from these listed files.
@@ -152,7 +153,7 @@ class StepMaker:
         chart = self.chart(request.folder)
         step = replace(app, inputs=chart.inputs, claimed=_claimed_by(chart).union(request.files))
         if chart.is_library:
-            skip = Skipped(chart.path, "a library chart")
+            skip = Skipped(chart.path, "a library chart", unrelated=True)
             return replace(step, kind="skipped", path=chart.path, span=None, skip=skip), [chart.path]
         own_paths = [*reversed(request.files), chart.path]
         paths = [*deployer_files, *own_paths]

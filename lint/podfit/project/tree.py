@@ -29,6 +29,7 @@ class AppNode:
             cluster=step.cluster,
             span=step.span,
             defaults=step.defaults,
+            ignored_rules=step.ignored_rules,
             parent_key=self.parent.key if self.parent else "",
         )
 

@@ -36,6 +36,10 @@ class Unit(Protocol):
         """Every listed file that the unit is made from. This is known without rendering."""
 
     @property
+    def deployed_through(self) -> frozenset[str]:
+        """The files of the apps above it, which may change how it is deployed."""
+
+    @property
     def load(self) -> Callable[[], Contents]:
         """This returns the objects. It never raises for bad input, and is cheap to call again."""
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from podfit.engine.identity import identity
 from podfit.files.discovery import git_root
-from podfit.model.finding import SEVERITY_RANK, Finding
+from podfit.model.finding import SEVERITY_RANK, Finding, Summary
 from podfit.report.combined import CombinedReport
+from podfit.report.coverage import cause_sentences, extent
 from podfit.report.json_report import json_text
 from podfit.report.safe import printable
 from podfit.report.sarif import render_sarif
@@ -36,7 +37,8 @@ def render_for_ci(format_name: str, combined: CombinedReport) -> tuple[str, list
     # These services drop or hide what comes last, so the worst goes first.
     findings = sorted(_fingerprinted(combined), key=lambda pair: -SEVERITY_RANK[pair[0].severity])
     if format_name == "github":
-        return "".join(_github_annotation(finding) for finding, _ in findings), messages
+        annotations = (_github_annotation(finding) for finding, _ in findings)
+        return "".join((*_github_coverage(combined.report.summary), *annotations)), messages
     if format_name == "gitlab":
         return json_text([_gitlab_issue(finding, fingerprint) for finding, fingerprint in findings]), messages
     text, warning = render_sarif(findings, combined)
@@ -66,6 +68,13 @@ def _github_annotation(finding: Finding) -> str:
     message = "\n".join(map(printable, (finding.message, *detail_lines(finding), *related)))
     level = _GITHUB_LEVELS[finding.severity]
     return f"::{level} {','.join(escaped)}::{_github_escape(message[:_GITHUB_MAX_MESSAGE])}\n"
+
+
+def _github_coverage(summary: Summary) -> Iterator[str]:
+    """Yield a notice if apps were left out, since few people open the log of a job that passes."""
+    if causes := cause_sentences(summary):
+        message = "\n".join((f"{extent(summary)}.", *causes))
+        yield f"::notice title=podfit coverage::{_github_escape(message)}\n"
 
 
 def _github_escape(text: str) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 from urllib.parse import quote
 
 from podfit._version import __version__
-from podfit.model.finding import Finding
+from podfit.model.finding import Finding, Report
 from podfit.model.span import Span
 from podfit.report.combined import CombinedReport
+from podfit.report.coverage import cause_sentences, extent
 from podfit.report.json_report import json_text, summary_data
 from podfit.report.safe import printable
 from podfit.report.text import detail_lines
@@ -31,11 +32,10 @@ def render_sarif(findings: Sequence[tuple[Finding, str]], combined: CombinedRepo
     results = [
         _result(finding, fingerprint, rule_ids, uri_of) for finding, fingerprint in findings[:MAX_RESULTS]
     ]
-    summary = summary_data(combined.report)
-    text = _log(results, summary)
+    text = _log(results, combined.report)
     while len(text) > MAX_COMPRESSED_BYTES and len(gzip.compress(text.encode(), 6)) > MAX_COMPRESSED_BYTES:
         del results[len(results) * 3 // 4 :]
-        text = _log(results, summary)
+        text = _log(results, combined.report)
     if len(results) < len(findings):
         return text, (
             f"The SARIF log holds only the {len(results):,} most severe of {len(findings):,} findings, "
@@ -49,18 +49,24 @@ def render_sarif(findings: Sequence[tuple[Finding, str]], combined: CombinedRepo
     return text, ""
 
 
-def _log(results: list[dict[str, Any]], summary: dict[str, int]) -> str:
+def _log(results: list[dict[str, Any]], report: Report) -> str:
     driver = {
         "name": "podfit",
         "semanticVersion": __version__,
         "rules": list(map(_rule, all_rules().values())),
     }
-    run = {
+    run: dict[str, Any] = {
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
         "results": results,
-        "properties": {"summary": summary},
+        "properties": {"summary": summary_data(report)},
     }
+    if causes := cause_sentences(report.summary):
+        notifications = [
+            {"level": "warning", "message": {"text": _escape_message(f"{extent(report.summary)}. {cause}")}}
+            for cause in causes
+        ]
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": notifications}]
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1)
 
 

@@ -1,10 +1,12 @@
-"""Writes the closing lines of text output: what was checked, what was skipped, and what is unknown."""
+"""Writes the closing lines of text output: what was judged, what was skipped, and what is unknown."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from podfit.model.finding import Report, Severity, Summary
 from podfit.model.observation import Skipped, Unresolved
+from podfit.report.coverage import coverage_lines, defaults_aside, extent
+from podfit.report.phrases import and_more, counted
 from podfit.report.safe import printable
 from podfit.report.style import Style
 
@@ -12,34 +14,54 @@ _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _MAX_LISTED = 3
 
 
-def counted(count: int, noun: str) -> str:
-    """Return a phrase such as "1 pod" or "1,200 pods"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def and_more(count: int) -> str:
-    """Return the last entry of a list that was shortened by `count` entries."""
-    return f"and {count:,} more, which --verbose lists"
-
-
 def summary_lines(
     report: Report, style: Style, verbose: bool = False, only_new: bool = False
 ) -> Iterator[str]:
     """Yield the summary. `only_new` says that the report holds just the findings that a change brings."""
     summary = report.summary
-    counts = {severity: report.count(severity) for severity in _SEVERITIES}
-    results = [style(counted(count, severity), severity) for severity, count in counts.items() if count]
-    results = results or [style("no findings", "ok")]
-    if summary.suppressed:
-        results.append(f"{summary.suppressed:,} suppressed")
-    if summary.baselined:
-        results.append(f"{summary.baselined:,} in the baseline")
-    opening = f"Checked {counted(summary.pods, 'pod')} in {counted(summary.files, 'file')}"
+    caveats = [*_unknowns(summary), *_not_checked(summary, verbose), *_unpinned(summary)]
+    has_news = caveats or summary.apps_with_gaps or summary.unmatched_files or summary.unmatched_patterns
+    is_clean = not (report.findings or has_news)
+    is_one_line = is_clean and not verbose and (summary.is_routine or not summary.cluster_pods)
+    opening = extent(summary)
+    if is_one_line:
+        opening += defaults_aside(summary)
     if only_new:
         opening += ". New"
-    yield f"{opening}: {', '.join(results)}."
-    yield from _unknowns(summary)
-    yield from _not_checked(summary, verbose)
+    yield f"{opening}: {', '.join(_results(report, style))}."
+    if not is_one_line:
+        yield from coverage_lines(summary, verbose)
+        yield from caveats
+
+
+def _results(report: Report, style: Style) -> Iterator[str]:
+    summary = report.summary
+    for severity in _SEVERITIES:
+        if count := report.count(severity):
+            yield style(counted(count, severity), severity)
+    if not report.findings:
+        yield _no_findings(summary, style)
+    if summary.suppressed:
+        yield f"{summary.suppressed:,} suppressed"
+    if summary.baselined:
+        yield f"{summary.baselined:,} in the baseline"
+
+
+def _no_findings(summary: Summary, style: Style) -> str:
+    """Say that there are no findings, so that nobody takes it for a pass of what was not seen."""
+    if summary.apps_with_gaps or not all(map(_is_unrelated, summary.not_checked)):
+        return "nothing found in what was judged"
+    has_unknown_images = summary.unknown_images or summary.partly_known_images
+    if has_unknown_images or summary.uncertain_pods or summary.unpinned_pods:
+        return "no findings in what is known"
+    return style("no findings", "ok")
+
+
+def _is_unrelated(entry: Skipped | Unresolved) -> bool:
+    return isinstance(entry, Skipped) and entry.unrelated
+
+
+def _unpinned(summary: Summary) -> Iterator[str]:
     if summary.unpinned_pods:
         yield (
             f"No pools are declared, so {counted(summary.unpinned_pods, 'pod')} with no OS selector "
@@ -62,10 +84,17 @@ def _unknowns(summary: Summary) -> Iterator[str]:
 
 
 def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
-    skipped = [entry for entry in summary.not_checked if isinstance(entry, Skipped)]
-    files = [entry for entry in skipped if not entry.render]
+    """List what the lines about apps have not named."""
+    named = {gap for coverage in summary.apps for gap in coverage.gaps}
+    skipped = [entry for entry in summary.not_checked if isinstance(entry, Skipped) and entry not in named]
+    # A run that has met nothing else says why it has no pods.
+    with_unrelated = verbose or not (summary.files or summary.apps or summary.is_routine)
+    files = [entry for entry in skipped if not entry.render and (with_unrelated or not entry.unrelated)]
     renders = [entry for entry in skipped if entry.render]
-    references = [entry for entry in summary.not_checked if isinstance(entry, Unresolved)]
+    places = {gap.span for gap in named}
+    references = [
+        entry for entry in summary.not_checked if isinstance(entry, Unresolved) and entry.span not in places
+    ]
     if verbose:
         yield from _entry_list("Skipped", "file", files, verbose)
     elif files:

@@ -31,7 +31,8 @@ def _grouped(findings: Sequence[Finding]) -> Iterator[list[Finding]]:
     groups: dict[object, list[Finding]] = {}
     group_of_each = []
     for finding in findings:
-        subject = finding.image or finding.message
+        # A finding about no pod may name an app, and is grouped with those on other apps.
+        subject = finding.image or (not finding.pod and finding.generic_message) or finding.message
         group = groups.setdefault(
             (finding.rule, finding.severity, subject, finding.pools, finding.cluster), []
         )

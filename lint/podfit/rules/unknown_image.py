@@ -1,7 +1,8 @@
 """There is no evidence about an image's platforms, so it was not judged.
 
-Such images are always counted in the summary. `--show-unknown` lists each once, as a note. With `--locked`,
-a static image that the snapshot lacks is an error, and so is a chart or kustomization that was not rendered.
+Such images are always counted in the summary. `--show-unknown` lists each once, as a note. With
+`--require images`, a static image that the snapshot lacks is an error. With `--locked` it is too, and so is a
+chart or kustomization that was not rendered.
 
 **Fix:** run `podfit snapshot update`, and commit `podfit.lock.json`.
 """
@@ -21,7 +22,7 @@ def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
     options = pod_verdicts.options
     for image in pod_verdicts.uses:
         written = image.container.image
-        if options.locked and image.ref and not image.in_snapshot:
+        if (options.locked or options.require_images) and image.ref and not image.in_snapshot:
             yield about_image(
                 image, Problem(f"{image.name} is not in the snapshot", written, "error", help=_UPDATE)
             )

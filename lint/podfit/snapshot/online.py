@@ -10,7 +10,7 @@ from podfit.model.reference import ImageRef
 from podfit.registry.client import Registries
 from podfit.registry.resolver import ImageResolver, ProgressBar
 from podfit.registry.transport import Access
-from podfit.report.summary import counted
+from podfit.report.phrases import counted
 from podfit.snapshot import output
 from podfit.snapshot.changes import ImageChange, differences, newly_scanned
 from podfit.snapshot.conflicts import SnapshotConflict, read_conflict, save_merged

@@ -9,7 +9,7 @@ from podfit.model.image import Entry, ImageRecord
 from podfit.model.platform import Platform
 from podfit.model.record import Record
 from podfit.model.reference import ImageRef
-from podfit.report.summary import counted
+from podfit.report.phrases import counted
 from podfit.snapshot.changes import ImageChange, comparable, offered
 from podfit.snapshot.usage import UsedImages
 

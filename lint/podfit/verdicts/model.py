@@ -28,6 +28,8 @@ class Options(Record):
 
     show_unknown: bool = False
     locked: bool = False
+    require_images: bool = False
+    require_apps: bool = False
 
 
 class Problem(Record):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
+from podfit.model.coverage import AppCoverage
 from podfit.model.finding import Severity
 from podfit.model.observation import Observation
 from podfit.model.pool import Pool
@@ -39,6 +40,8 @@ class Rule(Record, kw_only=True):
     on_object: Callable[[Sequence[PodVerdicts]], Iterable[tuple[PodVerdicts, Problem]]] | None = None
     # It is called for whatever was found besides pods.
     on_observation: Callable[[Observation, Options], Iterable[Problem]] | None = None
+    # It is called for each app that is counted.
+    on_app: Callable[[AppCoverage, Options], Iterable[Problem]] | None = None
     # It is called last, with the id and the place of each suppression that covered nothing, and all rule ids.
     on_unused_suppression: Callable[[str, Span, Sequence[str]], Iterable[Problem]] | None = None
 
@@ -50,8 +53,8 @@ class Rule(Record, kw_only=True):
     judges_defaults: bool = False
     # The causes that a node selector would avoid are folded into a finding of this rule. One rule has this.
     collects_causes: bool = False
-    # It reports only under a flag, or when the config gives it a severity. A suppression or a baseline entry
-    # for it is therefore never called unused.
+    # Whether it reports depends on the flags, so a suppression or a baseline entry for it is never called
+    # unused. If it is about evidence, a severity in the config turns it on too.
     opt_in: bool = False
     # It is about what podfit knows of an image, not about the pod. It is shown once for each image, and no
     # doubt about the pod lowers its severity.

@@ -1,0 +1,139 @@
+"""Writes how much was judged: the apps of each cluster, and then the gaps by cause, with what to do."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from podfit.model.coverage import CAUSE_TEXTS, AppCoverage, cause_of
+from podfit.model.finding import Summary
+from podfit.model.observation import SkipCause, Skipped
+from podfit.report.phrases import and_more, counted, wrapped
+from podfit.report.safe import printable
+
+_MAX_EXAMPLES = 2
+_MAX_NAMES = 3
+# A program's error can be very long. `--verbose` gives all of it.
+_MAX_REASON = 300
+_NO_CLUSTER = "(no cluster)"
+
+
+def extent(summary: Summary) -> str:
+    """Return the words that open a summary, such as "Judged 61 of 68 apps, 297 pods"."""
+    pods = counted(summary.pods, "pod")
+    if not summary.apps:
+        return f"Checked {pods} in {counted(summary.files, 'file')}"
+    return f"Judged {summary.judged_apps:,} of {counted(len(summary.apps), 'app')}, {pods}"
+
+
+def defaults_aside(summary: Summary) -> str:
+    """Return what a summary of one line says of the charts that were judged on their defaults."""
+    count = len(_on_defaults(summary))
+    return f" ({counted(count, 'chart')} on default values)" if count else ""
+
+
+def coverage_lines(summary: Summary, verbose: bool) -> Iterator[str]:
+    """Yield what follows the opening line."""
+    if summary.apps:
+        yield from _cluster_lines(summary)
+    yield from _gap_lines(summary.apps_with_gaps, verbose)
+    if charts := _on_defaults(summary):
+        yield f"Judged on default values, as nothing here deploys them: {counted(len(charts), 'chart')}."
+        yield from _name_lines(charts, verbose)
+        yield "  Next: list the values that you deploy with under `helm` in podfit.yaml."
+    if files := summary.unmatched_files:
+        yield f"In no cluster's `paths`, so judged on the top-level keys: {counted(len(files), 'file')}."
+        yield from _name_lines(files, verbose)
+    if patterns := summary.unmatched_patterns:
+        yield f"Matched no file: {counted(len(patterns), 'pattern')} in `paths`."
+        yield from _name_lines([f"{entry.pattern} (cluster {entry.cluster})" for entry in patterns], verbose)
+
+
+def gaps_by_cause(apps: Iterable[AppCoverage]) -> dict[SkipCause, list[tuple[AppCoverage, list[Skipped]]]]:
+    """Return each app under each of its causes, with those gaps. The commonest cause comes first."""
+    groups = defaultdict(list)
+    for coverage in apps:
+        for cause in dict.fromkeys(map(cause_of, coverage.gaps)):
+            groups[cause].append((coverage, [gap for gap in coverage.gaps if cause_of(gap) == cause]))
+    return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
+
+
+def cause_sentences(summary: Summary) -> list[str]:
+    """Return a sentence for each cause, for the formats that have no room for examples."""
+    return [
+        f"{counted(len(members), 'app')}: {CAUSE_TEXTS[cause].title}. Next: {CAUSE_TEXTS[cause].next_step}."
+        for cause, members in gaps_by_cause(summary.apps).items()
+    ]
+
+
+def _on_defaults(summary: Summary) -> list[str]:
+    """Return the charts' names. A chart may be judged on several clusters."""
+    judged = (coverage.app for coverage in summary.apps if coverage.state != "unjudged")
+    return list({app.span: app.name for app in judged if app.defaults}.values())
+
+
+def _cluster_lines(summary: Summary) -> Iterator[str]:
+    # Several projects may have a cluster of one name.
+    pods = Counter[str]()
+    for name, count in summary.cluster_pods:
+        pods[name] += count
+    totals = Counter(coverage.app.cluster for coverage in summary.apps)
+    states = Counter((coverage.app.cluster, coverage.state) for coverage in summary.apps)
+    # A cluster with nothing on it is news, unless only some files were asked for.
+    names = [name for name in pods if pods[name] or totals[name] or (name and not summary.is_routine)]
+    labels = {name: printable(name) or _NO_CLUSTER for name in names}
+    name_width = max(map(len, labels.values()), default=0)
+    width = len(f"{max(totals.values()):,}")
+    for name, label in labels.items():
+        apps = counted(totals[name], "app").rjust(width + len(" apps") - (totals[name] == 1))
+        line = f"{states[name, 'judged']:>{width},} of {apps}, {counted(pods[name], 'pod')}"
+        if partly := states[name, "partly"]:
+            line += f"; {partly:,} more in part"
+        yield f"  - {label:<{name_width}}  {line}"
+
+
+def _gap_lines(apps: Sequence[AppCoverage], verbose: bool) -> Iterator[str]:
+    states = Counter(coverage.state for coverage in apps)
+    sentences = [
+        f"{heading}: {counted(count, 'app')}."
+        for heading, count in (("Not judged", states["unjudged"]), ("Judged in part", states["partly"]))
+        if count
+    ]
+    if sentences:
+        yield " ".join(sentences)
+    for cause, members in gaps_by_cause(apps).items():
+        text = CAUSE_TEXTS[cause]
+        yield f"  {counted(len(members), 'app')}: {text.title}"
+        if verbose:
+            yield from (
+                printable(f"    - {_title(coverage, gap)}: {gap.reason}")
+                for coverage, gaps in members
+                for gap in gaps
+            )
+        else:
+            yield from _examples(members)
+        yield from wrapped(f"Next: {text.next_step}.", "    ")
+
+
+def _examples(members: Sequence[tuple[AppCoverage, list[Skipped]]]) -> Iterator[str]:
+    # One release that goes to many clusters is one example.
+    distinct = {(gaps[0].place, gaps[0].reason): (coverage, gaps[0]) for coverage, gaps in reversed(members)}
+    shown = list(reversed(distinct.values()))[:_MAX_EXAMPLES]
+    for coverage, gap in shown:
+        reason = gap.reason if len(gap.reason) <= _MAX_REASON else f"{gap.reason[:_MAX_REASON]}..."
+        yield from wrapped(f"- {_title(coverage, gap)}: {reason}", "    ")
+    if len(members) > len(shown):
+        yield f"    - {and_more(len(members) - len(shown))}"
+
+
+def _title(coverage: AppCoverage, gap: Skipped) -> str:
+    app = coverage.app
+    # A failed render has no line, and the deploying object tells apart the releases of one chart.
+    place = app.span if gap.render and not gap.span else gap.place
+    cluster = f" on {app.cluster}" if app.cluster else ""
+    return f"{app.name}{cluster}, {place.path}:{place.line}"
+
+
+def _name_lines(names: Sequence[str], verbose: bool) -> Iterator[str]:
+    shown = names if verbose or len(names) <= _MAX_NAMES + 1 else names[:_MAX_NAMES]
+    yield from (printable(f"  - {name}") for name in shown)
+    if len(shown) < len(names):
+        yield f"  - {and_more(len(names) - len(shown))}"

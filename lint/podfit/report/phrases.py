@@ -1,0 +1,33 @@
+"""Small pieces of text that the summaries share."""
+
+from collections.abc import Iterator
+
+from podfit.report.safe import printable, without_command
+
+_WIDTH = 80
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a phrase such as "1 pod" or "1,200 pods"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def and_more(count: int) -> str:
+    """Return the last entry of a list that was shortened by `count` entries."""
+    return f"and {count:,} more, which --verbose lists"
+
+
+def wrapped(text: str, indent: str) -> Iterator[str]:
+    """Yield the text in lines that are safe to print. A path or a URL is never broken."""
+    # A clean run wraps nothing, and does not pay for this import.
+    from textwrap import wrap
+
+    lines = wrap(
+        printable(text),
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent=f"{indent}  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return map(without_command, lines)
