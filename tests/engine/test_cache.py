@@ -153,6 +153,17 @@ def test_a_render_that_timed_out_is_tried_again(project, cached, renders, monkey
     assert (cached().count("error"), len(renders)) == (1, 2)
 
 
+def test_a_render_that_the_system_made_fail_is_tried_again(project, cached, monkeypatch):
+    require("helm")
+    project.write("chart/Chart.yaml", CHART)
+    project.write("chart/templates/pod.yaml", POD % "nginx")
+    run, complaint = Runner.run, (1, "open chart/Chart.yaml: too many open files in system")
+    with monkeypatch.context() as busy_machine:
+        busy_machine.setattr(Runner, "run", lambda *call: complaint if "template" in call[1] else run(*call))
+        assert cached().summary.skipped_renders == 1
+    assert cached().count("error") == 1
+
+
 @pytest.mark.parametrize(
     "template",
     [f"# {'.' * 200_000}\n{POD % 'nginx'}", '# {{ repeat 200000 "." }}\n' + POD % "nginx"],

@@ -79,6 +79,7 @@ def test_too_many_lines(monkeypatch, text, encoding):
         ('{"apiVersion": "v1", "items": ["', InputError),
         ("apiVersion: v1\ndata:\n  a: ", InputError),
         ('{"rows": [{"apiVersion": "v1", "kind": "Pod", "a": "', NotAManifestError),
+        ('{"apiVersion": "2.0", "data": ["', NotAManifestError),
         ('["', NotAManifestError),
     ],
 )

@@ -52,6 +52,8 @@ class _Job(Struct):
     renders: Cache
     # This array in shared memory has a flag for each batch that some process has taken.
     taken: Any
+    # This flag in shared memory is set once the run is over or is interrupted.
+    is_stopped: Any
 
     def work(self, first: int) -> dict[str, _PackedResult]:
         """Each process keeps to its own stretch while it can, since neighbours refer to the same files."""
@@ -62,6 +64,8 @@ class _Job(Struct):
                 if self._take(batch):
                     keys = self.keys[batch * _BATCH_SIZE : (batch + 1) * _BATCH_SIZE]
                     for key in filter(units.__contains__, keys):
+                        if self.is_stopped.value:
+                            return results
                         results[key] = _PackedResult.of(self.unit_checker.check(units[key]))
         return results
 
@@ -86,16 +90,16 @@ def check_in_workers(
         if renders.folder is None:
             renders = Cache(Path(stack.enter_context(TemporaryDirectory(prefix="podfit-"))))
         context = multiprocessing.get_context(START_METHOD)
-        job = _Job(unit_checker, named, keys, renders, context.Array("b", batches))
+        job = _Job(unit_checker, named, keys, renders, context.Array("b", batches), context.Value("b", 0))
         with ProcessPoolExecutor(processes - 1, context, _start_worker, (job, gc.get_threshold())) as pool:
             try:
                 others = [pool.submit(_work, batches * number // processes) for number in range(1, processes)]
                 results |= job.work(0)
+                for other in others:
+                    results |= other.result()
             finally:
                 # After an interrupt this makes the workers stop too.
-                job.taken[:] = [1] * batches
-            for other in others:
-                results |= other.result()
+                job.is_stopped.value = 1
     return {key: packed.unpacked() for key, packed in results.items()}
 
 

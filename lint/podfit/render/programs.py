@@ -31,6 +31,11 @@ _MAX_PARALLEL_RENDERS = 8
 _SEPARATOR = re.compile(r"^(?=---\s)", re.MULTILINE)
 # Secrets must not reach the cache, and CRDs are most of the bytes. Neither can affect a pod.
 _LEFT_OUT = re.compile(r"""^kind: ["']?(?:Secret|CustomResourceDefinition)["']?\s*$""", re.MULTILINE)
+# These are Go's words for the errors that say nothing of the input, but end in the same exit status.
+_SYSTEM_ERROR = re.compile(
+    "too many open files|cannot allocate memory|out of memory|no space left on device|disk quota exceeded"
+    "|input/output error|resource temporarily unavailable|interrupted system call|permission denied"
+)
 
 
 class Program(Record):
@@ -232,7 +237,8 @@ class Programs:
                 pieces = _SEPARATOR.split(text)
                 outcome = _Outcome("".join(piece for piece in pieces if not _LEFT_OUT.search(piece)))
             else:
-                outcome = _Outcome(f"`{program.title}` failed: {text}", "render-failed", status != REFUSED)
+                is_accident = status != REFUSED or _SYSTEM_ERROR.search(text) is not None
+                outcome = _Outcome(f"`{program.title}` failed: {text}", "render-failed", is_accident)
             if not outcome.is_accident:
                 self._cache.put(key, (outcome.text, outcome.failure))
             return outcome

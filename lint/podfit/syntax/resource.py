@@ -26,6 +26,7 @@ _KIND = re.compile(r"""kind["']?\s*+:""")
 _API_VERSION_KEY = re.compile(
     r"""(?:^|[\r\n{,])[ \t\ufeff-]*+(["']?)apiVersion\1\s*+:(?!\s*+["']?(?:\d{4}-|\[\w+\())"""
 )
+_KUBERNETES_VERSION = r"""\s*+["']?(?:[\w.-]{1,253}/)?v\d"""
 _KIND_NAME = re.compile(r"[A-Z][A-Za-z0-9-]*")
 _CRD = re.compile(r"kind: CustomResourceDefinition\s")
 _NOT_A_MANIFEST = "not a Kubernetes manifest"
@@ -102,7 +103,8 @@ def is_manifest_without_parsing(text: str, *, is_complete: bool = True) -> bool:
     Data such as an OpenAPI schema or an audit log has the same keys, but only deeper down. kubectl writes
     `kind` after the data, so it is not required of a text whose end is missing.
     """
-    return has_top_level_key(text, "apiVersion") and (not is_complete or has_top_level_key(text, "kind"))
+    has_api_version = has_top_level_key(text, "apiVersion", _KUBERNETES_VERSION)
+    return has_api_version and (not is_complete or has_top_level_key(text, "kind"))
 
 
 def is_crd(text: str, start: int, end: int) -> bool:

@@ -10,9 +10,9 @@ _BEFORE_CONTENT = re.compile(r"(?:[\s\ufeff\[-]++|[#%].*+|[&!]\S*+|(?!))*+")
 _QUOTED = r""""(?:[^"\\]++|\\.|(?!))*+"?|(?<![^\s\[{,])'[^']*+'?"""
 
 
-def has_top_level_key(text: str, name: str) -> bool:
-    """Return whether the root of a document, or an item of a list at the root, has this key."""
-    key = re.compile(rf"""{name}["']?\s*+:""")
+def has_top_level_key(text: str, name: str, value_pattern: str = "") -> bool:
+    """Return whether a document's root, or an item of a list at the root, has this key with such a value."""
+    key = re.compile(rf"""{name}["']?\s*+:(?={value_pattern})""")
     if not key.search(text):
         return False
     text = with_line_feeds(text)
