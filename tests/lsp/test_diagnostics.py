@@ -15,6 +15,7 @@ from lsp.editing import (
     with_selector,
     write_chart,
 )
+from report.apps import SOURCE_LINE, remote
 from support import require
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -195,3 +196,10 @@ async def test_an_overlay_finds_things_in_its_closed_base(editor, mixed):
     cure = "images: [{name: registry.example/amd64, newName: registry.example/both}]"
     editor.send("prod/kustomization.yaml", "resources: [../base]\n" + cure)
     await editor.comes_to_show("base/shop.yaml", [])
+
+
+async def test_an_app_that_is_not_judged_has_a_note_on_its_line(editor):
+    assert await editor.put("far.yaml", remote("far")) == [f"not-checked {SOURCE_LINE}"]
+    (shown,) = editor.shown("far.yaml")
+    assert shown.severity == types.DiagnosticSeverity.Information
+    assert "far" in shown.message

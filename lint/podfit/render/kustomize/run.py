@@ -14,7 +14,6 @@ from podfit.render.kustomize.overlay import Overlay
 from podfit.render.kustomize.patches import unbuilt_parts, unparsable_parts
 from podfit.render.kustomize.staging import OverlayStager
 from podfit.render.layout import NotRendered, ProjectPaths
-from podfit.render.output import skipped
 from podfit.render.programs import Programs
 from podfit.render.requests import KustomizeRequest
 from podfit.render.stage import Stage
@@ -36,7 +35,8 @@ def build_overlay(overlay: Overlay, request: KustomizeRequest, programs: Program
             skip = replace(gap.as_skip(path), reason=f"{gap.reason} (without it, {reason})")
         return _unbuilt(overlay, skip, request, programs)
     if not (contents.resources or contents.observations):
-        return skipped(overlay.top.path, "a kustomization that builds no workloads")
+        empty = Skipped(overlay.top.path, "a kustomization that builds no workloads", unrelated=True)
+        return Contents(observations=[empty])
     return contents
 
 
