@@ -54,7 +54,7 @@ class AppLoader:
     def contents(self, node: AppNode) -> Contents:
         step = node.step
         if step.kind == "file":
-            return FileUnit(self._files, step.path, step.namespace).load()
+            return FileUnit(self._files, step.path, step.namespace, app=node.app).load()
         if step.kind in ("skipped", "helmfile"):
             return Contents(observations=[step.skip] if step.skip else [])
         return self._contents.get(node.key, partial(self._render, node))

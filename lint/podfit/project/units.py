@@ -9,6 +9,7 @@ from podfit.files.files import Files
 from podfit.model.app import App
 from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
+from podfit.project.spare_patches import without_spare_patches
 from podfit.syntax.resource import Contents
 
 
@@ -56,7 +57,7 @@ class FileUnit(Struct, eq=False):
 
     @property
     def key(self) -> str:
-        return f"{self.path}\0{self.namespace}\0{self.cluster}"
+        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}"
 
     @property
     def inputs(self) -> frozenset[str]:
@@ -64,6 +65,8 @@ class FileUnit(Struct, eq=False):
 
     def load(self) -> Contents:
         contents = self.files.contents(self.path)
+        if self.app is None:
+            contents = without_spare_patches(contents, self.path, self.files)
         if not self.namespace:
             return contents
         resources = [replace(resource, default_namespace=self.namespace) for resource in contents.resources]
