@@ -172,7 +172,7 @@ def test_defaults_that_fail_the_schema_still_render(project):
 )
 def test_an_unvendored_dependency_matters_only_when_it_is_on(project, switch, values):
     write_chart(project, extra=DEPENDENCY % ("", switch))
-    assert "lacks the dependency" in Rendered(project).reason
+    assert [skip.cause for skip in Rendered(project).skips] == ["missing-dependency"]
     project.write("chart/values.yaml", project.read("chart/values.yaml") + values)
     rendered = Rendered(project)
     assert (rendered.texts, rendered.skips) == (["registry.example/shop:v1"], [])

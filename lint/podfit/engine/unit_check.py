@@ -139,7 +139,7 @@ class UnitChecker:
         files, contents = self.project.files, unit.load()
         depend_on_snapshot(files)
         objects = list(self._judge_objects(unit))
-        skips = (seen for seen in contents.observations if isinstance(seen, Skipped))
+        skips = [seen for seen in contents.observations if isinstance(seen, Skipped)]
         if missing := next((skip for skip in skips if skip.may_cure), None):
             for judged in objects:
                 judged.doubt(missing)
@@ -152,7 +152,7 @@ class UnitChecker:
         owner_files = frozenset[str]().union(*{resource.owner_files for resource in contents.resources})
         for path in owner_files:
             reported.add_comments(path, is_template=path != unit.path)
-        is_partly_skipped = any(isinstance(observation, Skipped) for observation in contents.observations)
+        is_partly_skipped = any(not skip.is_switched_off for skip in skips)
         has_objects = any(resource.role == "object" for resource in contents.resources)
         observations = [*contents.observations, *(seen for judged in objects for seen in judged.observations)]
         pods_by_place: dict[tuple[str, str], list[PodVerdicts]] = defaultdict(list)
@@ -160,9 +160,7 @@ class UnitChecker:
             for verdicts, _ in judged.pods:
                 pods_by_place[judged.resource.path, verdicts.cluster.name].append(verdicts)
         return UnitResult(
-            files=tuple(filter(is_manifest_name, unit.inputs))
-            if has_objects or not is_partly_skipped
-            else (),
+            files=tuple(filter(is_manifest_name, unit.inputs)) if has_objects or not skips else (),
             owner_files=owner_files,
             findings=tuple(reported.findings),
             suppressed=tuple(reported.suppressed),

@@ -53,6 +53,8 @@ class Skipped(Record, tag=True):
     span: Span | None = None
     # The missing part could change the pods that were judged without it, so their errors are warnings.
     may_cure: bool = False
+    # It is a chart's template whose workload the values switch off. Nothing that is deployed is missing.
+    is_switched_off: bool = False
     # The file could never hold a pod, so only the JSON and `--verbose` mention it.
     unrelated: bool = False
 

@@ -31,7 +31,9 @@ class Stage:
 
     def count(self, size: int, path: str) -> None:
         if size > self.room:
-            raise NotRendered(f"{path} takes its files over the limit of {MAX_STAGED_BYTES >> 20} MiB")
+            raise NotRendered(
+                f"{path} takes its files over the limit of {MAX_STAGED_BYTES >> 20} MiB", "limit"
+            )
         self._size += size
 
     def read(self, path: str) -> bytes:
@@ -39,7 +41,7 @@ class Stage:
         if path not in self._read:
             files = self.layout.files
             if self.layout.real(path) is None:
-                raise NotRendered(f"{path} is a link out of the project; copy the file in")
+                raise NotRendered(f"{path} is a link out of the project; copy the file in", "remote-source")
             try:
                 data = files.read_bytes(path)
             except OSError as error:

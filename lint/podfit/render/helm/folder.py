@@ -42,7 +42,7 @@ def real_folder(paths: ProjectPaths, path: str) -> str:
     """Return the folder past any links. Raise NotRendered if it lies outside the project."""
     real = paths.real(path)
     if real is None:
-        raise NotRendered(f"{path} is a link out of the project; copy the folder in")
+        raise NotRendered(f"{path} is a link out of the project; copy the folder in", "remote-source")
     return real
 
 
@@ -153,7 +153,7 @@ class ChartFolder:
         max_depth = _MAX_DEPTH if real == path else _MAX_LINKED_DEPTH
         links_upward = real != path and f"{path}/".startswith(posixpath.join(real, ""))
         if links_upward or folder.count("/") > max_depth:
-            raise NotRendered(f"the links in {path} form a cycle")
+            raise NotRendered(f"the links in {path} form a cycle", "limit")
         may_descend = max_slashes is None or posixpath.join(folder, "").count("/") < max_slashes
         for name in (posixpath.join(folder, entry) for entry in entries):
             if self._is_file(name):

@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache
 from podfit.model.record import replace
 from podfit.model.span import Label, Span
 from podfit.render.helm.alignment import align
-from podfit.render.helm.staging import StagedChart
+from podfit.render.helm.staging import KeyPath, StagedChart
 from podfit.render.helm.templates import GoTemplate, TemplateLine, with_calls_expanded
-from podfit.render.helm.values import KeyPath, ReleaseValues
+from podfit.render.helm.values import ReleaseValues
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 
@@ -79,6 +79,7 @@ class TemplateSource:
             self._scope += (parts[1],)
             chart, parts = chart.subcharts[parts[1]], parts[2:]
         name = "/".join(parts)
+        self.template_key = (self._scope, name)
         self._file = chart.file(name) if chart.folder is not None and name in chart.files else None
         # Whatever cannot be traced to a line stands here.
         self.start = Span(self._file.path) if self._file else chart.place
@@ -119,6 +120,15 @@ class TemplateSource:
         """Return the line of the values that an entry of a rendered nodeSelector comes from."""
         _, line = self._writing_line(value)
         return self._sources.values.selector_origins(key, value.text, line, self._scope) if line.code else ()
+
+    def is_written_out(self, text: str, scalar: Node) -> bool:
+        """Return whether the text stands as it is in a value, or in the line that wrote the scalar."""
+        _, line = self._writing_line(scalar)
+        return any(text in piece for piece in line.pieces) or self._sources.values.holds(text)
+
+    def has_action(self, scalar: Node) -> bool:
+        """Return whether the line that wrote the scalar has an action."""
+        return bool(self._writing_line(scalar)[1].code)
 
     def _writing_line(self, scalar: Node) -> tuple[int, TemplateLine]:
         """Return the scalar's row and the line that wrote it. An unknown line counts as one action."""

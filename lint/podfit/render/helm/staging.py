@@ -20,6 +20,8 @@ from podfit.syntax.tree import Node
 # The stub for a missing dependency has only this template. It shows in the output if the dependency is on.
 ABSENT_TEMPLATE = "templates/podfit-absent.yaml"
 
+KeyPath = tuple[str, ...]
+
 _MAX_DEPTH = 12
 _MAX_CHARTS = 500
 
@@ -37,10 +39,18 @@ class StagedChart(Struct, eq=False):
     subcharts: dict[str, "StagedChart"] = field(default_factory=dict)
     # These dependencies, at any depth, are not vendored.
     absent: list[str] = field(default_factory=list)
+    # `import-values` copies values from these of the subcharts.
+    imports_from: set[str] = field(default_factory=set)
+
+    @property
+    def is_stub(self) -> bool:
+        return ABSENT_TEMPLATE in self.files
+
+    def path_of(self, name: str) -> str:
+        return self.place.path if self.folder is None else posixpath.join(self.folder, name)
 
     def file(self, name: str) -> TextFile:
-        path = self.place.path if self.folder is None else posixpath.join(self.folder, name)
-        return TextFile.decode(path, self.files.get(name, b""))
+        return TextFile.decode(self.path_of(name), self.files.get(name, b""))
 
     def parsed(self, name: str) -> Node:
         file = self.file(name)
@@ -51,6 +61,12 @@ class StagedChart(Struct, eq=False):
         yield self
         for subchart in self.subcharts.values():
             yield from subchart.family()
+
+    def scopes(self, scope: KeyPath = ()) -> Iterator[tuple[KeyPath, "StagedChart"]]:
+        """Yield this chart and its subcharts at any depth, each with the keys that lead to its values."""
+        yield scope, self
+        for name, subchart in self.subcharts.items():
+            yield from subchart.scopes((*scope, name))
 
 
 class ChartStager:
@@ -91,7 +107,7 @@ class ChartStager:
     def _put(self, chart: StagedChart, at: str, depth: int) -> None:
         self._chart_count += 1
         if depth > _MAX_DEPTH or self._chart_count > _MAX_CHARTS:
-            raise NotRendered("its dependencies form a cycle, or are too many")
+            raise NotRendered("its dependencies form a cycle, or are too many", "limit")
         if chart.folder is not None:
             self._folders_at[at] = chart.folder
         for name, data in chart.files.items():
@@ -118,7 +134,10 @@ class ChartStager:
         names_by_alias = {}
         for dependency in root["dependencies"].items:
             if name := dependency["name"].text:
-                names_by_alias[(dependency["alias"] or dependency["name"]).text] = name
+                alias = (dependency["alias"] or dependency["name"]).text
+                names_by_alias[alias] = name
+                if dependency["import-values"].items:
+                    chart.imports_from.add(alias)
                 if name not in by_name:
                     by_name[name] = self._unvendored(chart, dependency)
                     unvendored.append(by_name[name])
@@ -193,7 +212,9 @@ class ChartStager:
                     if name and member.isfile() and (stream := archive.extractfile(member)):
                         files[name] = stream.read()
         except (tarfile.TarError, OSError, EOFError, zlib.error):
-            raise NotRendered(f"{path} is not a chart archive; run `helm dependency build`") from None
+            raise NotRendered(
+                f"{path} is not a chart archive; run `helm dependency build`", "missing-dependency"
+            ) from None
         return files
 
 

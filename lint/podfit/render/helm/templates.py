@@ -31,6 +31,16 @@ _REPEATABLE = {
 }
 
 
+def actions(text: str) -> Iterator[re.Match[str]]:
+    """Yield each action. Its code is the first group."""
+    return _ACTION.finditer(text)
+
+
+def called_names(text: str) -> set[str]:
+    """Return the named templates that the text calls by a fixed name."""
+    return {name for action in actions(text) if action[1][:2] != "/*" for name in _CALL.findall(action[1])}
+
+
 def rewritten(text: str, pattern: str, rewrite: Callable[[str], str]) -> str:
     """Return the template with each match in its code rewritten. Plain text and strings are left alone."""
     token = re.compile(rf"{_STRING}|({pattern})")

@@ -6,14 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from podfit.model.span import Label
-from podfit.render.helm.staging import StagedChart
+from podfit.render.helm.staging import KeyPath, StagedChart
 from podfit.render.helm.templates import TemplateLine
 from podfit.render.image_names import split_image
 from podfit.render.output import scalars
 from podfit.syntax.transform import merge, updated
 from podfit.syntax.tree import Node
-
-KeyPath = tuple[str, ...]
 
 _VALUES_REFERENCE = re.compile(r"\.Values((?:\.\w+)+)")
 _WORD = re.compile(r"[A-Za-z][a-z0-9]+")
@@ -68,12 +66,19 @@ class ReleaseValues:
         ]
         return _labels([_likeliest(candidates, line, scope)]) if candidates else ()
 
+    def holds(self, text: str) -> bool:
+        return any(text in leaf.node.text for leaf in self._leaves)
+
     @cached_property
-    def _leaves(self) -> list[_Leaf]:
+    def merged(self) -> Node:
         merged = _defaults(self._chart, with_own_values=not self._without_defaults)
         for layer in self._layers:
             merged = merge(merged, layer, {})
-        return [_Leaf(keys, node) for keys, node in scalars(merged) if keys and node.text]
+        return merged
+
+    @cached_property
+    def _leaves(self) -> list[_Leaf]:
+        return [_Leaf(keys, node) for keys, node in scalars(self.merged) if keys and node.text]
 
     def _referenced_parts(self, code: str, scope: KeyPath, text: str) -> list[_Leaf]:
         """Return the values that are parts of `text`, and that some template code names."""
