@@ -2,11 +2,15 @@
 
 import pytest
 
+from podfit.apps import flux
+from podfit.apps.argocd import reader as argocd
 from podfit.apps.dependencies import remote_charts_in
-from podfit.apps.deployers import remote_charts_of
 from podfit.apps.kinds import is_deployer
+from podfit.config.loading import load_config
+from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.render.layout import ProjectPaths
+from podfit.render.programs import Programs
 from podfit.render.requests import SourceReference
 from podfit.workloads.context import Context
 from podfit.workloads.remote_installs import remote_charts
@@ -23,7 +27,10 @@ def deployed(project, text, chart="shop"):
         return [resource for resource in objects if (resource.kind, resource.name) == (kind, name)]
 
     (deployer,) = filter(is_deployer, objects)
-    return list(remote_charts_of(deployer, chart, paths, search))
+    if deployer.kind == "HelmRelease":
+        return list(flux.remote_charts_of(deployer, chart, search))
+    config, programs = load_config(project.root), Programs(files.reads, Cache(None))
+    return list(argocd.remote_charts_of(deployer, chart, config, config.default, paths, programs))
 
 
 def application(spec):
@@ -175,7 +182,8 @@ def test_a_controllers_install_depends_only_on_the_files_that_bear_on_it(project
     project.write("apps/web/kustomization.yaml", "resources: []")
     workspace = project.checker().project
     config, files = workspace.config, workspace.files
-    context = Context(config, config.default, files, workspace.index(config.default), workspace.units[0], {})
+    index = workspace.index(config.default)
+    context = Context(config, config.default, files, workspace.programs, index, workspace.units[0], {})
     (chart,), reads = files.reads.record(lambda: list(remote_charts(context, "shop")))
     assert (chart.values.plain(), chart.complete) == ({"a": "b"}, True)
 

@@ -91,7 +91,8 @@ class Argo:
         config = load_config(self.root).with_clusters(change)
         project = Project(config, Files(self.root), Cache(None))
         (unit,) = project.units_for([path])
-        return Context(config, config.default, project.files, project.index(config.default), unit, {})
+        index = project.index(config.default)
+        return Context(config, config.default, project.files, project.programs, index, unit, {})
 
     def expand(self, path, change=lambda cluster: cluster):
         context, result = self.context(path, change), Expansion()

@@ -7,7 +7,6 @@ from render.rendering import DEPLOYMENT, Rendered, manifest, place, pod_spec, wr
 pytestmark = pytest.mark.usefixtures("helm", "kustomize")
 
 application = partial(manifest, "argoproj.io/v1alpha1", "Application")
-application_set = partial(manifest, "argoproj.io/v1alpha1", "ApplicationSet")
 helm_release = partial(manifest, "helm.toolkit.fluxcd.io/v2", "HelmRelease")
 flux_kustomization = partial(manifest, "kustomize.toolkit.fluxcd.io/v1", "Kustomization")
 
@@ -111,29 +110,6 @@ def test_paths_count_from_the_git_root(project):
 
 
 @pytest.mark.parametrize(
-    ("generator", "path", "names"),
-    [
-        (
-            "list: {elements: [{env: a}, {env: c}]}",
-            "'charts/{{ .env }}', helm: {releaseName: '{{env}}'}",
-            "ac",
-        ),
-        (
-            "git: {directories: [{path: charts/b, exclude: true}, {path: charts/*}]}",
-            "'{{path}}', helm: {releaseName: '{{path.basename}}'}",
-            "ac",
-        ),
-    ],
-)
-def test_an_application_set_with_a_static_generator(project, generator, path, names):
-    for name in "abc":
-        write_chart(project, f"charts/{name}")
-    spec = f"generators: [{{{generator}}}]\ntemplate: {{spec: {{source: {{path: {path}}}}}}}"
-    project.write("set.yaml", application_set(spec))
-    assert [pod.name for pod in Rendered(project).pods] == [*names, "release-name"]
-
-
-@pytest.mark.parametrize(
     ("text", "reason"),
     [
         (application("source: {path: chart, plugin: {name: sops}}"), "needs a plugin"),
@@ -142,13 +118,6 @@ def test_an_application_set_with_a_static_generator(project, generator, path, na
             "takes values from gone.yaml",
         ),
         (application("source: {path: chart, helm: {values: 'a: b: c'}}"), "not a YAML mapping"),
-        (
-            application_set(
-                "generators: [{clusters: {}}]\n"
-                "template: {spec: {source: {path: chart, helm: {valueFiles: ['{{name}}.yaml']}}}}"
-            ),
-            "takes values from {{name}}.yaml",
-        ),
         (helm_release(LOCAL_CHART + "postRenderers: [{kustomize: {}}]"), "has postRenderers"),
         (helm_release(LOCAL_CHART + "valuesFrom: [{kind: Secret, name: s}]"), "Secret/s"),
     ],

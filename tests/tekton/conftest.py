@@ -105,7 +105,8 @@ class Tekton:
         files = Files(config.root, ["vendor/**"])
         project = Project(config, files, Cache(None))
         (unit,) = project.units_for([path])
-        context = Context(config, config.default, files, project.index(config.default), unit, {})
+        index = project.index(config.default)
+        context = Context(config, config.default, files, project.programs, index, unit, {})
         pending, products = list(unit.load().resources), []
         while pending:
             for product in tekton.expand(pending.pop(0), context):

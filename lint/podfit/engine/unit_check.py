@@ -132,7 +132,13 @@ class UnitChecker:
     def context(self, cluster: Cluster, unit: Unit) -> Context:
         project = self.project
         return Context(
-            project.config, cluster, project.files, project.index(cluster), unit, self._memories[cluster]
+            config=project.config,
+            cluster=cluster,
+            files=project.files,
+            programs=project.programs,
+            index=project.index(cluster),
+            unit=unit,
+            memory=self._memories[cluster],
         )
 
     def _check(self, unit: Unit) -> UnitResult:

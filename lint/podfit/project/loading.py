@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from podfit.apps import helmfile
-from podfit.apps.deployers import deployments_of
+from podfit.apps.deployers import created_by, deployments_of
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.kinds import is_deployer
 from podfit.apps.search import matching, nearest, written_objects
@@ -83,6 +83,8 @@ class AppLoader:
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
             contents = self._run_program(deployed.deployment, step)
         contents.observations += deployed.deployment.missing
+        if deployed.deployer:
+            contents.resources = created_by(deployed.deployer, contents.resources)
         if deployed.deployer and (way := deployed.deployer.trail):
             contents.resources = [replace(item, trail=(*way, *item.trail)) for item in contents.resources]
         if not step.deploys:

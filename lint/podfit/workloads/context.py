@@ -12,6 +12,7 @@ from podfit.model.span import Label, has_placeholder
 from podfit.project.index import Index
 from podfit.project.units import Unit
 from podfit.render.layout import ProjectPaths
+from podfit.render.programs import Programs
 from podfit.syntax.allowance import Allowance
 from podfit.syntax.resource import Resource, resources_in
 from podfit.syntax.tree import Node
@@ -23,6 +24,7 @@ class Context(Record):
     config: Config
     cluster: Cluster
     files: Files
+    programs: Programs
     index: Index
     # This file or render holds the object.
     unit: Unit

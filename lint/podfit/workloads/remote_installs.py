@@ -56,14 +56,25 @@ def remote_charts(context: Context, name: str) -> Iterator[RemoteChart]:
 
 
 def _deployed_charts(context: Context, name: str) -> Iterator[RemoteChartRequest]:
-    for unit in context.index.units(_CHART_DEPLOYERS, name):
-        # Most projects never get here, and so never pay for importing the readers.
-        from podfit.apps.deployers import remote_charts_of
-
-        search = partial(_nearest_objects, context, unit)
+    # A git generator may read the chart's name from another file.
+    generating = context.index.units(("ApplicationSet",), "files:", '"files"')
+    for unit in dict.fromkeys((*context.index.units(_CHART_DEPLOYERS, name), *generating)):
         for resource in unit.load().resources:
             if is_deployer(resource) and resource.role != "patch":
-                yield from remote_charts_of(resource, name, context.paths, search)
+                yield from _charts_of(resource, name, unit, context)
+
+
+def _charts_of(deployer: Resource, name: str, unit: Unit, context: Context) -> Iterator[RemoteChartRequest]:
+    # Most projects never get here, and so never pay for importing the readers.
+    from podfit.apps import flux
+    from podfit.apps.argocd import reader as argocd
+
+    if deployer.kind == "HelmRelease":
+        yield from flux.remote_charts_of(deployer, name, partial(_nearest_objects, context, unit))
+    elif deployer.kind != "Kustomization":
+        yield from argocd.remote_charts_of(
+            deployer, name, context.config, context.cluster, context.paths, context.programs
+        )
 
 
 def _nearest_objects(context: Context, unit: Unit, kind: str, name: str, near: Resource) -> list[Resource]:

@@ -1,0 +1,1 @@
+"""Reads what Argo CD's Applications and ApplicationSets deploy."""

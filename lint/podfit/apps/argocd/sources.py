@@ -1,0 +1,153 @@
+"""Reads the sources of an Application."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from podfit.apps.argocd.applications import Application
+from podfit.apps.argocd.generators import unfilled_problem
+from podfit.apps.argocd.parameters import Problem
+from podfit.apps.argocd.repository import Repository
+from podfit.apps.common import deployed_by, split_chart_url
+from podfit.apps.deployment import Deployment
+from podfit.model.observation import Skipped
+from podfit.model.record import Record, replace
+from podfit.model.span import Label, has_placeholder
+from podfit.render.layout import ProjectPaths, first_document, joined, with_text
+from podfit.render.requests import (
+    RenderRequest,
+    UnrenderedRequest,
+)
+from podfit.syntax.transform import map_scalars, merge, picked, updated
+from podfit.syntax.tree import Node, Scalar
+
+_VARIABLE = re.compile(r"\$\{ARGOCD_APP_(\w+)\}|\$ARGOCD_APP_(\w+)")
+# Argo CD expands its build environment only in these fields.
+_EXPANDED = {"helm": ("valueFiles", "parameters", "fileParameters"), "kustomize": ("images", "commonLabels")}
+_LISTS = {
+    "helm": ("valueFiles", "parameters", "fileParameters", "apiVersions"),
+    "kustomize": ("images", "patches", "components"),
+    "directory": (),
+}
+
+
+class Source(Record, eq=False, order=False):
+    application: Application
+    node: Node
+    # This maps each `$REF` that names another repository to its URL.
+    foreign_refs: Mapping[str, str]
+    # The source was read from these files too.
+    files: Sequence[str]
+
+    @property
+    def by(self) -> Label:
+        deployer = self.application.deployer
+        return deployed_by(
+            deployer, self.node["chart"] or self.node["path"] or self.node or deployer.name_node
+        )
+
+    @property
+    def namespace(self) -> str:
+        """The destination's namespace is empty if it is not known."""
+        namespace = self.application.spec["destination"]["namespace"].text
+        return "" if has_placeholder(namespace) else namespace
+
+    @property
+    def problem(self) -> Problem | None:
+        """A placeholder matters only where it could change what is rendered."""
+        used = picked(self.node, ("path", "chart", "helm", "kustomize", "directory"))
+        return self.application.problem or unfilled_problem(used) or _shape_problem(self.node)
+
+    def reason(self, problem: Problem) -> str:
+        return f"{self.application.deployer.title} {problem.text}"
+
+    def unrendered(self, problem: Problem, folder: str | None) -> UnrenderedRequest:
+        return UnrenderedRequest(self.by, self.reason(problem), problem.cause, folder, self.files)
+
+    def deployment(self, request: RenderRequest, missing: Sequence[Problem] = ()) -> Deployment:
+        span, doubt = self.by.span, self.application.doubt
+        skips = [
+            Skipped(
+                span.path, self.reason(problem), render=True, cause=problem.cause, span=span, may_cure=True
+            )
+            for problem in (*missing, doubt)
+            if problem and not isinstance(request, UnrenderedRequest)
+        ]
+        return Deployment(self.application.name, request, self.application.cluster, skips)
+
+
+def sources_of(application: Application, repository: Repository) -> Iterator[Source]:
+    nodes = source_nodes(application.spec)
+    refs = {f"${node['ref'].text}": node["repoURL"].text for node in nodes if node["ref"]}
+    for node in nodes:
+        is_remote = any(remote_chart(node))
+        # Among several sources, one with neither a path nor a chart only lends its files.
+        if len(nodes) == 1 or node["path"].text or is_remote:
+            foreign_refs = {
+                ref: url
+                for ref, url in refs.items()
+                if not (is_remote or repository.may_be_same(url, node["repoURL"].text))
+                or repository.is_foreign(url)
+            }
+            files = (application.deployer.path, *application.files)
+            yield Source(application, _with_environment(node, application), foreign_refs, files)
+
+
+def source_nodes(spec: Node) -> Sequence[Node]:
+    if hydrated := spec["sourceHydrator"]["drySource"]:
+        return (hydrated,)
+    return spec["sources"].items or (spec["source"],)
+
+
+def remote_chart(source: Node) -> tuple[str, str]:
+    """Return the repository and the name of a source's remote chart. Both are empty if it has none."""
+    url, chart = source["repoURL"].text.rstrip("/"), source["chart"].text
+    if not (chart or url.startswith("oci://")):
+        return "", ""
+    return split_chart_url("/".join(filter(None, (url, chart))))
+
+
+def overridden(source: Source, folder: str, paths: ProjectPaths) -> Source:
+    for name in (".argocd-source.yaml", f".argocd-source-{source.application.name}.yaml"):
+        path = posixpath.join(folder, name)
+        # An Application's name could hold "../".
+        if joined("", path) == path and paths.is_file(path):
+            tools = picked(
+                first_document(path, paths.text(path)), ("helm", "kustomize", "directory", "plugin")
+            )
+            node = _with_environment(merge(source.node, tools, {}), source.application)
+            source = replace(source, node=node, files=(*source.files, path))
+    return source
+
+
+def _with_environment(source: Node, application: Application) -> Node:
+    """Expand the variables that are known before a sync. The revision stays, and makes an image unknown."""
+    known = {
+        "NAME": application.name,
+        "NAMESPACE": application.spec["destination"]["namespace"].text,
+        "PROJECT_NAME": application.spec["project"].text,
+        "SOURCE_PATH": source["path"].text,
+        "SOURCE_REPO_URL": source["repoURL"].text,
+        "SOURCE_TARGET_REVISION": source["targetRevision"].text,
+    }
+
+    def expand(scalar: Scalar) -> Node:
+        text = _VARIABLE.sub(lambda name: known.get(name[1] or name[2]) or name[0], scalar.text)
+        return scalar if text == scalar.text else with_text(scalar, text)
+
+    tools = {
+        tool: updated(source[tool], {key: map_scalars(source[tool][key], expand) for key in keys})
+        for tool, keys in _EXPANDED.items()
+        if source[tool].entries
+    }
+    return updated(source, tools) if tools else source
+
+
+def _shape_problem(source: Node) -> Problem | None:
+    for tool, keys in _LISTS.items():
+        if source[tool] and source[tool].kind != "mapping":
+            return Problem(f"has a `{tool}` that is not a mapping; correct it", "invalid")
+        for key in keys:
+            if source[tool][key] and source[tool][key].kind != "list":
+                return Problem(f"has a `{tool}.{key}` that is not a list; correct it", "invalid")
+    return None

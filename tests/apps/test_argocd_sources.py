@@ -1,0 +1,153 @@
+"""What each source of an Application deploys."""
+
+import pytest
+
+from apps.argocd_project import URL, application, cluster_secret, deployed
+from render.rendering import DEPLOYMENT, POD_TEMPLATE, Rendered, write_base, write_chart
+from support import require
+
+pytestmark = pytest.mark.usefixtures("programs")
+
+OTHER_URL = "https://git.example/vendor/tool.git"
+
+
+@pytest.fixture
+def programs():
+    require("helm")
+    require("kustomize")
+
+
+def test_a_folder_with_both_is_a_kustomization_unless_helm_is_asked_for(project):
+    write_chart(project, "both")
+    write_base(project, "both")
+    project.write("a.yaml", application("source: {path: both, helm: {}, directory: {recurse: false}}", "a"))
+    project.write("b.yaml", application("source: {path: both, helm: {releaseName: b}}", "b"))
+    assert [(pod.kind, pod.name) for pod in Rendered(project).pods] == [("Deployment", "app"), ("Pod", "b")]
+
+
+@pytest.mark.parametrize(
+    ("directory", "names"),
+    [
+        ("{}", ["a.yaml", "b.yml"]),
+        ("{recurse: true}", ["a.yaml", "b.yml", "old/c.yaml"]),
+        ("{recurse: true, include: '*.yaml'}", ["a.yaml", "old/c.yaml"]),
+        ("{recurse: true, exclude: '{old/*,b.yml}'}", ["a.yaml"]),
+    ],
+)
+def test_directory_options(project, directory, names):
+    for name in ("a.yaml", "b.yml", "old/c.yaml", "d.txt"):
+        project.write(f"plain/{name}", DEPLOYMENT)
+    project.write("plain/skipped.yaml", f"# +argocd:skip-file-rendering\n{DEPLOYMENT}")
+    project.write("app.yaml", application(f"source: {{path: plain, directory: {directory}}}"))
+    assert sorted(Rendered(project).plan.applied_files) == [f"plain/{name}" for name in names]
+
+
+def test_jsonnet_is_counted_and_the_manifests_beside_it_are_applied(project):
+    project.write("plain/a.yaml", DEPLOYMENT)
+    project.write("plain/b.jsonnet", "{}")
+    project.write("app.yaml", application("source: {path: plain}"))
+    assert deployed(project) == ["shop (plugin)"]
+    assert list(Rendered(project).plan.applied_files) == ["plain/a.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("source", "result"),
+    [
+        ("{path: chart, plugin: {}}", "(plugin)"),
+        ("{chart: redis}", "(remote-source)"),
+        ("{path: elsewhere}", "(remote-source)"),
+        ("{path: '${FOLDER}'}", "(variable)"),
+        ("{repoURL: x}", "(invalid)"),
+        ("{path: chart, helm: {releaseName: a}, directory: {recurse: true}}", "(invalid)"),
+        ("{path: chart, helm: {valueFiles: a.yaml}}", "(invalid)"),
+        ("{path: chart, helm: {values: {a: b}}}", "(invalid)"),
+        ("{path: chart, helm: {valueFiles: [gone.yaml]}}", "(missing-values)"),
+        ("{path: chart, helm: {valueFiles: ['https://files.example/a.yaml']}}", "(remote-source)"),
+        ("{path: chart, helm: {valueFiles: ['secrets://a.yaml']}}", "v1 (secret)"),
+        ("{path: chart, helm: {parameters: [{name: image.tag, value: $ARGOCD_APP_SOURCE_PATH}]}}", "chart"),
+    ],
+)
+def test_each_gap_has_its_cause(project, source, result):
+    write_chart(project)
+    project.write("app.yaml", application(f"source: {source}"))
+    assert deployed(project) == [f"shop {result}"]
+
+
+@pytest.mark.parametrize(
+    ("destination", "result"),
+    [
+        ("{name: us}", "shop@us v1"),
+        ("{server: 'https://us.example'}", "shop@us v1"),
+        ("{name: x}", "shop@eu v1"),
+    ],
+)
+def test_the_destination_names_the_cluster(project, destination, result):
+    write_chart(project)
+    project.write("podfit.yaml", "clusters: {eu: {paths: [eu/]}, us: {paths: [us/]}}")
+    project.write("eu/secret.yaml", cluster_secret("us", "https://us.example", {}))
+    project.write("eu/app.yaml", application(f"destination: {destination}\nsource: {{path: chart}}"))
+    assert deployed(project) == [result]
+
+
+@pytest.mark.parametrize(
+    ("annotations", "is_created"),
+    [
+        ("helm.sh/hook: test", False),
+        ("helm.sh/hook: pre-rollback", False),
+        ("helm.sh/hook: 'test, pre-install'", True),
+        ("helm.sh/hook: post-delete", True),
+        ("helm.sh/hook: test, argocd.argoproj.io/hook: PostSync", True),
+        ("argocd.argoproj.io/hook: Skip", False),
+    ],
+)
+def test_hooks_count_only_if_argo_cd_creates_them(project, annotations, is_created):
+    write_chart(project)
+    hook = POD_TEMPLATE.replace("{{ .Release.Name }}", f"hook\n  annotations: {{{annotations}}}")
+    project.write("chart/templates/hook.yaml", hook)
+    project.write("app.yaml", application("source: {path: chart}"))
+    assert ("hook" in [pod.name for pod in Rendered(project).pods]) == is_created
+
+
+def write_two_repositories(project, other_path):
+    write_chart(project)
+    project.write("apps/own.yaml", application(f"source: {{repoURL: '{URL}', path: chart}}", "own"))
+    project.write(
+        "apps/other.yaml", application(f"source: {{repoURL: '{OTHER_URL}', path: {other_path}}}", "other")
+    )
+
+
+def test_the_git_remote_tells_which_repository_is_the_project(project):
+    write_two_repositories(project, "chart")
+    assert deployed(project) == ["other v1", "own v1"]
+    project.write(".git/config", '[remote "origin"]\n\turl = git@fork.example:me/Ops\n')
+    assert deployed(project) == ["other (remote-source)", "own v1"]
+    project.write(".git/config", '[remote "origin"]\n\turl = https://git.example/team/renamed\n')
+    assert deployed(project) == ["other v1", "own v1"]
+
+
+def test_the_application_above_tells_which_repository_is_the_project(project):
+    write_two_repositories(project, "chart")
+    project.write("root.yaml", application(f"source: {{repoURL: '{URL}', path: apps}}", "root"))
+    assert deployed(project) == ["other (remote-source)", "own v1"]
+
+
+def test_the_root_of_another_repository_is_not_the_projects(project):
+    write_two_repositories(project, ".")
+    project.write("pod.yaml", DEPLOYMENT)
+    assert deployed(project) == ["other (remote-source)", "own v1"]
+
+
+def test_a_missing_folder_of_the_projects_own_repository_is_a_mistake(project):
+    project.write(".git/config", f'[remote "origin"]\n\turl = {URL}\n')
+    project.write("app.yaml", application(f"source: {{repoURL: '{URL}', path: gone}}"))
+    assert deployed(project) == ["shop (invalid)"]
+
+
+@pytest.mark.parametrize(("url", "result"), [(URL, "shop v2"), (OTHER_URL, "shop (remote-source)")])
+def test_values_come_from_a_ref_only_if_it_is_the_project(project, url, result):
+    write_chart(project)
+    project.write("prod.yaml", "image: {tag: v2}")
+    helm = "{valueFiles: [$values/prod.yaml], ignoreMissingValueFiles: true}"
+    sources = f"[{{repoURL: '{url}', ref: values}}, {{repoURL: '{URL}', path: chart, helm: {helm}}}]"
+    project.write("app.yaml", application(f"sources: {sources}"))
+    assert deployed(project) == [result]
