@@ -6,6 +6,7 @@ YAML parsers can hide a URL. Every path in them starts with "./", which kustomiz
 
 import posixpath
 from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
 
 from podfit.render.kustomize.absent_targets import AbsentTargets
 from podfit.render.kustomize.history import OverlaySources
@@ -32,7 +33,7 @@ class OverlayStager:
         self._rendered = sources.rendered
         self._overlay = sources.overlay
         self._stage = sources.stage
-        self._anchored = sources.stage.layout.anchored
+        self._anchored = cache(sources.stage.layout.anchored)
         self._absent_targets = absent_targets
         # A plugin's paths count from the folder of the kustomization that uses it.
         self._folders = {id(layer.root): layer.folder for layer in sources.overlay.layers}
@@ -101,8 +102,12 @@ class OverlayStager:
             self._stage.put(self._anchored(path), "")
         elif path is None:
             return ""
-        target, start = f"/{self._anchored(path)}", f"/{self._anchored(folder)}"
-        return f"{reference.key_prefix}./{posixpath.relpath(target, start)}"
+        return f"{reference.key_prefix}./{_relative(self._anchored(path), self._anchored(folder))}"
+
+
+@lru_cache(maxsize=4096)
+def _relative(target: str, start: str) -> str:
+    return posixpath.relpath(f"/{target}", f"/{start}")
 
 
 def _without(node: Node, missing: Collection[int]) -> Node:
