@@ -127,3 +127,8 @@ def test_a_chart_that_is_not_rendered_hides_no_other(project, entry, cause):
     assert rendered.texts == ["registry.example/shop:v1"]
     assert [skip.cause for skip in rendered.skips] == [cause]
     assert rendered.skips[0].span
+
+
+def test_a_chart_whose_values_are_missing_is_not_judged_on_its_defaults(project):
+    write_app(project, "valuesFile: gone.yaml")
+    assert "there is no values file gone.yaml" in Rendered(project).reason

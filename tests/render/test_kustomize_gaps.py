@@ -78,7 +78,25 @@ def test_a_patch_of_a_namesake_in_another_namespace_is_not_applied(project):
 def test_a_base_with_no_remote_part_must_still_have_its_targets(project):
     project.write("mid/kustomization.yaml", "resources: [../base]\npatches: [{path: patch.yaml}]")
     project.write("mid/patch.yaml", REMOTE_PATCH)
-    assert "no resource matches" in build(project, "", f"[../mid, '{URL}']").reason
+    rendered = build(project, "", f"[../mid, '{URL}']")
+    assert "no resource matches" in rendered.reason
+    assert rendered.skips[0].cause == "render-failed"
+
+
+def test_a_build_that_fails_without_a_remote_component_is_put_down_to_it(project):
+    patch = "{target: {kind: Deployment}, patch: '- {op: remove, path: /spec/added}'}"
+    rendered = build(project, f"components: ['{URL}']\npatches: [{patch}]", "[../base]")
+    assert "without it, `kustomize build` failed" in rendered.reason
+    assert gaps(rendered) == [("remote-source", "prod/kustomization.yaml:2", False)]
+
+
+@pytest.mark.parametrize("sibling", ["resources: [gone.yaml]", "patches: [{patch: 'a: b'}]"])
+@pytest.mark.parametrize(("text", "role"), [("", "object"), ("namespace: shop", "base")])
+def test_a_base_is_judged_in_full_if_the_unbuilt_overlay_only_lists_it(project, sibling, text, role):
+    project.write("broken/kustomization.yaml", sibling)
+    rendered = build(project, text, "[../broken, ../base]")
+    assert [item.role for item in rendered.resources if item.kind == "Deployment"] == [role]
+    assert len(gaps(rendered)) == 1
 
 
 @pytest.mark.parametrize(

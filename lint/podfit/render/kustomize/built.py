@@ -8,11 +8,11 @@ from podfit.model.record import replace
 from podfit.model.span import Label, Span
 from podfit.render.kustomize.history import OverlaySources
 from podfit.render.kustomize.overlay import Overlay
-from podfit.render.kustomize.spans import BuiltSource
+from podfit.render.kustomize.spans import BuiltSource, with_origins
 from podfit.render.layout import joined, shown
 from podfit.render.requests import KustomizeRequest
 from podfit.syntax.embedded import embedded
-from podfit.syntax.parse import parse_piece, split_documents
+from podfit.syntax.parse import parse_documents, split_documents
 from podfit.syntax.resource import Contents, Resource, resources_in
 from podfit.syntax.tree import Node
 
@@ -25,16 +25,20 @@ def read_output(output: str, sources: OverlaySources, request: KustomizeRequest)
     if request.by and request.changes:
         owner_files |= {request.by.span.path}
     for start, end in split_documents(output):
-        source = BuiltSource(output, sources)
-        for document in parse_piece(output, source, start, end):
+        written = output[start:end]
+        text = request.substitution.apply(written) if request.substitution and "$" in written else written
+        source = BuiltSource(text, sources)
+        for document in parse_documents(text, source):
             if document.error:
                 reason = f"a built object cannot be read: {document.error.reason}"
                 contents.observations.append(
                     Skipped(overlay.top.path, reason, render=True, cause="render-failed")
                 )
                 continue
-            root = source.adopt(document.root, _base_path(document.root, sources))
-            for resource in resources_in(root, source.path, owner_files):
+            source.root, source.path = document.root, _base_path(document.root, sources)
+            if text != written or "image:" in text or source.path in sources.rendered:
+                source.root = with_origins(source.root)
+            for resource in resources_in(source.root, source.path, owner_files):
                 built = replace(resource, trail=trail, default_namespace=request.namespace)
                 contents.resources.append(_with_release(built, source, sources))
     return contents

@@ -55,11 +55,10 @@ def value_layers(entry: Node) -> list[Node]:
     return [layer for layer in layers if layer.text or layer.entries]
 
 
-def read_chart(entry: Node, user: Kustomization, namespace: str, paths: ProjectPaths) -> LocalChart | Problem:
-    """`namespace` is that of the nearest kustomization that sets one."""
-    folder = _chart_folder(entry, user.folder, paths)
-    if isinstance(folder, Problem):
-        return folder
+def read_chart(
+    entry: Node, folder: str, user: Kustomization, namespace: str, paths: ProjectPaths
+) -> LocalChart | Problem:
+    """Read an entry whose chart is in `folder`. `namespace` is that of the kustomizations above it."""
     values: list[str | Node] = []
     for layer in value_layers(entry):
         path = joined(user.folder, layer.text)
@@ -86,7 +85,8 @@ def read_chart(entry: Node, user: Kustomization, namespace: str, paths: ProjectP
     return LocalChart(entry, request, user.path)
 
 
-def _chart_folder(entry: Node, user_folder: str, paths: ProjectPaths) -> str | Problem:
+def chart_folder(entry: Node, user_folder: str, paths: ProjectPaths) -> str | Problem:
+    """Return the folder of the entry's chart, or why the project has none."""
     name, version, repository = entry["name"], entry["version"].text, entry["repo"].text
     if not name.text:
         return Problem(entry, "an entry of helmCharts has no name; give it one", "invalid")

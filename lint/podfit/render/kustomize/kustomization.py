@@ -71,6 +71,7 @@ _LOADS_NOTHING = (
 KNOWN_FIELDS = CHART_FIELDS.union(
     name.partition(".")[0].casefold() for name in (*_FIELDS, *_LOADS_NOTHING.split())
 )
+LISTING_FIELDS = frozenset(("apiVersion", "kind", "metadata", "resources", "bases"))
 _URL = re.compile(r"(?:git::)?(?:[a-z][a-z0-9+.-]*://|[a-z][\w-]*@|github\.com[/:])", re.IGNORECASE)
 _WORD = re.compile(r"[\w./-]+")
 
@@ -111,6 +112,11 @@ class Kustomization(Record, eq=False, order=False, dict=True):
     @property
     def is_component(self) -> bool:
         return self.root["kind"].text == "Component"
+
+    @property
+    def only_lists(self) -> bool:
+        """Return whether it passes its resources on unchanged."""
+        return not self.broken and self.root.entries.keys() <= LISTING_FIELDS
 
     @classmethod
     def of(cls, path: str, root: Node) -> "Kustomization":

@@ -8,11 +8,12 @@ from podfit.files.names import KUSTOMIZATION_NAMES, is_manifest_name
 from podfit.model.record import Record, replace
 from podfit.model.span import Value
 from podfit.render.helm.chart import Chart
-from podfit.render.kustomize.charts import LocalChart, chart_entries, read_chart
+from podfit.render.kustomize.charts import LocalChart, chart_entries, chart_folder, read_chart
 from podfit.render.kustomize.kustomization import (
     GENERATED_KINDS,
     GENERATOR_PLUGINS,
     KNOWN_FIELDS,
+    LISTING_FIELDS,
     Kustomization,
     Reference,
     ReferenceRole,
@@ -31,8 +32,6 @@ from podfit.syntax.tree import Node, nothing
 
 _MAX_VISITS = 2_000
 _MAX_DEPTH = 50
-# A kustomization with no other fields than these passes its resources on unchanged.
-_LISTING_FIELDS = frozenset(("apiVersion", "kind", "metadata", "resources", "bases"))
 
 
 class KustomizationIndex:
@@ -114,6 +113,8 @@ class Overlay:
         self.inline_plugins: dict[int, list[Node]] = {}
         # The keys are the paths of the charts' parts.
         self.local_charts: dict[str, LocalChart] = {}
+        # These are the folders of the project that `helmCharts` names, whether or not they can be rendered.
+        self.charts: list[str] = []
         self.patch_files: set[str] = set()
         # These hold settings, and what generators read.
         self.data_files: set[str] = set()
@@ -135,11 +136,6 @@ class Overlay:
     def bases(self) -> list[str]:
         """Return the files that hold objects."""
         return [part.path for part in self.parts if part.source == "file"]
-
-    @property
-    def charts(self) -> list[str]:
-        """Return the folders of the project's charts that `helmCharts` names."""
-        return [chart.request.folder for chart in self.local_charts.values()]
 
     @cached_property
     def owner_files(self) -> frozenset[str]:
@@ -207,7 +203,7 @@ class Overlay:
             if value and name.casefold() not in KNOWN_FIELDS:
                 reason = f'{path} has the unknown field "{name}"; correct or remove it'
                 self.problems.append(Problem(root.key(name), reason, "invalid"))
-            elif way.plugin_role and name not in _LISTING_FIELDS:
+            elif way.plugin_role and name not in LISTING_FIELDS:
                 # A patch could turn a plugin's path into a URL.
                 reason = f"{path} changes the configs of plugins; list them unchanged"
                 self.problems.append(Problem(root.key(name), reason, "plugin"))
@@ -244,7 +240,7 @@ class Overlay:
     def _add_plugins(self, configs: list[Node], way: _Way) -> None:
         # A plugin's paths count from the kustomization that uses it, not from one that only lists it.
         users = (self.kustomizations[ancestor] for ancestor in reversed(way.ancestors))
-        user = next((user for user in users if not user.root.entries.keys() <= _LISTING_FIELDS), self.top)
+        user = next((user for user in users if not user.only_lists), self.top)
         for config in configs:
             kind = config["kind"].text
             if not kind:
@@ -265,7 +261,13 @@ class Overlay:
 
     def _add_chart(self, entry: Node, user: Kustomization, way: _Way) -> None:
         namespaces = (self.kustomizations[path].root["namespace"].text for path in reversed(way.ancestors))
-        chart = read_chart(entry, user, next(filter(None, namespaces), ""), self.kustomization_index.paths)
+        paths = self.kustomization_index.paths
+        folder = chart_folder(entry, user.folder, paths)
+        if isinstance(folder, Problem):
+            self._leave_out(folder, "resource")
+            return
+        self.charts.append(folder)
+        chart = read_chart(entry, folder, user, next(filter(None, namespaces), ""), paths)
         if isinstance(chart, Problem):
             self._leave_out(chart, "resource")
             return

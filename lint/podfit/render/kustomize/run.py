@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from podfit.model.observation import Observation, Skipped
 from podfit.model.record import replace
+from podfit.model.span import Span
 from podfit.render.helm.chart import Chart
 from podfit.render.kustomize.absent_targets import AbsentTargets
 from podfit.render.kustomize.built import read_output
@@ -19,20 +20,23 @@ from podfit.render.requests import KustomizeRequest
 from podfit.render.stage import Stage
 from podfit.syntax.resource import Contents, Resource
 
+_MAX_BASES_BUILT_ALONE = 50
+
 
 def build_overlay(overlay: Overlay, request: KustomizeRequest, programs: Programs) -> Contents:
     """Return the built objects. If the build is skipped, return the reason and the overlay's parts."""
-    path = overlay.top.path if overlay.has_own_file or not request.by else request.by.span.path
+    span = Span(overlay.top.path) if overlay.has_own_file or not request.by else request.by.span
+    path = span.path
     if overlay.problems:
         return _unbuilt(overlay, overlay.problems[0].as_skip(path), request, programs)
     try:
         contents = _build(overlay, request, programs, path)
     except NotRendered as reason:
-        skip = Skipped(path, str(reason), render=True, cause=reason.cause)
-        if overlay.gaps and reason.cause == "render-failed":
-            # The whole overlay may well build, so the part that was left out is what to look at.
-            gap = overlay.gaps[0]
-            skip = replace(gap.as_skip(path), reason=f"{gap.reason} (without it, {reason})")
+        skip = Skipped(path, str(reason), render=True, cause=reason.cause, span=span)
+        gap = next((gap for gap in overlay.gaps if gap.may_cure), None)
+        if gap and reason.cause == "render-failed":
+            # The whole overlay may well build, so the piece that was left out is what to look at.
+            skip = replace(gap.as_skip(path), reason=f"{gap.reason} (without it, {reason})", may_cure=False)
         return _unbuilt(overlay, skip, request, programs)
     if not (contents.resources or contents.observations):
         empty = Skipped(overlay.top.path, "a kustomization that builds no workloads", unrelated=True)
@@ -68,8 +72,6 @@ def run_kustomize(
         folder = paths.anchored(overlay.top.folder)
         arguments = [f"./stage/{folder}", "--load-restrictor=LoadRestrictionsNone"]
         output = programs.render(program, arguments, sources.stage.staged)
-        if request.substitution:
-            output = request.substitution.apply(output)
         contents = read_output(output, sources, request)
     else:
         contents.observations += unparsable_parts(overlay, sources.stage)
@@ -117,12 +119,11 @@ def _render_chart(
 
 
 def _unbuilt(overlay: Overlay, skip: Skipped, request: KustomizeRequest, programs: Programs) -> Contents:
-    resources, built_files = list[Resource](), set[str]()
-    for base in _buildable_bases(overlay):
-        with suppress(NotRendered):
-            alone = KustomizeRequest(base.top.folder, helm_flags=request.helm_flags)
-            for resource in _build(base, alone, programs, base.top.path).resources:
-                resources.append(replace(resource, role="base") if resource.role == "object" else resource)
+    resources, observations, built_files = list[Resource](), list[Observation](), set[str]()
+    if skip.cause not in ("missing-program", "time-out"):
+        for base, contents in _built_bases(overlay, request, programs, skip.path):
+            resources += contents.resources
+            observations += contents.observations
             built_files |= base.owner_files
     stage = Stage(overlay.kustomization_index.paths)
     resources += unbuilt_parts(overlay, stage, built_files)
@@ -132,20 +133,32 @@ def _unbuilt(overlay: Overlay, skip: Skipped, request: KustomizeRequest, program
         skip = replace(
             skip, reason=f"{span.path} does not parse; correct this line", cause="invalid", span=span
         )
-    return Contents(resources, [*unparsable, skip])
+    return Contents(resources, [*unparsable, skip, *observations])
 
 
-def _buildable_bases(overlay: Overlay) -> Iterator[Overlay]:
-    """Yield the outermost bases that have no part in whatever keeps the overlay from being built."""
+def _built_bases(
+    overlay: Overlay, request: KustomizeRequest, programs: Programs, path: str
+) -> Iterator[tuple[Overlay, Contents]]:
+    """Yield the outermost bases that build alone. Those that nothing changes are judged in full."""
     index, seen = overlay.kustomization_index, {overlay.top.path}
-    pending = [overlay.top] if overlay.problems or overlay.gaps else []
+    pending = [(overlay.top, overlay.top.only_lists)]
     while pending:
-        user = pending.pop()
+        user, is_unchanged = pending.pop()
         for reference in user.references:
-            _, base = index.target(user.folder, reference)
-            if base and reference.role in ("resource", "component") and base.path not in seen:
-                seen.add(base.path)
-                if base.is_component or index.overlay(base).problems:
-                    pending.append(base)
-                else:
-                    yield index.overlay(base)
+            _, used = index.target(user.folder, reference)
+            if not used or reference.role not in ("resource", "component") or used.path in seen:
+                continue
+            seen.add(used.path)
+            base, alone = index.overlay(used), replace(request, folder=used.folder, changes={})
+            contents = None
+            if not (used.is_component or base.problems) and len(seen) <= _MAX_BASES_BUILT_ALONE:
+                with suppress(NotRendered):
+                    contents = _build(base, alone, programs, path)
+            if contents is None:
+                pending.append((used, is_unchanged and used.only_lists))
+            else:
+                yield base, contents if is_unchanged else Contents(list(map(_as_base, contents.resources)))
+
+
+def _as_base(resource: Resource) -> Resource:
+    return replace(resource, role="base") if resource.role == "object" else resource

@@ -55,7 +55,7 @@ class _BuiltScalar(Scalar):
 class BuiltSource:
     """Gives the spans of one built object."""
 
-    # `adopt` sets these. `path` is that of the part that the object comes from.
+    # The caller sets these once the object is parsed. `path` is that of the part that the object comes from.
     root: Node
     path: str
 
@@ -64,11 +64,6 @@ class BuiltSource:
         self._sources = sources
         self._filled = sources.filled
         self._setters: dict[int, Node] = {}
-
-    def adopt(self, parsed: Node, path: str) -> Node:
-        """Return the object that was parsed with this source, as a tree whose values know their origins."""
-        self.root, self.path = _with_built_scalars(parsed), path
-        return self.root
 
     def span(self, start: int, end: int) -> Span:
         route, is_key = _route_to(self.root, start, end)
@@ -170,14 +165,15 @@ class BuiltSource:
         return EmbeddedSource(written).span(offset, offset + len(piece))
 
 
-def _with_built_scalars(node: Node) -> Node:
+def with_origins(node: Node) -> Node:
+    """Return a copy of a tree that was parsed with a BuiltSource, whose values can tell their origins."""
     if isinstance(node, Scalar):
         return _BuiltScalar(node.source, node.start, node.end, node.text, node.quoted)
     if isinstance(node, Map):
-        entries = {key: _with_built_scalars(value) for key, value in node.entries.items()}
+        entries = {key: with_origins(value) for key, value in node.entries.items()}
         return Map(node.source, node.start, node.end, entries, node.keys)
     if isinstance(node, Seq):
-        return Seq(node.source, node.start, node.end, list(map(_with_built_scalars, node.items)))
+        return Seq(node.source, node.start, node.end, list(map(with_origins, node.items)))
     return node
 
 
