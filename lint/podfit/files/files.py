@@ -10,6 +10,7 @@ from typing import Any, cast
 from podfit.files.discovery import git_root, walk
 from podfit.files.disk import Disk
 from podfit.files.globs import matches
+from podfit.files.helmfiles import HELMFILE_ENDINGS, has_helmfile_name, is_plainly_helmfile
 from podfit.files.names import is_manifest_name
 from podfit.files.reads import ReadLog, digest_of
 from podfit.files.text_search import ANY_KIND, kinds_in, names_in
@@ -72,6 +73,11 @@ class Files:
         """The listed files that are named like YAML or JSON."""
         self.reads.note("paths")
         return self._manifest_paths
+
+    @property
+    def helmfiles(self) -> list[str]:
+        """The listed files that are helmfiles by their name or their keys."""
+        return cast(list[str], self.reads.ask("helmfiles"))
 
     @property
     def nested_projects(self) -> list[str]:
@@ -249,6 +255,7 @@ class Files:
             "under": self._under,
             "named": self._named,
             "mentioning": self._mentioning,
+            "helmfiles": lambda: list(filter(self._is_helmfile, self._paths)),
             "is_listed": self._is_listed,
             "is_listed_folder": lambda path: not path or self._first_from(f"{path}/").startswith(f"{path}/"),
             "exists": lambda path: path in self.buffers or self._is_saved(path),
@@ -307,6 +314,11 @@ class Files:
 
     def _is_listed(self, path: str) -> bool:
         return bool(path) and self._first_from(path) == path
+
+    def _is_helmfile(self, path: str) -> bool:
+        if not path.endswith(HELMFILE_ENDINGS):
+            return False
+        return has_helmfile_name(path) or is_plainly_helmfile(path, self.text(path))
 
     def _under(self, folder: str) -> list[str]:
         paths = self._paths

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-from podfit.apps import helmfile
 from podfit.apps.deployers import created_by, deployments_of
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.kinds import is_deployer
@@ -27,6 +27,9 @@ from podfit.render.requests import FilesRequest, HelmRequest, KustomizeRequest, 
 from podfit.syntax.allowance import free_of_charge
 from podfit.syntax.resource import Contents, Resource
 
+if TYPE_CHECKING:
+    from podfit.apps.helmfile.reader import Helmfile
+
 # A parsed render takes about a megabyte.
 _RENDERS_KEPT = 128
 
@@ -46,6 +49,7 @@ class AppLoader:
         self._programs = programs
         self._contents = RecentResults[Contents](files.reads, _RENDERS_KEPT)
         self._deployed = RecentResults[dict[str, _Deployed]](files.reads, _RENDERS_KEPT)
+        self._helmfiles = RecentResults["Helmfile"](files.reads, _RENDERS_KEPT)
 
     def kustomizations(self) -> KustomizationIndex:
         """Return an index that remembers nothing, so that its user asks for all that it depends on."""
@@ -68,6 +72,14 @@ class AppLoader:
                 ignored = deployed.deployer.node["metadata"]["annotations"][IGNORE_ANNOTATION].text
             steps = maker.steps(deployed.deployment, node.step)
             yield from (replace(step, deployer=deployer, ignored_rules=ignored) for step in steps)
+        if node.step.kind == "helmfile":
+            # Which files are its parts is known only now that its templates are evaluated.
+            yield Step(kind="helmfile", path=node.step.path, claimed=self._helmfile(node).parts)
+
+    def _helmfile(self, node: AppNode) -> "Helmfile":
+        from podfit.apps.helmfile.reader import read_helmfile
+
+        return self._helmfiles.get(node.key, lambda: read_helmfile(node.step.path, self._scope(node)))
 
     def _render(self, node: AppNode) -> Contents:
         step, reads = node.step, self._files.reads
@@ -133,7 +145,7 @@ class AppLoader:
     def _read_deployers(self, node: AppNode, only_deployer: str) -> Iterator[_Deployed]:
         scope, contents = self._scope(node), self.contents(node)
         if node.step.kind == "helmfile":
-            yield from map(_Deployed, helmfile.deployments_in(node.step.path, scope))
+            yield from map(_Deployed, self._helmfile(node).deployments)
         for deployer in filter(is_deployer, contents.resources):
             if deployer.role == "patch" or only_deployer not in ("", identity_of(deployer)):
                 continue

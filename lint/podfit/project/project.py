@@ -114,7 +114,8 @@ class Project:
 
     def _make_plan(self) -> RenderPlan:
         files = self.files
-        if not (files.named(RENDERED_NAMES) or self.config.helm or files.mentioning(DEPLOYER_GROUPS)):
+        has_charts_or_overlays = self.config.helm or files.named(RENDERED_NAMES)
+        if not (has_charts_or_overlays or files.mentioning(DEPLOYER_GROUPS) or files.helmfiles):
             return RenderPlan()
         return self._planner.plan()
 

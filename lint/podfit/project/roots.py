@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from podfit.apps import helmfile
 from podfit.apps.configured import configured_releases
 from podfit.apps.deployment import Deployment
 from podfit.apps.kinds import DEPLOYER_GROUPS, Deploys
@@ -44,9 +43,7 @@ def find_roots(config: Config, kustomizations: KustomizationIndex) -> Roots:
     in_overlays = partial_files.union(*(leaf.claimed for leaf in leaves))
 
     roots = [Root(step, "") for entry in configured_releases(config, paths) for step in maker.steps(entry)]
-    for path, parts in helmfile.find_helmfiles(paths).items():
-        step = Step(kind="helmfile", path=path, inputs=parts, claimed=parts, deploys=Deploys.FOLDERS)
-        roots += (Root(replace(step, cluster=cluster), "") for cluster in maker.clusters_of([path]))
+    roots += (Root(_helmfile_step(path), path) for path in paths.files.helmfiles if path not in in_overlays)
     for path in paths.files.mentioning(DEPLOYER_GROUPS):
         if path not in in_overlays:
             roots += (Root(step, path) for step in file_steps(path, maker))
@@ -72,6 +69,12 @@ def root_deployment(step: Step, config: Config, kustomizations: KustomizationInd
         return _undeployed(step.deployer)
     entries = configured_releases(config, kustomizations.paths)
     return next((entry for entry in entries if digest_of(entry) == step.digest), None)
+
+
+def _helmfile_step(path: str) -> Step:
+    """It has no cluster, since each of its releases finds its own."""
+    own = frozenset((path,))
+    return Step(kind="helmfile", path=path, inputs=own, claimed=own, deploys=Deploys.FOLDERS)
 
 
 def _undeployed(path: str) -> Deployment:

@@ -44,7 +44,7 @@ class Selection(Struct):
         if not self.whole:
             return sorted(self.named)
         unlisted = self.named.difference(self.files.manifest_paths)
-        return sorted({*unlisted, *self.files.manifest_paths}) if unlisted else None
+        return sorted({*unlisted, *self.files.manifest_paths, *self.files.helmfiles}) if unlisted else None
 
 
 def root_without_config(folder: Path, cwd: Path) -> Path:
@@ -143,7 +143,7 @@ class ProjectFinder:
         if prefix:
             selection.named.update(
                 path
-                for path in files.manifest_paths
+                for path in (*files.manifest_paths, *files.helmfiles)
                 if path.startswith(prefix) or files.root.is_relative_to(location)
             )
         else:

@@ -1,0 +1,1 @@
+"""Reads what a helmfile deploys. `reader` is the way in."""

@@ -1,0 +1,73 @@
+"""Holds the values of an environment, and tells which actions of a template rest on something unknown."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from podfit.apps.helmfile.functions import actions, unknown_calls
+from podfit.apps.helmfile.gaps import Gap, unknown
+from podfit.apps.helmfile.trees import merged
+from podfit.model.record import Record, replace
+from podfit.model.span import Span
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node, nothing
+
+DEFAULT = "default"
+
+_NO_VALUES = nothing(Span(""))
+# Such an action writes its value unchanged, so a placeholder shows in the output.
+_COPIES = re.compile(
+    r"\{\{-?\s*(?:(?:env|requiredEnv|exec|envExec|fetchSecretValue)\s[^|]*?|(?:toYaml\s+)?[$.][\w.]+)"
+    r"(?:\s*\|\s*(?:s?quote|trim|toString|toYaml|toJson|fetchSecretValue|n?indent \d+))*\s*-?\}\}"
+)
+_CONTROLS = re.compile(r"\{\{-?\s*(?:(?:if|else|range|with)\b|\$\w*\s*:?=)")
+_KEY_BEFORE = re.compile(r"""[ -]*["']?([\w./-]+)["']?:\s""")
+_LAST_KEY = re.compile(r"""[."]([\w-]+)(?![\w.-])""")
+
+
+class Environment(Record, eq=False, order=False):
+    name: str
+    kube_context: str = ""
+    # These come from a helmfile's top-level `values`, and the environment's own win over them.
+    defaults: Node = _NO_VALUES
+    values: Node = _NO_VALUES
+    gaps: tuple[Gap, ...] = ()
+    # The environment's own values come from these files.
+    files: tuple[str, ...] = ()
+
+    @property
+    def all_values(self) -> Node:
+        return merged(self.defaults, self.values)
+
+    def overridden_by(self, other: "Environment | None") -> "Environment":
+        if other is None:
+            return self
+        return replace(
+            self,
+            defaults=merged(self.defaults, other.defaults),
+            values=merged(self.values, other.values),
+            gaps=tuple(dict.fromkeys((*self.gaps, *other.gaps))),
+            files=(*self.files, *other.files),
+        )
+
+    def template_data(self) -> dict[str, object]:
+        values = self.all_values.plain() or {}
+        own = {"Name": self.name, "KubeContext": self.kube_context, "Values": self.values.plain() or {}}
+        return {"Environment": own, "Namespace": "", "Values": values, "StateValues": values}
+
+    def gaps_in(self, template: TextFile, variables: Mapping[str, str]) -> Iterator[Gap]:
+        """Yield a gap for each action that rests on something unknown, unless a placeholder will show it."""
+        for start, action in actions(template.text):
+            unknowns = list(unknown_calls(action, variables))
+            if not (unknowns or self.gaps):
+                continue
+            span = template.span(start, start + len(action))
+            key = _KEY_BEFORE.match(template.line(span.line)[: span.column])
+            keys = (key[1],) if key and not _CONTROLS.match(action) else ()
+            is_copied = bool(_COPIES.fullmatch(action))
+            if not is_copied:
+                yield from (unknown(kind, name, span, keys) for kind, name in unknowns)
+            named = set(_LAST_KEY.findall(action))
+            for gap in self.gaps:
+                is_read = not named.isdisjoint(gap.keys) if gap.keys else "Values" in action
+                if is_read and not (is_copied and gap.has_placeholder):
+                    yield replace(gap, span=span, keys=keys, has_placeholder=False)

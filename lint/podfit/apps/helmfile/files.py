@@ -1,0 +1,75 @@
+"""Finds and reads the files that a helmfile names, and remembers which they were."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Unreadable, require_known
+from podfit.model.errors import InputError
+from podfit.model.span import Span
+from podfit.render.layout import ProjectPaths, joined
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node
+
+_WILDCARD = re.compile(r"[*?\[]")
+_FORGIVING_HANDLERS = ("Warn", "Info", "Debug")
+
+
+def is_remote(written: str) -> bool:
+    return "://" in written or "::" in written
+
+
+class HelmfileFiles:
+    def __init__(self, paths: ProjectPaths) -> None:
+        self.paths = paths
+        # This lists a file each time that it is used, so that a slice says what one release is made from.
+        self.used: list[str] = []
+
+    def is_file(self, path: str | None) -> bool:
+        """Say whether the project has this file, and it is no link out of the project."""
+        return bool(path and self.paths.is_file(path) and self.paths.real(path) is not None)
+
+    def matching(self, folder: str, pattern: str) -> list[str]:
+        """Return the files and folders that a pattern names. As in Go, `*` stays within one name."""
+        path = joined(folder, pattern)
+        if path is None:
+            return []
+        candidates = [""]
+        for part in path.split("/"):
+            if _WILDCARD.search(part):
+                candidates = [
+                    posixpath.join(parent, name)
+                    for parent in candidates
+                    if self.paths.folder(parent) is not None
+                    for name in self.paths.names_in(parent)
+                    if fnmatchcase(name, part.replace("[^", "[!"))
+                ]
+            else:
+                candidates = [posixpath.join(parent, part) for parent in candidates]
+        return [path for path in candidates if self.is_file(path) or self.paths.folder(path) is not None]
+
+    def resolve(self, folder: str, entry: Node, handler: str = "", *, is_secret: bool = False) -> list[str]:
+        """Return the files that an entry names. Raise Unreadable if `handler` refuses that there are none."""
+        written = require_known(entry)
+        if not written:
+            raise Unreadable(entry.head.span, "this entry names no file; write a path here")
+        if is_remote(written):
+            reason = f"{without_password(written)} is not in the project; {RENDER_IT_YOURSELF}"
+            raise Unreadable(entry.span, reason, "remote-source")
+        paths = list(filter(self.is_file, self.matching(folder, written)))
+        if not paths and handler not in _FORGIVING_HANDLERS:
+            reason = f"{written} is not in the project; add it, or {RENDER_IT_YOURSELF}"
+            raise Unreadable(entry.span, reason, "secret" if is_secret else "missing-values")
+        self.used += paths
+        return paths
+
+    def read(self, path: str) -> TextFile:
+        self.used.append(path)
+        try:
+            return self.paths.files.read(path)
+        except InputError as error:
+            raise Unreadable(Span(path), f"{path} cannot be read: {error.message}") from None
+
+
+def without_password(url: str) -> str:
+    return re.sub(r"(?<=://)[^/@]*@", "", url)

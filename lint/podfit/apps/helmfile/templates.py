@@ -1,0 +1,238 @@
+"""Evaluates a helmfile's templates with helm. Nothing is run, and nothing outside the project is read."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from podfit.apps.helmfile import functions
+from podfit.apps.helmfile.environment import Environment
+from podfit.apps.helmfile.files import HelmfileFiles
+from podfit.apps.helmfile.functions import FILE_FUNCTIONS, Question
+from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Gap, Unreadable, placeholder, unknown
+from podfit.apps.helmfile.spans import RenderedSource
+from podfit.apps.helmfile.trees import mappings_in
+from podfit.model.record import Record, field, replace
+from podfit.model.span import Span
+from podfit.render.go_template import NO_VALUE, evaluate
+from podfit.render.layout import NotRendered, joined, with_text
+from podfit.render.programs import Programs
+from podfit.syntax.text import TextFile
+from podfit.syntax.tree import Node
+
+# Each path that a template works out for itself costs one more run of helm.
+_MAX_COMPUTED_PATHS = 40
+_FIELD = re.compile(r"\{\{\s*((?:\.[^\W\d]\w*)+)\s*\}\}")
+# A template with a bare dot may read any part of its data.
+_WHOLE_DATA = re.compile(r"(?<![\w)])[.$](?![\w.])")
+
+
+class Context(Record, eq=False, order=False):
+    """What a template is given."""
+
+    environment: Environment
+    data: Mapping[str, object]
+
+
+class _Job(Record, eq=False, order=False):
+    text: str
+    # Paths start here, and so do the files that hold named templates.
+    folder: str
+    data: Mapping[str, object]
+    helpers: list[TextFile]
+    answers: dict[Question, object] = field(default_factory=dict)
+    # These are the texts that it may pass to `tpl`.
+    nested: list[TextFile] = field(default_factory=list)
+    # It has asked for these files, which the project lacks.
+    absent: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return repr((self.text, self.folder, self.data))
+
+
+class Templates:
+    def __init__(self, files: HelmfileFiles, programs: Programs, variables: Mapping[str, str]) -> None:
+        """`variables` stand in for the environment variables."""
+        self.files = files
+        self.variables = variables
+        self._programs = programs
+        self._outputs: dict[str, str] = {}
+
+    def mappings(self, template: TextFile, folder: str, context: Context) -> tuple[list[Node], list[Gap]]:
+        """Return the documents that a template writes. Raise Unreadable if there are none to be had."""
+        output, gaps = self._render(template, folder, context, Span(template.path))
+        source = RenderedSource(output, template, context.environment.all_values)
+        try:
+            return mappings_in(output, template if output == template.text else source), gaps
+        except Unreadable:
+            # A placeholder that stands for several lines spoils the YAML, and is then the real cause.
+            causes = [*gaps, *self._unknown_calls(template)]
+            if not causes:
+                raise
+            raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause) from None
+
+    def scalar(self, template: Node, folder: str, context: Context) -> tuple[Node, list[Gap]]:
+        """Return the text that a field of a release stands for. Raise Unreadable if its template fails."""
+        if "{{" not in template.text:
+            return template, []
+        span = template.span
+        output, gaps = self._render(TextFile(span.path, template.text), folder, context, span)
+        return with_text(template, output), [replace(gap, span=span, keys=()) for gap in gaps]
+
+    def render_ahead(self, templates: Iterable[tuple[str, Context]]) -> None:
+        """Evaluate these files in one run of helm. Those that fail are left to be tried alone."""
+        jobs = []
+        for path, context in templates:
+            with suppress(Unreadable):
+                jobs.append(self._job(self.files.read(path).text, posixpath.dirname(path), context))
+        distinct = {job.key: job for job in jobs if "{{" in job.text and not job.helpers}
+        self._render_together([job for key, job in distinct.items() if key not in self._outputs])
+
+    def _render_together(self, jobs: Sequence[_Job]) -> None:
+        if len(jobs) < 2:
+            return
+        try:
+            outputs = self._evaluate(jobs, is_strict=True)
+        except NotRendered as error:
+            if error.cause == "render-failed":
+                self._render_together(jobs[: len(jobs) // 2])
+                self._render_together(jobs[len(jobs) // 2 :])
+        else:
+            self._outputs.update(zip((job.key for job in jobs), outputs, strict=True))
+
+    def _render(self, template: TextFile, folder: str, context: Context, span: Span) -> tuple[str, list[Gap]]:
+        environment = context.environment
+        gaps = list(environment.gaps_in(template, self.variables))
+        if (output := _with_fields_filled(template.text, context.data)) is not None:
+            return output, gaps
+        job = self._job(template.text, folder, context)
+        try:
+            output = self._outputs.get(job.key) or self._output(job, is_strict=True)
+        except NotRendered as error:
+            output = self._without_missing_keys(job, error, span, [*gaps, *self._unknown_calls(template)])
+            # helmfile would fail here, unless it is given values that podfit cannot see.
+            hidden = [gap for gap in environment.gaps if not gap.keys]
+            kind = "secret" if any(gap.cause == "secret" for gap in hidden) else "key"
+            output = output.replace(NO_VALUE, placeholder(kind))
+            if not hidden:
+                gaps.append(_failure(error, span).gap)
+        for other in (*job.helpers, *job.nested):
+            gaps += (replace(gap, keys=()) for gap in environment.gaps_in(other, self.variables))
+        if job.absent:
+            gaps.append(unknown("file", "", span))
+        return output, gaps
+
+    def _without_missing_keys(self, job: _Job, error: NotRendered, span: Span, causes: Sequence[Gap]) -> str:
+        if error.cause == "render-failed":
+            with suppress(NotRendered):
+                return self._output(job, is_strict=False)
+            if causes:
+                raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause)
+        raise _failure(error, span)
+
+    def _unknown_calls(self, template: TextFile) -> list[Gap]:
+        return [
+            unknown(kind, name, template.span(start, start + len(action)))
+            for start, action in functions.actions(template.text)
+            for kind, name in functions.unknown_calls(action, self.variables)
+        ]
+
+    def _job(self, text: str, folder: str, context: Context) -> _Job:
+        actions = [action for _, action in functions.actions(text)]
+        code, helpers = " ".join(actions), []
+        if re.search(r"\b(?:include|template|tpl)\b", code):
+            paths = filter(self.files.is_file, self.files.matching(folder, "_*.tpl"))
+            helpers = list(map(self.files.read, paths))
+        # With less data, more releases share one run of helm.
+        reads_all = bool(_WHOLE_DATA.search(code))
+        data = {key: value for key, value in context.data.items() if reads_all or key in code}
+        job = _Job(text, folder, data, helpers)
+        for action in actions:
+            for function, path in functions.calls(action):
+                if function in FILE_FUNCTIONS and path and self._exists(joined(folder, path)):
+                    self._answer(job, (function, folder, path))
+        return job
+
+    def _output(self, job: _Job, *, is_strict: bool) -> str:
+        for _ in range(_MAX_COMPUTED_PATHS):
+            try:
+                return self._evaluate([job], is_strict=is_strict)[0]
+            except NotRendered as error:
+                question = functions.unanswered_question(str(error))
+                if question is None or question in job.answers:
+                    raise
+                self._answer(job, question)
+        raise NotRendered(f"it works out over {_MAX_COMPUTED_PATHS} paths", "limit")
+
+    def _evaluate(self, jobs: Sequence[_Job], *, is_strict: bool) -> list[str]:
+        answers = {question: answer for job in jobs for question, answer in job.answers.items()}
+        helpers = "".join(self._for_helm(helper.text, job) for job in jobs for helper in job.helpers)
+        return evaluate(
+            [(self._for_helm(job.text, job), job.data) for job in jobs],
+            self._programs,
+            missing_key_error=is_strict,
+            definitions=functions.definitions(answers) + helpers,
+        )
+
+    def _for_helm(self, text: str, job: _Job) -> str:
+        return functions.for_helm(text, job.folder, self.variables)
+
+    def _exists(self, path: str | None) -> bool:
+        return self.files.is_file(path) or self.files.paths.folder(path) is not None
+
+    def _answer(self, job: _Job, question: Question) -> None:
+        function, folder, written = question
+        paths, path = self.files.paths, joined(folder, written)
+        is_file, directory = self.files.is_file(path), paths.folder(path)
+        answer: object
+        if function in ("isFile", "isDir"):
+            answer = is_file if function == "isFile" else directory is not None
+            if path is None or paths.real(path) is None:
+                job.absent.append(written)
+        elif function == "readFile" and path and is_file:
+            file = self.files.read(path)
+            answer = file.text
+            if "{{" in file.text and "tpl" in job.text:
+                job.answers["tpl", file.text] = self._for_helm(file.text, job)
+                job.nested.append(file)
+        elif function != "readFile" and directory is not None:
+            answer = self._listing(job, question, directory)
+        else:
+            answer = placeholder("file") if function == "readFile" else []
+            job.absent.append(written)
+        job.answers[question] = answer
+
+    def _listing(self, job: _Job, question: Question, directory: str) -> list[object]:
+        function, folder, written = question
+        names = self.files.paths.names_in(directory)
+        are_files = {name: self.files.is_file(posixpath.join(directory, name)) for name in names}
+        paths = [posixpath.normpath(posixpath.join(written, name)) for name in names if are_files[name]]
+        if "readFile" in job.text:
+            for path in paths:
+                self._answer(job, ("readFile", folder, path))
+        if function == "readDir":
+            return list(paths)
+        return [{"Name": name, "IsDir": not is_file} for name, is_file in are_files.items()]
+
+
+def _failure(error: NotRendered, span: Span) -> Unreadable:
+    if error.cause != "render-failed":
+        return Unreadable(span, f"a template in {span.path} is not evaluated: {error}", error.cause)
+    return Unreadable(span, f"a template in {span.path} fails: {error}; {RENDER_IT_YOURSELF}", error.cause)
+
+
+def _with_fields_filled(text: str, data: Mapping[str, object]) -> str | None:
+    """Return the output of a template that only prints strings of its data, which needs no helm."""
+    pieces = _FIELD.split(text)
+    if any("{{" in piece for piece in pieces[::2]):
+        return None
+    for position in range(1, len(pieces), 2):
+        value: Any = data
+        for key in pieces[position].split(".")[1:]:
+            value = value.get(key) if isinstance(value, Mapping) else None
+        if not isinstance(value, str):
+            return None
+        pieces[position] = value
+    return "".join(pieces)
