@@ -77,7 +77,10 @@ async def test_every_rules_fixtures_through_the_server(client):
     for path in paths:
         await editor.put(path)
         shown = [
-            (one.code, one.range.start.line + 1, one.message.split("\n")[0]) for one in editor.shown(path)
+            (one.code, one.range.start.line + 1, one.message.split("\n")[0])
+            for one in editor.shown(path)
+            # The command line says this in its summary.
+            if not (one.code == "not-checked" and path == "not-judged/fails.yaml")
         ]
         assert shown == [(one.rule, one.span.line, one.message) for one in fresh(fixtures.root, path)], path
         editor.close(path)

@@ -213,3 +213,33 @@ def test_what_no_cluster_has_and_a_pattern_that_matches_nothing_are_named(mixed)
     assert "Matched no file: 1 pattern in `paths`.\n  - dev/ (cluster dev)\n" in text
     named = report(mixed, "whole/a.yaml")
     assert (named["unmatchedFiles"], named["unmatchedPatterns"]) == ([], [])
+
+
+def test_a_helm_entry_that_no_cluster_has_goes_by_its_own_file(project):
+    require("helm")
+    set_up(project, CLUSTERS + "helm: [{chart: chart, values: [staging.yaml]}]\n")
+    write_chart(project)
+    project.write("staging.yaml", "replicas: 1\n")
+
+    assert report(project)["unmatchedFiles"] == ["staging.yaml"]
+
+
+def test_a_workload_that_the_values_switch_off_is_named_and_leaves_its_app_judged(project):
+    require("helm")
+    set_up(project)
+    write_chart(project)
+    project.write("chart/templates/windows.yaml", "{{ if .Values.windows }}\n" + pod("win") + "{{ end }}\n")
+
+    text = invoke(project, "check").stdout
+    assert text.startswith("Judged 1 of 1 app, 1 pod: nothing found in what was judged.\n")
+    assert "Left out 1 template:\n  - chart/templates/windows.yaml: " in text
+
+
+def test_a_project_with_no_manifest_is_no_bare_pass(project):
+    set_up(project)
+    project.write("ci.yaml", "jobs: {}")
+
+    assert invoke(project, "check").stdout.splitlines() == [
+        "Checked 0 pods in 0 files: nothing found in what was judged.",
+        "Skipped 1 file: not a Kubernetes manifest (1).",
+    ]

@@ -32,8 +32,8 @@ class ReportDraft(Struct):
     counts: list[PodCounts] = field(default_factory=list)
     # An app that is a folder of plain files has a part for each file.
     app_parts: list[tuple[App, UnitResult]] = field(default_factory=list)
-    # These are the paths of the units whose pods belong to no named cluster and to no app.
-    unmatched_files: set[str] = field(default_factory=set)
+    # These files belong to no named cluster. Each holds pods, or else stands for the app beside it.
+    unmatched_files: set[tuple[str, App | None]] = field(default_factory=set)
 
     def add(self, other: "ReportDraft") -> None:
         self.findings += other.findings
@@ -75,11 +75,12 @@ class ReportDraft(Struct):
         pods: dict[str, set[str]] = {cluster.name: set() for cluster in (*config.clusters, config.default)}
         for counts in self.counts:
             pods[counts.cluster] |= counts.pods
-        of_apps = (coverage.app.span.path for coverage in summary.apps if not coverage.app.cluster)
+        counted = {coverage.app for coverage in summary.apps}
+        unmatched = {path for path, app in self.unmatched_files if app is None or app in counted}
         return replace(
             summary,
             cluster_pods=tuple((name, len(keys)) for name, keys in pods.items()),
-            unmatched_files=tuple(sorted(self.unmatched_files.union(of_apps))),
+            unmatched_files=tuple(sorted(unmatched)),
         )
 
     def _summary(self) -> Summary:

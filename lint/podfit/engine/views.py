@@ -74,10 +74,14 @@ class CheckedUnit:
         draft.files.update(result.files)
         draft.not_checked.update(result.not_checked)
         draft.counts += result.counts
-        if self.unit.app:
-            draft.app_parts.append((self.unit.app, self.result))
+        if app := self.unit.app:
+            draft.app_parts.append((app, self.result))
+            if not app.cluster:
+                # The config lies in no cluster's paths, so a `helm` entry goes by its values or its chart.
+                is_configured = app.span.path == self._config.file.path
+                draft.unmatched_files.add((self.unit.path if is_configured else app.span.path, app))
         elif any(counts.pods and not counts.cluster for counts in result.counts):
-            draft.unmatched_files.add(self.unit.path)
+            draft.unmatched_files.add((self.unit.path, None))
 
     def all_pods(self) -> list[PodVerdicts]:
         """Return every pod, and every Task and template alone, whichever files were named."""

@@ -49,7 +49,7 @@ def _results(report: Report, style: Style) -> Iterator[str]:
 
 def _no_findings(summary: Summary, style: Style) -> str:
     """Say that there are no findings, so that nobody takes it for a pass of what was not seen."""
-    if summary.apps_with_gaps or not all(map(_is_unrelated, summary.not_checked)):
+    if summary.apps_with_gaps or any(_is_news(entry, summary) for entry in summary.not_checked):
         return "nothing found in what was judged"
     has_unknown_images = summary.unknown_images or summary.partly_known_images
     if has_unknown_images or summary.uncertain_pods or summary.unpinned_pods:
@@ -57,8 +57,10 @@ def _no_findings(summary: Summary, style: Style) -> str:
     return style("no findings", "ok")
 
 
-def _is_unrelated(entry: Skipped | Unresolved) -> bool:
-    return isinstance(entry, Skipped) and entry.unrelated
+def _is_news(entry: Skipped | Unresolved, summary: Summary) -> bool:
+    """A file that could never hold a pod is news only if a whole project has nothing else."""
+    has_nothing_else = not (summary.files or summary.apps or summary.is_routine)
+    return has_nothing_else or not (isinstance(entry, Skipped) and entry.unrelated)
 
 
 def _unpinned(summary: Summary) -> Iterator[str]:
@@ -87,9 +89,10 @@ def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
     """List what the lines about apps have not named."""
     named = {gap for coverage in summary.apps for gap in coverage.gaps}
     skipped = [entry for entry in summary.not_checked if isinstance(entry, Skipped) and entry not in named]
-    # A run that has met nothing else says why it has no pods.
-    with_unrelated = verbose or not (summary.files or summary.apps or summary.is_routine)
-    files = [entry for entry in skipped if not entry.render and (with_unrelated or not entry.unrelated)]
+    files = [entry for entry in skipped if not entry.render and (verbose or _is_news(entry, summary))]
+    # Such a workload is often the chart's Windows half, so it is worth naming, but not on every commit.
+    switched_off = [entry for entry in files if entry.is_switched_off and not summary.is_routine]
+    files = [entry for entry in files if not (switched_off and entry.is_switched_off)]
     renders = [entry for entry in skipped if entry.render]
     places = {gap.span for gap in named}
     references = [
@@ -101,6 +104,7 @@ def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
         reasons = Counter(entry.reason for entry in files)
         kinds = ", ".join(f"{printable(reason)} ({count:,})" for reason, count in reasons.most_common())
         yield f"Skipped {counted(len(files), 'file')}: {kinds}."
+    yield from _entry_list("Left out", "template", switched_off, verbose)
     yield from _entry_list("Did not render", "source", renders, verbose)
     yield from _entry_list("Could not follow", "reference", references, verbose)
 
