@@ -109,7 +109,7 @@ def test_a_workload_that_is_off_excuses_no_idle_suppression(project):
 )
 def test_a_blank_default_makes_an_image_unknown_but_a_slip_does_not(project, image, is_known):
     write_chart(project)
-    values = "{blank: '', tag: v1, stem: registry.example/a-, suffix: -slim, wrong: registry.example/-till}"
+    values = "{blank: '', tag: v1, stem: registry.example/a-, suffix: -slim, wrong: registry.example/-shop}"
     project.write("chart/values.yaml", values)
     written = "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
     project.write("chart/templates/pod.yaml", POD_TEMPLATE.replace(written, image))
