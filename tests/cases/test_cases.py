@@ -8,6 +8,9 @@ allow     rules that may be reported too; any other error or warning fails the c
 count     the exact number of expected findings
 mentions  words that the findings must contain
 pods      the fewest pods that must be counted (default 1), so that silence cannot come from reading nothing
+apps      the apps that must be judged and counted, as [judged, all]
+args      more arguments for `podfit check`
+skipped   the fewest things that must be counted as not checked
 
 Lines that end in `# <-` are exactly the primary lines of the expected findings.
 `<digest REFERENCE PLATFORM>` stands for that entry's digest.
@@ -20,7 +23,7 @@ from pathlib import Path
 
 import pytest
 
-from podfit.report.json_report import report_data
+from explain.commands import invoke
 from support import made_up_digest, require
 
 CASES = [
@@ -53,7 +56,8 @@ def lay_out(case, project):
 @pytest.mark.parametrize("case", CASES)
 def test_case(case, project):
     marks = lay_out(case, project)
-    report = report_data(project.check())
+    (project.root / ".git").mkdir(exist_ok=True)
+    report = json.loads(invoke(project, "check", "--format", "json", *case.get("args", ())).stdout)
     findings = [one for one in report["findings"] if one["severity"] != "note"]
     expected = [one for one in findings if f"{one['severity']} {one['rule']}" in case.get("expect", [])]
 
@@ -62,5 +66,8 @@ def test_case(case, project):
     assert [word for word in case.get("mentions", []) if word not in json.dumps(findings)] == []
     assert len(expected) == case.get("count", len(expected))
     assert report["summary"]["pods"] >= case.get("pods", 1)
+    apps = [report["summary"]["judgedApps"], report["summary"]["apps"]]
+    assert apps == case.get("apps", apps)
+    assert report["summary"]["skipped"] >= case.get("skipped", 0)
     if marks:
         assert sorted((one["path"], one["line"]) for one in expected) == sorted(marks)

@@ -12,13 +12,12 @@ from podfit.engine.findings import object_findings, observation_findings
 from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
 from podfit.engine.judges import Judges, depend_on_snapshot
+from podfit.engine.reported import Reported
 from podfit.engine.result import Judgement, PodResult, UnitResult
 from podfit.engine.severity import weigh_missing_part, weigh_verdicts
 from podfit.engine.suppressions import (
-    Suppression,
     SuppressionIndex,
     annotation_suppressions,
-    comment_suppressions,
 )
 from podfit.files.cache import Cache
 from podfit.files.files import Files
@@ -34,7 +33,6 @@ from podfit.project.units import Unit
 from podfit.rules import all_rules
 from podfit.syntax.allowance import Allowance
 from podfit.syntax.resource import Resource
-from podfit.syntax.text import TextFile
 from podfit.verdicts.model import Options, PodVerdicts
 from podfit.workloads.context import Context
 from podfit.workloads.expansion import expand
@@ -65,42 +63,6 @@ class _JudgedObject:
 
         self.pods = [(weigh_verdicts(verdicts, missing), weighed(own)) for verdicts, own in self.pods]
         self.findings, self.definition_findings = weighed(self.findings), weighed(self.definition_findings)
-
-
-class _Reported:
-    """Sorts one unit's findings into those that are reported and those that are suppressed."""
-
-    def __init__(self, files: Files) -> None:
-        self.findings: list[Finding] = []
-        self.suppressed: list[Finding] = []
-        self.suppressions: set[Suppression] = set()
-        self.used: set[Suppression] = set()
-        self._files = files
-        self._comments: dict[str, SuppressionIndex] = {}
-
-    def add(self, finding: Finding, annotations: SuppressionIndex, is_repeat: bool = False) -> None:
-        """A repeat is not listed, but a suppression that covers it still counts as used."""
-        covering = annotations.covering(finding) + self._comments_in(finding.span.path).covering(finding)
-        self.used.update(covering)
-        if not is_repeat:
-            (self.suppressed if covering else self.findings).append(finding)
-
-    def add_comments(self, path: str, is_template: bool) -> None:
-        comments = self._comments_in(path)
-        self.suppressions.update(comments)
-        if comments and is_template:
-            from podfit.render.helm.templates import lines_in_blocks
-
-            # Other values may switch such a line on, so an idle comment there proves nothing.
-            in_blocks = lines_in_blocks(TextFile(path, self._files.text(path)))
-            self.used.update(comment for comment in comments if comment.line in in_blocks)
-
-    def _comments_in(self, path: str) -> SuppressionIndex:
-        if path not in self._comments:
-            self._comments[path] = SuppressionIndex(
-                comment_suppressions(TextFile(path, self._files.text(path)))
-            )
-        return self._comments[path]
 
 
 class UnitChecker:
@@ -149,7 +111,7 @@ class UnitChecker:
         if missing := next((skip for skip in skips if skip.may_cure), None):
             for judged in objects:
                 judged.doubt(missing)
-        reported = _Reported(files)
+        reported = Reported(files)
         for observation in contents.observations:
             for finding in observation_findings(observation, self._judges.options):
                 reported.add(finding, SuppressionIndex())
@@ -221,7 +183,7 @@ class UnitChecker:
             judged.findings += findings
             judged.caller_findings += findings
 
-    def _report(self, unit: Unit, objects: list[_JudgedObject], reported: _Reported) -> None:
+    def _report(self, unit: Unit, objects: list[_JudgedObject], reported: Reported) -> None:
         by_callers: set[tuple[str, Span]] = set()
         if any(judged.definition_findings for judged in objects):
             by_callers = _places_reported(objects)
