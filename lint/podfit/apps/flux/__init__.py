@@ -1,0 +1,20 @@
+"""Reads what a Flux Kustomization or HelmRelease deploys."""
+
+from collections.abc import Iterator
+
+from podfit.apps.deployment import Deployment, Scope
+from podfit.apps.flux.kustomizations import kustomization_deployments
+from podfit.apps.flux.releases import release_deployment
+from podfit.apps.flux.remote_charts import Searcher, remote_charts_of
+from podfit.apps.flux.variables import with_configured_variables
+from podfit.syntax.resource import Resource
+
+__all__ = ["Searcher", "deployments_of", "remote_charts_of"]
+
+
+def deployments_of(deployer: Resource, scope: Scope) -> Iterator[Deployment]:
+    deployer = with_configured_variables(deployer, scope)
+    if deployer.kind == "HelmRelease":
+        yield release_deployment(deployer, scope)
+    else:
+        yield from kustomization_deployments(deployer, scope)

@@ -1,0 +1,138 @@
+"""Works out which files of the project an ArtifactGenerator copies into an ExternalArtifact."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+from podfit.apps.deployment import Scope
+from podfit.apps.flux.folders import not_ignored
+from podfit.apps.flux.repositories import is_git, is_other_repository
+from podfit.apps.search import nearest
+from podfit.files.globs import matches
+from podfit.files.names import KUSTOMIZATION_NAMES
+from podfit.model.record import Record, field
+from podfit.render.layout import ProjectPaths, inside, with_text
+from podfit.syntax.resource import Resource
+from podfit.syntax.transform import map_scalars
+from podfit.syntax.tree import Node
+
+_WILDCARD = re.compile(r"[*?\[\]]")
+_CAPTURE = re.compile(r"\{(\w+)\}")
+
+
+class Artifact(Record, eq=False, order=False):
+    # The ArtifactGenerator is written in this file.
+    generator_path: str
+    # This maps a path in the artifact to its file in the project, or to the files that are merged into it.
+    files: dict[str, list[str]] = field(default_factory=dict)
+    # These copies take files that are not in the project. Each is given with its destination.
+    remote_copies: list[tuple[str, Node]] = field(default_factory=list)
+
+    def below(self, folder: str) -> list[str]:
+        return sorted(path for path in self.files if not folder or path.startswith(f"{folder}/"))
+
+    def folder_of(self, folder: str, names: tuple[str, ...] = KUSTOMIZATION_NAMES) -> str | None:
+        """Return the project's folder from which a folder of the artifact has a file with such a name."""
+        origins = (self.files.get(posixpath.join(folder, name)) for name in names)
+        return next((posixpath.dirname(files[0]) for files in origins if files), None)
+
+    def remote_copy_into(self, folder: str) -> Node | None:
+        """Return a copy that may put files into the folder which are not in the project."""
+        overlapping = (
+            copy
+            for target, copy in self.remote_copies
+            if posixpath.commonpath((target, folder)) in (target, folder)
+        )
+        return next(overlapping, None)
+
+
+def generated_artifact(reference: Node, user: Resource, scope: Scope) -> Artifact | None:
+    """Return the ExternalArtifact that a reference names, if an ArtifactGenerator of the project makes it."""
+    namespace = reference["namespace"].text or user.namespace
+    makers: dict[Resource, Node] = {}
+    for generator in scope.all_of_kind("ArtifactGenerator"):
+        if not namespace or generator.namespace in ("", namespace):
+            for spec in _artifact_specs(generator, scope.paths):
+                if spec["name"].text.lower() == reference["name"].text:
+                    makers[generator] = spec
+    # A file may stand twice. The first is then the object as it is applied.
+    candidates = nearest(reversed(makers), [user.path, *(above.path for above in scope.deployers_above())])
+    if len(candidates) != 1:
+        return None
+    generator, artifact = candidates[0], Artifact(candidates[0].path)
+    for copy in makers[generator]["copy"].items:
+        _apply_copy(copy, artifact, generator, scope)
+    return artifact
+
+
+def _artifact_specs(generator: Resource, paths: ProjectPaths) -> Iterator[Node]:
+    """Yield the artifacts, and with a pathPattern once for each folder that it matches."""
+    spec = generator.node["spec"]
+    pattern = spec["pathPattern"].text.partition("/")[2].strip("/")
+    if not pattern:
+        yield from spec["artifacts"].items
+        return
+    steps, prefix = pattern.split("/"), paths.files.root_in_repository()
+    names = _CAPTURE.findall(pattern)
+    expression = re.compile("([^/]+)".join(map(re.escape, _CAPTURE.split(pattern)[::2])))
+    files = _files_below(_literal_prefix(_CAPTURE.sub("*", pattern)), paths)
+    for folder in sorted({"/".join(f"{prefix}{path}".split("/")[:-1][: len(steps)]) for path in files}):
+        if match := expression.fullmatch(folder):
+            yield from _with_captures(spec["artifacts"], dict(zip(names, match.groups(), strict=True))).items
+
+
+def _with_captures(node: Node, captures: Mapping[str, str]) -> Node:
+    def fill(scalar: Node) -> Node:
+        return with_text(scalar, _CAPTURE.sub(lambda name: captures.get(name[1], name[0]), scalar.text))
+
+    return map_scalars(node, fill)
+
+
+def _apply_copy(copy: Node, artifact: Artifact, generator: Resource, scope: Scope) -> None:
+    alias, _, pattern = copy["from"].text.removeprefix("@").partition("/")
+    source = generator.node["spec"]["sources"].named(alias, key="alias")
+    target = inside("", copy["to"].text.removeprefix("@artifact/")) or ""
+    copied = []
+    if source and is_git(source) and copy["strategy"].text != "Extract":
+        is_into_folder = copy["to"].text.endswith("/") or bool(artifact.below(target))
+        copied = list(_copied_files(pattern, copy["exclude"], target, is_into_folder, scope.paths))
+    if not copied or is_other_repository(source, generator, scope):
+        artifact.remote_copies.append((target, copy))
+        return
+    for destination, path in copied:
+        earlier = artifact.files.get(destination, []) if copy["strategy"].text == "Merge" else []
+        artifact.files[destination] = [*earlier, path]
+
+
+def _copied_files(
+    pattern: str, exclude: Node, target: str, is_into_folder: bool, paths: ProjectPaths
+) -> Iterator[tuple[str, str]]:
+    """Yield the destination and the path of each file. The rules are those of `cp -r`."""
+    pattern, prefix = posixpath.normpath(pattern), paths.files.root_in_repository()
+    base, steps = _literal_prefix(pattern), pattern.split("/")
+    excluded = [entry.text for entry in exclude.items]
+    if base == pattern and (file := paths.from_repository(pattern)) and paths.is_file(file):
+        if not matches(excluded, pattern):
+            yield posixpath.join(target, steps[-1]) if is_into_folder else target, file
+        return
+    for path in not_ignored(_files_below(base, paths), paths):
+        written = f"{prefix}{path}"
+        relative = written.removeprefix(f"{base}/")
+        if matches(excluded, written) or matches(excluded, relative):
+            continue
+        if base == pattern:
+            yield posixpath.normpath(posixpath.join(target, steps[-1], relative)), path
+        elif written.count("/") >= len(steps) - 1 and all(map(fnmatchcase, written.split("/"), steps)):
+            # Only DIR/** loses its prefix. Any other pattern keeps the whole path.
+            yield posixpath.join(target, relative if pattern == f"{base}/**" else written), path
+
+
+def _literal_prefix(pattern: str) -> str:
+    return "/".join(takewhile(lambda step: not _WILDCARD.search(step), pattern.split("/")))
+
+
+def _files_below(written: str, paths: ProjectPaths) -> list[str]:
+    folder = paths.from_repository(written)
+    return [] if folder is None else paths.under(folder)

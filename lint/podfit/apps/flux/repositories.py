@@ -1,0 +1,69 @@
+"""Tells whether a GitRepository is the repository that is being checked."""
+
+import re
+
+from podfit.apps.deployment import Scope
+from podfit.model.span import has_placeholder
+from podfit.syntax.resource import Resource
+from podfit.syntax.tree import Node
+
+# `flux bootstrap` gives this name to the repository that it commits to.
+_BOOTSTRAP_NAME = "flux-system"
+_URL = re.compile(r"(?:\w+://)?(?:[^@/]*@)?([^/:]+)(?::\d+)?[/:]++(.+)")
+
+
+def is_git(reference: Node) -> bool:
+    return reference["kind"].text in ("GitRepository", "")
+
+
+def is_this_repository(reference: Node, user: Resource, scope: Scope) -> bool:
+    """Return whether a Kustomization above has the same source. This needs no look-up."""
+    identity = _identity(reference, user)
+    return any(_identity(source, above) == identity for source, above in _sources_above(scope))
+
+
+def is_other_repository(reference: Node, user: Resource, scope: Scope) -> bool:
+    """Return whether the URL shows another repository than the one that the deployers above come from."""
+    return _has_same_url(reference, user, scope) is False
+
+
+def has_this_root(reference: Node, user: Resource, scope: Scope) -> bool:
+    """Every repository has a root, so that path alone is no sign that this repository is meant."""
+    is_same = _has_same_url(reference, user, scope)
+    return reference["name"].text == _BOOTSTRAP_NAME if is_same is None else is_same
+
+
+def _has_same_url(reference: Node, user: Resource, scope: Scope) -> bool | None:
+    """Return None if the project does not tell."""
+    if is_this_repository(reference, user, scope):
+        return True
+    sources = _sources_above(scope)
+    own = _url(reference, user, scope) if sources else None
+    if own is None:
+        return None
+    urls = [url for source, above in sources if (url := _url(source, above, scope))]
+    return any(_may_be_same(own, url) for url in urls) if urls else None
+
+
+def _may_be_same(first: tuple[str, str], second: tuple[str, str]) -> bool:
+    """A mirror, or a host's name for SSH, may keep the same repository under another path."""
+    if first[0] == second[0]:
+        return first[1] == second[1]
+    return first[1].rpartition("/")[2] == second[1].rpartition("/")[2]
+
+
+def _sources_above(scope: Scope) -> list[tuple[Node, Resource]]:
+    sources = ((above.node["spec"]["sourceRef"], above) for above in scope.deployers_above())
+    return [(source, above) for source, above in sources if source["kind"].text == "GitRepository"]
+
+
+def _identity(reference: Node, user: Resource) -> tuple[str, str]:
+    return reference["name"].text, reference["namespace"].text or user.namespace
+
+
+def _url(reference: Node, user: Resource, scope: Scope) -> tuple[str, str] | None:
+    """Return the host and the path of a GitRepository of the project."""
+    namesakes = scope.search("GitRepository", *_identity(reference, user), user)
+    urls = {namesake.node["spec"]["url"].text.lower().rstrip("/") for namesake in namesakes}
+    match = _URL.fullmatch(urls.pop()) if len(urls) == 1 else None
+    return (match[1], match[2].removesuffix(".git")) if match and not has_placeholder(match[0]) else None
