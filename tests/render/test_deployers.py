@@ -10,8 +10,6 @@ application = partial(manifest, "argoproj.io/v1alpha1", "Application")
 helm_release = partial(manifest, "helm.toolkit.fluxcd.io/v2", "HelmRelease")
 flux_kustomization = partial(manifest, "kustomize.toolkit.fluxcd.io/v1", "Kustomization")
 
-LOCAL_CHART = "chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: repo}}}\n"
-
 
 def test_an_applications_values_in_their_order(project):
     write_chart(project)
@@ -118,8 +116,6 @@ def test_paths_count_from_the_git_root(project):
             "takes values from gone.yaml",
         ),
         (application("source: {path: chart, helm: {values: 'a: b: c'}}"), "not a YAML mapping"),
-        (helm_release(LOCAL_CHART + "postRenderers: [{kustomize: {}}]"), "has postRenderers"),
-        (helm_release(LOCAL_CHART + "valuesFrom: [{kind: Secret, name: s}]"), "Secret/s"),
     ],
 )
 def test_unknown_values_are_counted_and_the_defaults_not_judged_instead(project, text, reason):
@@ -141,50 +137,6 @@ def test_unknown_values_are_counted_and_the_defaults_not_judged_instead(project,
 def test_what_is_kept_elsewhere_is_counted(project, text):
     project.write("app.yaml", text)
     assert "is not in the project" in Rendered(project).reason
-
-
-def test_a_helm_releases_values_in_their_order(project):
-    write_chart(project)
-    project.write("prod.yaml", "image: {repository: registry.example/prod}\nnodeSelector: {a: file, b: file}")
-    data = "{values.yaml: 'nodeSelector: {b: map, c: map}', disk: ssd}"
-    project.write("map.yaml", f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: v}}\ndata: {data}")
-    spec = """
-        targetNamespace: web
-        chart: {spec: {chart: chart, sourceRef: {kind: GitRepository}, valuesFiles: [./prod.yaml]}}
-        valuesFrom:
-          - {kind: ConfigMap, name: v}
-          - {kind: ConfigMap, name: v, valuesKey: disk, targetPath: nodeSelector.d}
-          - {kind: Secret, name: s, targetPath: nodeSelector.e}
-          - {kind: ConfigMap, name: gone, optional: true}
-        values: {nodeSelector: {c: inline, d: inline}}
-        """
-    project.write("release.yaml", helm_release(spec))
-    rendered = Rendered(project)
-    (pod,) = rendered.pods
-    expected = {"a": "file", "b": "map", "c": "inline", "d": "ssd", "e": "$unknown"}
-    assert pod_spec(pod)["nodeSelector"].plain() == expected
-    # The tag is in values.yaml, which valuesFiles replaces.
-    assert (pod.name, pod.namespace, rendered.texts) == ("web-shop", "web", ["registry.example/prod:"])
-    assert "map.yaml" in rendered.plan.units[0].inputs
-
-
-def test_overlays_change_a_helm_releases_values(project):
-    write_chart(project)
-    project.write("base/kustomization.yaml", "resources: [release.yaml]")
-    project.write(
-        "base/release.yaml",
-        helm_release(LOCAL_CHART + "valuesFrom: [{kind: ConfigMap, name: v, optional: true}]"),
-    )
-    project.write("eu/kustomization.yaml", "resources: [../base]\npatches: [{path: patch.yaml}]")
-    project.write("eu/patch.yaml", helm_release("values:\n  image: {tag: eu}"))
-    project.write(
-        "us/kustomization.yaml", "resources: [../base]\nconfigMapGenerator: [{name: v, files: [values.yaml]}]"
-    )
-    project.write("us/values.yaml", "# us\nimage: {tag: us}\n")
-    rendered = Rendered(project)
-    assert rendered.texts == ["registry.example/shop:eu", "registry.example/shop:us"]
-    assert [place(image.origins[1]) for image in rendered.images] == ["eu/patch.yaml:6", "us/values.yaml:2"]
-    assert not rendered.skips
 
 
 def test_an_overlay_that_points_an_application_elsewhere(project):

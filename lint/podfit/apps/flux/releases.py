@@ -39,7 +39,12 @@ def release_deployment(release: Resource, scope: Scope) -> Deployment:
         reason = f"{release.title} has {value.text} among its values, which is not known; {VARIABLES_ADVICE}"
         cause, span = unfilled_cause(value.text, scope), value.span
         missing.append(Skipped(span.path, reason, render=True, cause=cause, span=span, may_cure=True))
-    request = replace(request, flags=list(_flags(spec)), post_renderers=list(_post_renderers(spec)))
+    request = replace(
+        request,
+        flags=list(_flags(spec)),
+        post_renderers=list(_post_renderers(spec)),
+        post_renders_hooks=spec["postRenderStrategy"].text != "nohooks",
+    )
     return Deployment(release.name, request, missing=missing)
 
 
