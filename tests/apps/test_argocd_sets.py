@@ -2,11 +2,12 @@
 
 import pytest
 
-from apps.argocd_project import URL, application_set, cluster_secret, deployed, listed, with_tag
+from apps.argocd_project import URL, application, application_set, cluster_secret, deployed, listed, with_tag
 from podfit.apps.argocd import generators
 from podfit.model.observation import Skipped
 from podfit.render.programs import Programs
-from render.rendering import Rendered, manifest, place, write_chart
+from podfit.report.json_report import report_data
+from render.rendering import DEPLOYMENT, Rendered, manifest, place, write_chart
 from support import require
 
 CLUSTERS = "clusters: {eu: {paths: [eu/]}, us: {paths: [us/]}}"
@@ -220,12 +221,32 @@ def test_a_merge_with_an_override_that_may_apply_is_judged_both_ways(project):
     assert apps == ["web@eu v2 (generator)", "web@eu v3 (generator)"]
 
 
+def test_the_doubt_reaches_plain_files_and_the_apps_below(project):
+    project.write("podfit.yaml", "clusters: {eu: {paths: [eu/], pools: {arm: linux/arm64}}}")
+    project.images({"registry.example/app:1": ["linux/amd64"], "registry.example/shop:v1": ["linux/amd64"]})
+    project.write("plain/pod.yaml", DEPLOYMENT)
+    project.write("plain/app.yaml", application("source: {path: chart}"))
+
+    def severities(selector):
+        generator = {"clusters": {"selector": selector}}
+        project.write("set.yaml", application_set([generator], "web", {"path": "plain"}, BY_SERVER))
+        return [finding["severity"] for finding in report_data(project.check())["findings"]]
+
+    assert severities({}) == ["error", "error"]
+    assert severities({"matchLabels": {"env": "prod"}}) == ["warning", "warning"]
+
+
+def test_an_unknown_name_does_not_reach_helm_through_the_environment(project):
+    apps = made(project, [listed({"a": "b"})], "web-{{c}}", with_tag("$ARGOCD_APP_NAME"))
+    assert apps == ["web-<unknown> (variable)"]
+
+
 def test_a_flat_list_of_clusters(project):
-    for name in ("eu", "us"):
-        project.write(f"{name}.yaml", cluster_secret(name, f"https://{name}.example", {}))
+    project.write("eu.yaml", cluster_secret("eu", "https://kubernetes.default.svc", {}))
+    project.write("us.yaml", cluster_secret("us", "https://us.example", {}))
     template = "{{ range .clusters }}{{ .name }}{{ end }}"
     apps = made(project, [{"clusters": {"flatList": True}}], "web", with_tag(template), goTemplate=True)
-    assert apps == ["web euusin-cluster"]
+    assert apps == ["web euus"]
 
 
 @pytest.mark.parametrize("kind", ["scmProvider", "pullRequest", "plugin", "clusterDecisionResource"])

@@ -42,6 +42,13 @@ def test_directory_options(project, directory, names):
     assert sorted(Rendered(project).plan.applied_files) == [f"plain/{name}" for name in names]
 
 
+def test_a_kustomization_that_takes_helms_output_from_a_plugin_is_no_app(project):
+    write_chart(project)
+    project.write("chart/kustomization.yaml", "resources: [all.yaml]")
+    project.write("app.yaml", application("source: {path: chart, plugin: {name: kustomized-helm}}"))
+    assert deployed(project) == ["shop (plugin)"]
+
+
 def test_jsonnet_is_counted_and_the_manifests_beside_it_are_applied(project):
     project.write("plain/a.yaml", DEPLOYMENT)
     project.write("plain/b.jsonnet", "{}")
@@ -151,3 +158,12 @@ def test_values_come_from_a_ref_only_if_it_is_the_project(project, url, result):
     sources = f"[{{repoURL: '{url}', ref: values}}, {{repoURL: '{URL}', path: chart, helm: {helm}}}]"
     project.write("app.yaml", application(f"sources: {sources}"))
     assert deployed(project) == [result]
+
+
+def test_a_linked_worktree_has_the_remotes_of_its_repository(project):
+    write_two_repositories(project, "chart")
+    main = project.root.parent / "main" / ".git"
+    main.mkdir(parents=True)
+    (main / "config").write_text(f'[remote "origin"]\n\turl = {URL}\n')
+    project.write(".git", f"gitdir: {main.as_posix()}/worktrees/project\n")
+    assert [skip.cause for skip in Rendered(project, is_git_root=False).skips] == ["remote-source"]

@@ -22,6 +22,8 @@ class Deployment(Record, eq=False, order=False):
     cluster: str = ""
     # These parts cannot be had, so the request is rendered without them, and the app is partly judged.
     missing: Sequence[Skipped] = ()
+    # It may not be deployed at all, for this reason. The same then holds for all that it deploys.
+    doubt: Skipped | None = None
 
 
 class Scope(Record, eq=False, order=False, kw_only=True):

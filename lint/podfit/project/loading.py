@@ -94,7 +94,7 @@ class AppLoader:
                 reason = "what deploys it could not be rendered a second time"
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
             contents = self._run_program(deployed.deployment, step)
-        contents.observations += deployed.deployment.missing
+        contents.observations += filter(None, (*deployed.deployment.missing, step.doubt))
         if deployed.deployer:
             contents.resources = created_by(deployed.deployer, contents.resources)
         if deployed.deployer and (way := deployed.deployer.trail):

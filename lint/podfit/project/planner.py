@@ -111,7 +111,9 @@ class Planner:
                 )
             elif step.kind == "file" and node.parent:
                 through = node.files_for_children
-                unit = FileUnit(self._files, step.path, step.namespace, step.cluster, node.app, through)
+                unit = FileUnit(
+                    self._files, step.path, step.namespace, step.cluster, node.app, through, step.doubt
+                )
                 applied_files[step.path].append(unit)
         return RenderPlan(
             units=units,

@@ -53,6 +53,8 @@ class Step(Record, kw_only=True):
     remotes: tuple[Value, ...] = ()
     # For the kind "skipped", this says why.
     skip: Skipped | None = None
+    # It, or an app above it, may not be deployed at all, for this reason.
+    doubt: Skipped | None = None
 
 
 def digest_of(deployment: Deployment) -> str:
@@ -91,8 +93,9 @@ class StepMaker:
         written_in = [request.by.span.path] if request.by else []
         deployer_files = [path for path in written_in if path != self._config.file.path]
         known_cluster = deployment.cluster or (parent.cluster if parent else "")
+        doubt = deployment.doubt or (parent.doubt if parent else None)
         for described, own_paths in self._described(deployment, deployer_files, parent):
-            step = replace(described, inputs=described.inputs.union(written_in, request.sources))
+            step = replace(described, inputs=described.inputs.union(written_in, request.sources), doubt=doubt)
             if step.kind != "file":
                 # Inline values and patches may bring further objects.
                 deploys = step.deploys if step.skip else max(step.deploys, deploys_in(text))
@@ -175,7 +178,10 @@ class StepMaker:
         step = replace(app, kind="skipped", path=span.path, skip=skip)
         if request.folder is not None and is_chart(self._paths, request.folder):
             chart = self.chart(request.folder)
-            return replace(step, inputs=chart.inputs, claimed=_claimed_by(chart))
+            # A kustomization beside a chart takes helm's output from a plugin, and cannot be built alone.
+            beside = self._kustomizations.at(request.folder) if request.cause == "plugin" else None
+            claimed = _claimed_by(chart).union([beside.path] if beside else [])
+            return replace(step, inputs=chart.inputs, claimed=claimed)
         return step
 
     def _deciding_path(self, paths: Sequence[str], otherwise: str) -> str:

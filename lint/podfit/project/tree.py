@@ -15,7 +15,15 @@ class AppNode:
         self.step = step
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
-        own = (step.kind, step.path, step.cluster, step.digest, step.deployer, step.namespace)
+        own = (
+            step.kind,
+            step.path,
+            step.cluster,
+            step.digest,
+            step.deployer,
+            step.namespace,
+            repr(step.doubt),
+        )
         # Nodes with one key, in any run, yield the same objects from the same files.
         self.key: str = content_key(parent.key if parent else "", *own, "\0".join(sorted(step.inputs)))
 

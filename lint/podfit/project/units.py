@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from podfit.files.files import Files
 from podfit.model.app import App
+from podfit.model.observation import Skipped
 from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
 from podfit.project.spare_patches import without_spare_patches
@@ -54,10 +55,12 @@ class FileUnit(Struct, eq=False):
     app: App | None = None
     # These files hold or change the objects that deploy it.
     deployed_through: frozenset[str] = frozenset()
+    # Its app may not be deployed at all, for this reason.
+    doubt: Skipped | None = None
 
     @property
     def key(self) -> str:
-        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}"
+        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}\0{self.doubt or ''}"
 
     @property
     def inputs(self) -> frozenset[str]:
@@ -67,6 +70,8 @@ class FileUnit(Struct, eq=False):
         contents = self.files.contents(self.path)
         if self.app is None:
             contents = without_spare_patches(contents, self.path, self.files)
+        if self.doubt:
+            contents = Contents(contents.resources, [*contents.observations, self.doubt])
         if not self.namespace:
             return contents
         resources = [replace(resource, default_namespace=self.namespace) for resource in contents.resources]

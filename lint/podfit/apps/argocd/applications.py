@@ -30,6 +30,10 @@ class Application(Record, eq=False, order=False, kw_only=True):
     doubt: Problem | None = None
     files: Sequence[str] = ()
 
+    @property
+    def shown_name(self) -> str:
+        return UNFILLED.sub("<unknown>", self.name)
+
 
 class ApplicationReader:
     def __init__(
@@ -66,10 +70,9 @@ class ApplicationReader:
     def _application(
         self, deployer: Resource, root: Node, parameters: ParameterSet | None, problem: Problem | None
     ) -> Application:
-        name = UNFILLED.sub("<unknown>", root["metadata"]["name"].text)
         return Application(
             deployer=deployer,
-            name=name or deployer.name,
+            name=root["metadata"]["name"].text or deployer.name,
             spec=root["spec"],
             cluster=self._clusters.destination(root["spec"]["destination"], parameters),
             problem=(parameters and parameters.problem) or problem,

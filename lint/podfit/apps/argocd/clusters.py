@@ -19,7 +19,7 @@ from podfit.files.files import Files
 from podfit.model.record import Record, replace
 from podfit.model.span import has_placeholder
 from podfit.syntax.resource import Resource
-from podfit.syntax.transform import build
+from podfit.syntax.transform import build, updated
 from podfit.syntax.tree import Node
 
 _SECRET_TYPE = "argocd.argoproj.io/secret-type"
@@ -79,8 +79,9 @@ class Clusters:
             return
         has_selector = selector["matchLabels"].entries or selector["matchExpressions"].items
         if not has_selector and not any(secret.server == _LOCAL_SERVER for secret in secrets):
-            local = {"name": _LOCAL_NAME, "nameNormalized": _LOCAL_NAME, "server": _LOCAL_SERVER}
-            yield ParameterSet(build({**local, "project": ""}, generator))
+            # It stands for the clusters that the project does not describe too, so its labels are unknown.
+            local = _assumed(_LOCAL_NAME, generator)
+            yield replace(local, values=updated(local.values, {"server": _LOCAL_SERVER, "project": ""}))
         elif has_selector and not secrets:
             # The config describes one cluster, so that is the one which the selector is written for.
             yield _assumed("", generator)

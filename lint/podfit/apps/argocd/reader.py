@@ -175,8 +175,4 @@ def _directory(source: Source, folder: str, paths: ProjectPaths) -> Iterator[Ren
         yield source.unrendered(Problem(f"needs a jsonnet program, {_PIPE_OUTPUT}", "plugin"), None)
     if not folder and not files:
         yield not_in_project(source.by, source.application.deployer, source.node["repoURL"].text or ".")
-    # Errors in plain files cannot be softened, so these are left to the clusters that their paths match.
-    if source.application.doubt:
-        yield source.unrendered(source.application.doubt, None)
-    else:
-        yield FilesRequest(manifests, source.by, source.namespace, source.files)
+    yield FilesRequest(manifests, source.by, source.namespace, source.files)

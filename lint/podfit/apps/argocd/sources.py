@@ -65,15 +65,18 @@ class Source(Record, eq=False, order=False):
         return UnrenderedRequest(self.by, self.reason(problem), problem.cause, folder, self.files)
 
     def deployment(self, request: RenderRequest, missing: Sequence[Problem] = ()) -> Deployment:
-        span, doubt = self.by.span, self.application.doubt
-        skips = [
-            Skipped(
-                span.path, self.reason(problem), render=True, cause=problem.cause, span=span, may_cure=True
-            )
-            for problem in (*missing, doubt)
-            if problem and not isinstance(request, UnrenderedRequest)
-        ]
-        return Deployment(self.application.name, request, self.application.cluster, skips)
+        doubt = self.application.doubt
+        return Deployment(
+            name=self.application.shown_name,
+            request=request,
+            cluster=self.application.cluster,
+            missing=list(map(self._gap, missing)),
+            doubt=self._gap(doubt) if doubt else None,
+        )
+
+    def _gap(self, problem: Problem) -> Skipped:
+        span, reason = self.by.span, self.reason(problem)
+        return Skipped(span.path, reason, render=True, cause=problem.cause, span=span, may_cure=True)
 
 
 def sources_of(application: Application, repository: Repository) -> Iterator[Source]:
