@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import tomllib
 from base64 import b64decode
@@ -55,12 +54,11 @@ def test_podfit_deploys_these_releases(project, expected):
     assert len({unit.app.name for unit in planned.units}) == len(planned.units) == len(expected)
 
 
-@pytest.mark.skipif(not shutil.which("helmfile"), reason="needs helmfile")
 def test_helmfile_deploys_the_same(project, expected, tmp_path_factory):
     deployed, home = {}, tmp_path_factory.mktemp("home")
     for environment in {release.split()[0] for release in expected}:
         run = subprocess.run(
-            ["helmfile", "template", "--skip-deps", "--environment", environment],
+            [require("helmfile"), "template", "--skip-deps", "--environment", environment],
             cwd=project.root,
             env={"PATH": os.environ["PATH"], "HOME": str(home)},
             capture_output=True,

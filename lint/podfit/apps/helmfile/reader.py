@@ -7,7 +7,7 @@ from contextlib import suppress
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.helmfile.environment import DEFAULT, Environment
 from podfit.apps.helmfile.files import HelmfileFiles, is_remote, without_password
-from podfit.apps.helmfile.gaps import Gap, Unreadable
+from podfit.apps.helmfile.gaps import Gap, Unreadable, placeholder_gaps
 from podfit.apps.helmfile.releases import Release
 from podfit.apps.helmfile.requests import RequestMaker, chart_folder, named_files
 from podfit.apps.helmfile.state import State, environment_of
@@ -16,8 +16,9 @@ from podfit.apps.helmfile.trees import merged
 from podfit.apps.helmfile.values import TEMPLATE_ENDING
 from podfit.model.record import Record, replace
 from podfit.model.span import Label
+from podfit.render.layout import joined
 from podfit.render.requests import FilesRequest, RenderRequest, UnrenderedRequest
-from podfit.syntax.transform import picked
+from podfit.syntax.transform import build, picked
 from podfit.syntax.tree import Node
 
 _MAX_DEPTH = 20
@@ -171,7 +172,9 @@ class _Reader:
                 if release.is_selected(inclusion.selectors) and release.is_on():
                     releases.append((entry, release, self._files.used[start:]))
             except Unreadable as error:
-                yield from self._unjudged(entry["name"].text, error.gap, state, inclusion)
+                chart = entry["chart"].text
+                folder = self._scope.paths.folder(joined(state.folder, chart)) if chart else None
+                yield from self._unjudged(entry["name"].text, error.gap, state, inclusion, folder)
         _render_ahead((release for _, release, _ in releases), state.templates)
         for entry, release, used in releases:
             yield from self._deployed(entry, release, replace(inclusion, sources=(*inclusion.sources, *used)))
@@ -185,6 +188,8 @@ class _Reader:
         try:
             request = RequestMaker(release, by, self._scope.kustomizations).request()
             gaps = [*release.gaps, *filter(None, [state.failure])]
+            if self._cluster_names:
+                gaps += placeholder_gaps(build(release.kube_context, entry.key("name")))
         except Unreadable as error:
             request, gaps = UnrenderedRequest(by, error.gap.reason, error.gap.cause), []
         inclusion = replace(inclusion, sources=(*inclusion.sources, *self._files.used[start:]))
@@ -199,8 +204,10 @@ class _Reader:
                 part = replace(deployment, request=UnrenderedRequest(by, gap.reason, gap.cause), missing=())
                 yield _App(part, f"{qualifier}/{deployment.name}".lstrip("/"))
 
-    def _unjudged(self, name: str, gap: Gap, state: State, inclusion: _Inclusion) -> Iterator[_App]:
-        request = UnrenderedRequest(Label(gap.span, "helmfile deploys this"), gap.reason, gap.cause)
+    def _unjudged(
+        self, name: str, gap: Gap, state: State, inclusion: _Inclusion, folder: str | None = None
+    ) -> Iterator[_App]:
+        request = UnrenderedRequest(Label(gap.span, "helmfile deploys this"), gap.reason, gap.cause, folder)
         for cluster in self._clusters(state.environment.kube_context, state, inclusion, ()):
             app_name = _app_name(without_password(name) or state.path, state, cluster)
             yield _App(_deployment(app_name, request, cluster, inclusion), app_name)

@@ -91,6 +91,7 @@ class RequestMaker:
         else:
             request = self._of_manifests(folder, values, patches)
         release.gaps += (*self._reader.gaps, *placeholder_gaps(values), *self._unapplied())
+        release.gaps += placeholder_gaps(release.namespace)
         return request
 
     def _of_chart(self, folder: str, layers: Sequence[Layer], patches: Sequence[object]) -> HelmRequest:
