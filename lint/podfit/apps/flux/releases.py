@@ -43,7 +43,8 @@ def release_deployment(release: Resource, scope: Scope) -> Deployment:
         request,
         flags=list(_flags(spec)),
         post_renderers=list(_post_renderers(spec)),
-        post_renders_hooks=spec["postRenderStrategy"].text != "nohooks",
+        # A controller that serves a beta version runs Helm 3, which post-renders no hooks.
+        post_renders_hooks=spec["postRenderStrategy"].text != "nohooks" and "beta" not in release.version,
     )
     return Deployment(release.name, request, missing=missing)
 

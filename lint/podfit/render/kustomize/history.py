@@ -58,7 +58,7 @@ class OverlaySources:
 
     def filled(self, written: str) -> str:
         """Return a text as the output has it, with Flux's variables filled in."""
-        return self.substitution.apply(written) if self.substitution and "$" in written else written
+        return self.substitution.fill(written) if self.substitution else written
 
     def patches(self, layer: Layer) -> list[Patch]:
         if id(layer) not in self._patches:
