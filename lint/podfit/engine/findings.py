@@ -166,7 +166,7 @@ def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
         finding,
         span=primary.span,
         label=primary.message,
-        related=_distinct_labels(related, primary.span),
+        related=distinct_labels(related, primary.span),
         pod=pod.name,
         cluster=pod_verdicts.cluster.name if finding.pools else "",
     )
@@ -202,7 +202,7 @@ def _primary_label(problem: Problem, places: list[Span], pod: Pod) -> Label:
     return Label(pod.anchor, "this pod gets it")
 
 
-def _distinct_labels(labels: Iterable[Label], primary: Span) -> tuple[Label, ...]:
+def distinct_labels(labels: Iterable[Label], primary: Span) -> tuple[Label, ...]:
     by_span: dict[Span, Label] = {}
     for label in labels:
         if label.span != primary:

@@ -159,6 +159,7 @@ def _platform_requirements(pod_verdicts: PodVerdicts) -> Iterator[Label]:
     for requirement in pod_verdicts.pod.placement.required:
         if stable_label(requirement.key.text) in PLATFORM_LABELS:
             yield Label(requirement.span, "this sends the pod there")
+            yield from requirement.origins
 
 
 def _advice_to_tolerate(pod_verdicts: PodVerdicts, problem: Problem) -> str:

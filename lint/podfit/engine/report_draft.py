@@ -17,6 +17,7 @@ from podfit.model.coverage import AppCoverage
 from podfit.model.finding import SEVERITY_RANK, Finding, Report, Summary
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.record import field, replace
+from podfit.model.span import Span
 from podfit.project.project import Project
 
 
@@ -27,6 +28,8 @@ class ReportDraft(Struct):
     suppressed: list[Finding] = field(default_factory=list)
     suppressions: set[Suppression] = field(default_factory=set)
     used_suppressions: set[Suppression] = field(default_factory=set)
+    # Some release reads these lines of values, so it does no harm that another one does not.
+    read_values: set[Span] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     not_checked: set[Skipped | Unresolved] = field(default_factory=set)
     counts: list[PodCounts] = field(default_factory=list)
@@ -40,6 +43,7 @@ class ReportDraft(Struct):
         self.suppressed += other.suppressed
         self.suppressions |= other.suppressions
         self.used_suppressions |= other.used_suppressions
+        self.read_values |= other.read_values
         self.files |= other.files
         self.not_checked |= other.not_checked
         self.counts += other.counts
@@ -62,7 +66,10 @@ class ReportDraft(Struct):
     def report(self, project: Project, is_whole: bool) -> Report:
         """`is_whole` says that the draft covers all of the project."""
         config = project.config
-        findings = (*self.findings, *self.unused_suppression_findings())
+        standing = (
+            finding for finding in self.findings if finding.pod or finding.span not in self.read_values
+        )
+        findings = (*standing, *self.unused_suppression_findings())
         kept = filter(None, (apply_config(finding, config.severities) for finding in findings))
         summary = replace(self._summary(), is_routine=not is_whole or project.files.tracked is not None)
         if config.clusters:

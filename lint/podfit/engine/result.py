@@ -3,7 +3,7 @@
 from podfit.engine.suppressions import Suppression
 from podfit.files.reads import Reads
 from podfit.model.finding import Finding
-from podfit.model.observation import Skipped, Unparsable, Unresolved
+from podfit.model.observation import Skipped, Unparsable, Unresolved, ValuesPlacement
 from podfit.model.pod import Pod
 from podfit.model.record import Record
 from podfit.model.span import Span
@@ -71,6 +71,8 @@ class UnitResult(Record, kw_only=True):
     counts: tuple[PodCounts, ...]
     # This is None unless verdicts were asked for, since they are most of the size and `check` needs none.
     pods: tuple[PodResult, ...] | None
+    # This is the placement in a release's values.
+    values: tuple[ValuesPlacement, ...] = ()
     # The result holds for as long as these questions get the same answers.
     reads: Reads = ()
 

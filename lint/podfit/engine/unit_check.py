@@ -19,12 +19,20 @@ from podfit.engine.suppressions import (
     SuppressionIndex,
     annotation_suppressions,
 )
+from podfit.engine.value_lines import ValueLines
 from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.names import is_manifest_name
 from podfit.files.reads import Reads
 from podfit.model.finding import Finding
-from podfit.model.observation import ControllerLimit, Observation, Skipped, Unparsable, Unresolved
+from podfit.model.observation import (
+    ControllerLimit,
+    Observation,
+    Skipped,
+    Unparsable,
+    Unresolved,
+    ValuesPlacement,
+)
 from podfit.model.pod import Pod
 from podfit.model.record import replace
 from podfit.model.span import Span
@@ -45,8 +53,9 @@ _CALL_DEPTH = 3
 class _JudgedObject:
     """One object with its pods on each of its clusters, and all that was found about it."""
 
-    def __init__(self, resource: Resource) -> None:
+    def __init__(self, resource: Resource, value_lines: ValueLines) -> None:
         self.resource = resource
+        self.value_lines = value_lines
         self.pods: list[tuple[PodVerdicts, list[Finding]]] = []
         self.observations: list[Observation] = []
         self.findings: list[Finding] = []
@@ -139,6 +148,7 @@ class UnitChecker:
             ),
             not_checked=tuple(seen for seen in observations if isinstance(seen, Skipped | Unresolved)),
             unparsable=tuple(seen for seen in contents.observations if isinstance(seen, Unparsable)),
+            values=tuple(seen for seen in contents.observations if isinstance(seen, ValuesPlacement)),
             has_objects=has_objects,
             counts=tuple(count_pods(*place, pods) for place, pods in pods_by_place.items()),
             pods=tuple(self._pod_results(objects)) if self._with_verdicts else None,
@@ -147,9 +157,10 @@ class UnitChecker:
     def _judge_objects(self, unit: Unit) -> Iterator[_JudgedObject]:
         clusters = self.project.config.clusters_for(unit.path, unit.cluster)
         runs = [(self.context(cluster, unit), Allowance()) for cluster in clusters]
-        for resource in unit.load().resources:
+        contents = unit.load()
+        for resource in contents.resources:
             if resource.role != "patch":
-                judged = _JudgedObject(resource)
+                judged = _JudgedObject(resource, ValueLines(resource, contents.observations))
                 for context, allowance in runs:
                     for product in expand(resource, context, allowance):
                         if isinstance(product, list):
@@ -162,7 +173,8 @@ class UnitChecker:
         all_verdicts = beside_leaders([judge.judge(pod) for pod in _distinct(pods)])
         by_pod = defaultdict(list)
         if all_verdicts and judged.resource.role == "object":
-            for pod, finding in object_findings(all_verdicts, judge, self.project.config.severities):
+            for pod, bare in object_findings(all_verdicts, judge, self.project.config.severities):
+                finding = judged.value_lines.added_to(bare)
                 by_pod[id(pod)].append(finding)
                 if pod.is_definition and not all_rules()[finding.rule].judges_defaults:
                     judged.definition_findings.append(finding)
@@ -174,6 +186,7 @@ class UnitChecker:
 
     def _add_observation(self, judged: _JudgedObject, observation: Observation) -> None:
         resource, findings = judged.resource, list(observation_findings(observation, self._judges.options))
+        findings = list(map(judged.value_lines.added_to, findings))
         judged.observations.append(observation)
         if not isinstance(observation, ControllerLimit):
             judged.findings += findings

@@ -74,6 +74,10 @@ class CheckedUnit:
         draft.files.update(result.files)
         draft.not_checked.update(result.not_checked)
         draft.counts += result.counts
+        for value in result.values:
+            # Unless its file is named, other releases that read the value may be left out of the run.
+            if not value.meant_for or not (self._named is None or value.span.path in self._named):
+                draft.read_values.add(value.span)
         if app := self.unit.app:
             draft.app_parts.append((app, self.result))
             if not app.cluster:

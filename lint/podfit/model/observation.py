@@ -87,6 +87,17 @@ class Misplaced(Record, tag=True):
     related: tuple[Label, ...] = ()
 
 
+class ValuesPlacement(Record, tag=True):
+    """A placement field in the values of one release. Other releases may get the same line."""
+
+    span: Span
+    # This is its dotted path.
+    name: str
+    # It reaches no pod, though it is meant for the objects with these titles. If there are none, it is read.
+    meant_for: frozenset[str] = frozenset()
+    advice: str = ""
+
+
 class ControllerLimit(Record, tag=True):
     """Something that the controller cannot do, on any node."""
 
@@ -100,4 +111,4 @@ class ControllerLimit(Record, tag=True):
     related: tuple[Label, ...] = ()
 
 
-Observation = Unparsable | Skipped | Unresolved | Misplaced | ControllerLimit
+Observation = Unparsable | Skipped | Unresolved | Misplaced | ValuesPlacement | ControllerLimit

@@ -87,6 +87,11 @@ class Requirement(Record):
         return replace(key, end_column=last.end_column) if follows else key
 
     @property
+    def origins(self) -> tuple[Label, ...]:
+        """The other places where its values are set, or else its key."""
+        return tuple(origin for value in self.values for origin in value.origins) or self.key.origins
+
+    @property
     def known(self) -> bool:
         """Whether no part of it is filled in at run time."""
         operator_known = not has_placeholder(self.operator)

@@ -28,9 +28,11 @@ def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
         return
     # A pool that only a taint closes is the nearest miss, so it is shown first.
     verdicts = sorted(pod_verdicts.verdicts, key=lambda verdict: not verdict.reach.barring_taints)
-    spans = (reason.span for verdict in verdicts for reason in verdict.reach.reasons if reason.span)
+    reasons = [reason for verdict in verdicts for reason in verdict.reach.reasons]
+    spans = (reason.span for reason in reasons if reason.span)
     at, *others = dict.fromkeys(spans) or [pod.anchor]
     related = tuple(Label(span, "it also needs this") for span in others)
+    related += tuple(origin for reason in reasons for origin in reason.origins)
     if not can_land_somewhere(pod.placement):
         yield Problem(
             f"{_CONTRADICTION} of {pod.name}",

@@ -8,7 +8,7 @@ from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, PLATFORM_LA
 from podfit.model.pod import Placement, Requirement, Toleration
 from podfit.model.pool import Pool, Taint
 from podfit.model.record import Record
-from podfit.model.span import Span
+from podfit.model.span import Label, Span
 
 Answer = Literal["yes", "no", "maybe"]
 
@@ -21,6 +21,8 @@ _LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.AS
 class Reason(Record):
     message: str
     span: Span | None = None
+    # The value at the span is set in these places.
+    origins: tuple[Label, ...] = ()
 
 
 class Reach(Record):
@@ -98,7 +100,8 @@ class Scheduler:
         for requirement in term:
             for value in requirement.values:
                 if value.known and not requirement.on_field and not is_label_value(value.text):
-                    return Reach("no", (Reason(f'"{value.text}" is not a valid label value', value.span),))
+                    message = f'"{value.text}" is not a valid label value'
+                    return Reach("no", (Reason(message, value.span, value.origins),))
         return self._holds((*selector, *term), pool)
 
     def _holds(self, requirements: Iterable[Requirement], pool: Pool) -> Reach:
@@ -111,14 +114,15 @@ class Scheduler:
                 message = (
                     f"the pod needs {describe(requirement)}, which the provider gives only to other pools"
                 )
-                return Reach("no", (Reason(message, requirement.key.span),))
+                return Reach("no", (Reason(message, requirement.key.span, requirement.origins),))
             if why := self._why_unknown(requirement, values):
                 unknowns.append(Reason(why, requirement.key.span))
                 continue
             candidates = remaining.get(key) or list(values or (None,))
             remaining[key] = [value for value in candidates if satisfies(requirement, value)]
             if not remaining[key]:
-                return Reach("no", (Reason(_mismatch(requirement, values or ()), requirement.key.span),))
+                message = _mismatch(requirement, values or ())
+                return Reach("no", (Reason(message, requirement.key.span, requirement.origins),))
         return Reach("maybe", tuple(unknowns)) if unknowns else _YES
 
     def _why_unknown(self, requirement: Requirement, values: tuple[str, ...] | None) -> str:

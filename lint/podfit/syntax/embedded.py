@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from podfit.model.span import Span
+from podfit.model.span import Label, Span
 from podfit.syntax.parse import Document, parse_documents
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
@@ -27,6 +27,14 @@ class EmbeddedSource:
     def span(self, start: int, end: int) -> Span:
         first, last = self._locate(start, end)
         return self._scalar.source.span(self._scalar.start + first, self._scalar.start + last)
+
+    def trace(self, start: int, end: int, text: str, keys: tuple[str, ...]) -> tuple[Label, ...]:
+        trace = getattr(self._scalar.source, "trace", None)
+        if trace is None:
+            return ()
+        first, last = self._locate(start, end)
+        origins: tuple[Label, ...] = trace(self._scalar.start + first, self._scalar.start + last, text, keys)
+        return origins
 
     def _locate(self, start: int, end: int) -> tuple[int, int]:
         outer, written, place = self._outer, self._outer.text, self._inner.span(start, end)

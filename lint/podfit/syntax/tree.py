@@ -24,7 +24,11 @@ _MIN_INDEXED_ITEMS = 16
 
 
 class Source(Protocol):
-    """A source maps offsets in parsed text (a file, a string or a render) to where the user wrote it."""
+    """A source maps offsets in parsed text (a file, a string or a render) to where the user wrote it.
+
+    A source whose text is made from values may also have `trace(start, end, text, keys)`. That returns the
+    origins of a scalar, and is called only when they are asked for.
+    """
 
     def span(self, start: int, end: int) -> Span: ...
 
@@ -85,6 +89,10 @@ class Node:
     def value(self) -> Value:
         return Value(self.text, self.head.span, self.kind, self.origins, self.from_parameter)
 
+    def origins_under(self, keys: tuple[str, ...]) -> tuple[Label, ...]:
+        """Return the origins of a node that these keys lead to, which helps to tell it from its equals."""
+        return self.origins
+
     def key(self, name: str) -> "Node":
         """Return the node of the key itself, to point at a field whose value is long."""
         key = self.keys.get(name)
@@ -107,7 +115,7 @@ class Node:
 
 
 class Scalar(Node):
-    __slots__ = ("from_parameter", "origins", "quoted", "text")
+    __slots__ = ("_origins", "from_parameter", "quoted", "text")
 
     def __init__(self, source: Source, start: int, end: int, text: str, quoted: bool = True) -> None:
         self.source = source
@@ -115,8 +123,21 @@ class Scalar(Node):
         self.end = end
         self.text = text
         self.quoted = quoted
-        self.origins = ()
+        self._origins: tuple[Label, ...] = ()
         self.from_parameter = False
+
+    @property
+    def origins(self) -> tuple[Label, ...]:
+        return self.origins_under(()) if hasattr(self.source, "trace") else self._origins
+
+    @origins.setter
+    def origins(self, origins: tuple[Label, ...]) -> None:
+        self._origins = origins
+
+    def origins_under(self, keys: tuple[str, ...]) -> tuple[Label, ...]:
+        if trace := getattr(self.source, "trace", None):
+            return self._origins or trace(self.start, self.end, self.text, keys)
+        return self.origins
 
     def __bool__(self) -> bool:
         return True

@@ -66,6 +66,7 @@ def stray_placement(
                 problem=f"{name} has no effect {where}",
                 advice=f"move it to {home}",
                 refused=refused and bool(node[name]),
+                related=node.key(name).origins,
             )
 
 
@@ -136,6 +137,7 @@ def misnested_placement(holder: Node, *, refused: bool = True) -> Iterator[Mispl
                     problem=f"{name} has no effect at this depth",
                     advice=f"move it {_RIGHT_PLACES[name]}",
                     refused=refused and bool(value),
+                    related=node.key(name).origins,
                 )
 
 

@@ -121,6 +121,10 @@ def _fields(holder: Node, prefix: str, names: tuple[str, ...]) -> dict[str, Valu
             if node.kind == "boolean":
                 text = "true" if node.is_true else "false"
             fields[prefix + name] = Value(
-                text, holder.key(name).span, node.kind, from_parameter=node.from_parameter
+                text,
+                holder.key(name).span,
+                node.kind,
+                (node if node.text else holder.key(name)).origins,
+                node.from_parameter,
             )
     return fields

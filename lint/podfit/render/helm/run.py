@@ -9,6 +9,7 @@ from podfit.model.record import replace
 from podfit.model.span import Label, Span
 from podfit.render.helm.blanks import mark_blanks
 from podfit.render.helm.chart import Chart
+from podfit.render.helm.placement import PlacementCheck, RenderedObject
 from podfit.render.helm.spans import ReleaseSources, TemplateSource
 from podfit.render.helm.staging import ABSENT_TEMPLATE, ChartStager, StagedChart
 from podfit.render.helm.templates import made_repeatable
@@ -16,13 +17,12 @@ from podfit.render.helm.unseen import missing_dependencies, needed_stubs, switch
 from podfit.render.helm.usage import ReleaseTemplates, is_workload
 from podfit.render.helm.values import ReleaseValues
 from podfit.render.layout import NotRendered, first_document
-from podfit.render.output import scalars, skipped
+from podfit.render.output import skipped
 from podfit.render.programs import Programs
 from podfit.render.requests import HelmRequest
 from podfit.render.stage import Stage, as_yaml
 from podfit.syntax.parse import parse_documents, split_documents
 from podfit.syntax.resource import Contents, resources_in
-from podfit.syntax.tree import Node
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?")
 _SOURCE_COMMENT = re.compile(r"\s*---\s+# Source: ([^\r\n]*)")
@@ -112,6 +112,7 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
     by = release.by or Label(chart.metadata["name"].span, "rendered with the chart's default values")
     contents, template_name = Contents(), ""
     documents: list[TemplateSource] = []
+    objects: list[RenderedObject] = []
     for start, end in split_documents(output):
         text = output[start:end]
         # A document with no such comment comes from the same template as the one before it.
@@ -123,37 +124,33 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
         if matches(chart.paths.files.exclude, path):
             continue
         for document in parse_documents(text, source):
+            source.root = document.root
             if document.error:
                 reason = f"what it renders cannot be read: {document.error.reason}"
                 contents.observations.append(Skipped(path, reason, render=True, cause="render-failed"))
             for resource in resources_in(document.root, path, sources.owner_files):
-                _finish_new_tree(resource.node, source)
                 if release.by is None:
                     mark_blanks(resource.node, source)
                 contents.resources.append(replace(resource, trail=(by,), default_namespace=release.namespace))
-    unseen = _unseen_parts(documents, sources, release)
+                objects.append(RenderedObject(resource, text, source.template_key))
+    templates = ReleaseTemplates(sources.chart)
+    unseen = _unseen_parts(documents, templates, sources, release)
     exclude = chart.paths.files.exclude
     contents.observations += (skip for skip in unseen if skip.render or not matches(exclude, skip.path))
     if not (contents.resources or contents.observations):
         return skipped(chart.path, "a chart that renders no workloads with these values")
+    contents.observations += PlacementCheck(sources, templates, objects).observations()
     return contents
 
 
 def _unseen_parts(
-    documents: list[TemplateSource], sources: ReleaseSources, release: HelmRequest
+    documents: list[TemplateSource],
+    templates: ReleaseTemplates,
+    sources: ReleaseSources,
+    release: HelmRequest,
 ) -> Iterator[Skipped]:
-    templates = ReleaseTemplates(sources.chart)
     keys = [document.template_key for document in documents]
     if stub_scopes := [scope for scope, name in keys if name == ABSENT_TEMPLATE]:
         yield from missing_dependencies(sources.chart, stub_scopes, templates, sources.values.merged)
     workloads = [document.template_key for document in documents if is_workload(document.text)]
     yield from switched_off(templates, workloads, skips_tests="--skip-tests" in release.flags)
-
-
-def _finish_new_tree(root: Node, source: TemplateSource) -> None:
-    """Give images and selectors their origins. The tree was just parsed, so nothing shares it yet."""
-    for keys, scalar in scalars(root):
-        if keys[-1] == "image":
-            scalar.origins = source.image_origins(scalar)
-        elif keys[-2:-1] == ("nodeSelector",):
-            scalar.origins = source.selector_origins(keys[-1], scalar)

@@ -8,7 +8,7 @@ from podfit.model.span import Label, Span
 from podfit.render.helm.alignment import align
 from podfit.render.helm.staging import KeyPath, StagedChart
 from podfit.render.helm.templates import GoTemplate, TemplateLine, with_calls_expanded
-from podfit.render.helm.values import ReleaseValues
+from podfit.render.helm.values import ReleaseValues, Written
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 
@@ -34,6 +34,19 @@ def _line_span(line: TemplateLine) -> Span:
 
 def _indent(text: str) -> int:
     return len(text) - len(text.lstrip())
+
+
+def _scalar_at(node: Node, offset: int, path: KeyPath = ()) -> tuple[KeyPath, Node, bool]:
+    """Return the keys that lead to an offset, the node there, and whether that is a key."""
+    for name, value in node.entries.items():
+        if (key := node.keys[name]).start <= offset < key.end:
+            return (*path, name), key, True
+        if value.start <= offset < value.end:
+            return _scalar_at(value, offset, (*path, name))
+    for item in node.items:
+        if item.start <= offset < item.end:
+            return _scalar_at(item, offset, path)
+    return path, node, False
 
 
 class ReleaseSources:
@@ -70,7 +83,10 @@ class TemplateSource:
     def __init__(self, text: str, template_name: str, sources: ReleaseSources) -> None:
         """`template_name` is what helm's `# Source:` comment says."""
         self.text = text
+        # This is set once the text is parsed.
+        self.root = Node(self, 0, 0)
         self._output = TextFile("", text)
+        self._origins: dict[tuple[int, str, KeyPath], tuple[Label, ...]] = {}
         self._sources = sources
         # These keys lead to the values of the subchart that has the template.
         self._scope: KeyPath = ()
@@ -108,31 +124,51 @@ class TemplateSource:
             return whole_line
         return replace(whole_line, column=first + 1, end_column=last + 1)
 
-    def image_origins(self, image: Node) -> tuple[Label, ...]:
-        """Return the lines of the helper file and of the values that a rendered image comes from."""
-        row, line = self._writing_line(image)
-        origins = self._sources.values.image_origins(image.text, line, self._scope) if line.code else ()
+    def trace(self, start: int, end: int, text: str, keys: KeyPath) -> tuple[Label, ...]:
+        """Return the lines of the values that a scalar comes from. It may lie inside a string.
+
+        `keys` lead to it from the top of that string, or of the inline values, if the caller knows them.
+        """
+        question = (start, text, keys)
+        if question not in self._origins:
+            self._origins[question] = self._trace(start, text, keys)
+        return self._origins[question]
+
+    def _trace(self, start: int, text: str, keys: KeyPath) -> tuple[Label, ...]:
+        row, line = self._writing_line(start)
+        path, scalar, is_key = _scalar_at(self.root, start)
+        # A controller's own value only borrows the place of something that was written.
+        if not text or text not in scalar.text:
+            return ()
+        written = Written(
+            text=text,
+            is_key=is_key or keys[-1:] == (text,),
+            paths=(path, keys),
+            line=line,
+            scope=self._scope,
+            object_name=self.root["metadata"]["name"].text,
+            document=self.text,
+        )
+        values = self._sources.values
+        if path[-1:] != ("image",) or is_key:
+            return values.origins(written) if line.code else ()
+        origins = values.image_origins(written) if line.code else ()
         if self._include_line(line, row):
             return (Label(_line_span(line), "the image is written here"), *origins)
         return origins
 
-    def selector_origins(self, key: str, value: Node) -> tuple[Label, ...]:
-        """Return the line of the values that an entry of a rendered nodeSelector comes from."""
-        _, line = self._writing_line(value)
-        return self._sources.values.selector_origins(key, value.text, line, self._scope) if line.code else ()
-
     def is_written_out(self, text: str, scalar: Node) -> bool:
         """Return whether the text stands as it is in a value, or in the line that wrote the scalar."""
-        _, line = self._writing_line(scalar)
+        _, line = self._writing_line(scalar.start)
         return any(text in piece for piece in line.pieces) or self._sources.values.holds(text)
 
     def has_action(self, scalar: Node) -> bool:
         """Return whether the line that wrote the scalar has an action."""
-        return bool(self._writing_line(scalar)[1].code)
+        return bool(self._writing_line(scalar.start)[1].code)
 
-    def _writing_line(self, scalar: Node) -> tuple[int, TemplateLine]:
-        """Return the scalar's row and the line that wrote it. An unknown line counts as one action."""
-        row = self._output.span(scalar.start, scalar.start).line
+    def _writing_line(self, offset: int) -> tuple[int, TemplateLine]:
+        """Return the offset's row and the line that wrote it. An unknown line counts as one action."""
+        row = self._output.span(offset, offset).line
         if line := self._line_of(row):
             return row, line
         return row, TemplateLine(TextFile(self.start.path, ""), number=1, pieces=("", ""), code="?")

@@ -1,107 +1,186 @@
-"""Finds the lines of a release's values that a rendered image or selector comes from."""
+"""Finds the lines of a release's values that a rendered scalar comes from."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from podfit.model.record import Record
 from podfit.model.span import Label
 from podfit.render.helm.staging import KeyPath, StagedChart
 from podfit.render.helm.templates import TemplateLine
 from podfit.render.image_names import split_image
-from podfit.render.output import scalars
+from podfit.syntax.embedded import embedded
 from podfit.syntax.transform import merge, updated
 from podfit.syntax.tree import Node
 
 _VALUES_REFERENCE = re.compile(r"\.Values((?:\.\w+)+)")
 _WORD = re.compile(r"[A-Za-z][a-z0-9]+")
 _IMAGE_KEY = re.compile("image|repo|registry|tag|digest|sha|version", re.IGNORECASE)
-_MAX_ORIGINS = 4
+_MAX_ORIGINS = 6
 
 
-class _Leaf(NamedTuple):
-    """Holds one scalar of the values, and the keys that lead to it."""
+class Entry(NamedTuple):
+    """Holds one key or one scalar of the values, and the way that leads to it."""
 
     keys: KeyPath
     node: Node
+    # It lies in these list items.
+    items: tuple[Node, ...] = ()
+    is_key: bool = False
+
+
+class Written(Record, eq=False, order=False, kw_only=True):
+    """A key or a scalar of helm's output."""
+
+    text: str
+    is_key: bool
+    # These keys lead to it. One path starts at the object, and another may start at values inside it.
+    paths: tuple[KeyPath, ...]
+    line: TemplateLine
+    # These keys lead to the values of the subchart that has the template.
+    scope: KeyPath
+    # These are the name and the text of its object.
+    object_name: str
+    document: str
 
 
 class ReleaseValues:
-    """Holds the merged values of a release. A `scope` leads to the values of the template's subchart."""
+    """Holds the merged values of a release."""
 
     def __init__(self, chart: StagedChart, layers: Sequence[Node], without_defaults: bool) -> None:
         self._chart = chart
-        self._layers = layers
         self._without_defaults = without_defaults
+        # The deployer gives these, and later ones win.
+        self.layers = layers
+
+    @cached_property
+    def defaults(self) -> Node:
+        return _defaults(self._chart, with_own_values=not self._without_defaults)
+
+    @cached_property
+    def merged(self) -> Node:
+        merged = self.defaults
+        for layer in self.layers:
+            merged = merge(merged, layer, {})
+        return merged
+
+    def holds(self, text: str) -> bool:
+        return any(text in leaf.node.text for leaf in self._leaves)
 
     def agreement(self, code: str, scope: KeyPath, image: str) -> int:
         """Score the values that the code names: two if the image holds one, and minus one if not."""
-        paths = _referenced_paths(code, scope)
-        lacking = sum(leaf.node.text not in image for leaf in self._leaves if leaf.keys in paths)
-        return 2 * len(self._referenced_parts(code, scope, image)) - lacking
+        paths, named = _referenced_paths(code, scope), self._referenced(code, scope)
+        lacking = sum(leaf.node.text not in image for leaf in named if leaf.keys in paths)
+        return 2 * len(_parts_of(image, named)) - lacking
 
-    def image_origins(self, image: str, line: TemplateLine, scope: KeyPath) -> tuple[Label, ...]:
-        """Return a label for each value that `line` has put into the image."""
-        referenced = self._referenced_parts(line.code, scope, image)
-        base_name = split_image(image).name.rpartition("/")[2]
+    def image_origins(self, image: Written) -> tuple[Label, ...]:
+        """Return a label for each value that the line has put into the image."""
+        referenced = _parts_of(image.text, self._referenced(image.line.code, image.scope))
+        base_name = split_image(image.text).name.rpartition("/")[2]
         has_base_name = re.compile(rf"(?<![\w-]){re.escape(base_name)}(?![\w-])").search
-        if has_base_name(" ".join(line.pieces).partition(":")[2]):
+        if has_base_name(" ".join(image.line.pieces).partition(":")[2]):
             return _labels(referenced)
         # A variable or a named template hides the value's path, so the image's name is looked for instead.
-        parts = self._parts_of(image)
+        parts = _parts_of(image.text, self._leaves)
         candidates = [leaf for leaf in referenced if has_base_name(leaf.node.text)] or [
             leaf for leaf in parts if has_base_name(leaf.node.text) and any(map(_IMAGE_KEY.search, leaf.keys))
         ]
         if not candidates:
             return _labels(referenced)
-        name = _likeliest(candidates, line, scope)
-        siblings = [leaf for leaf in parts if leaf.keys[:-1] == name.keys[:-1] and leaf.keys != name.keys]
+        name = _likeliest(candidates, image)
+        siblings = [
+            leaf
+            for leaf in parts
+            if (leaf.keys[:-1], leaf.items) == (name.keys[:-1], name.items) and leaf.keys != name.keys
+        ]
         other_parts = (leaf for leaf in (*siblings, *referenced) if _IMAGE_KEY.search(leaf.keys[-1]))
         return _labels([name, *(leaf for leaf in other_parts if leaf.node.text not in name.node.text)])
 
-    def selector_origins(self, key: str, text: str, line: TemplateLine, scope: KeyPath) -> tuple[Label, ...]:
-        """Return a label for the value that `line` has written as the selector `key: text`, if one has."""
-        candidates = self._referenced_parts(line.code, scope, text) or [
-            leaf for leaf in self._leaves if leaf.keys[-1] == key and leaf.node.text == text
-        ]
-        return _labels([_likeliest(candidates, line, scope)]) if candidates else ()
-
-    def holds(self, text: str) -> bool:
-        return any(text in leaf.node.text for leaf in self._leaves)
+    def origins(self, written: Written) -> tuple[Label, ...]:
+        """Return a label for the value that the line has written, or for each that it has made it from."""
+        line, text = written.line, written.text
+        is_fixed = any(text in piece for piece in line.pieces)
+        if written.is_key and is_fixed:
+            return ()
+        for entries in (self._by_text.get(text, ()), self._in_strings(text)):
+            if candidates := [entry for entry in entries if _may_be(entry, written)]:
+                return _labels([_likeliest(candidates, written)])
+        if written.is_key or (is_fixed and not re.search(r"\bif\b", line.code)):
+            return ()
+        # The line has joined the values that it names, changed them, or chosen by them.
+        paths = _referenced_paths(line.code, written.scope)
+        named = [leaf for leaf in self._referenced(line.code, written.scope) if leaf.keys in paths]
+        return _labels([leaf for leaf in named if not leaf.items])
 
     @cached_property
-    def merged(self) -> Node:
-        merged = _defaults(self._chart, with_own_values=not self._without_defaults)
-        for layer in self._layers:
-            merged = merge(merged, layer, {})
-        return merged
+    def _entries(self) -> list[Entry]:
+        return _entries_of(Entry((), self.merged))
 
     @cached_property
-    def _leaves(self) -> list[_Leaf]:
-        return [_Leaf(keys, node) for keys, node in scalars(self.merged) if keys and node.text]
+    def _leaves(self) -> list[Entry]:
+        return [entry for entry in self._entries if not entry.is_key]
 
-    def _referenced_parts(self, code: str, scope: KeyPath, text: str) -> list[_Leaf]:
-        """Return the values that are parts of `text`, and that some template code names."""
-        paths = _referenced_paths(code, scope)
-        if not paths:
-            return []
-        return [
-            leaf for leaf in self._parts_of(text) if any(leaf.keys[: len(path)] == path for path in paths)
-        ]
+    @cached_property
+    def _by_text(self) -> dict[str, list[Entry]]:
+        by_text = defaultdict(list)
+        for entry in self._entries:
+            by_text[entry.node.text].append(entry)
+        return by_text
 
-    def _parts_of(self, image: str) -> list[_Leaf]:
-        """Return the values that stand in the image as a whole host, path, tag or digest."""
-        return [
-            leaf
-            for leaf in self._leaves
-            if leaf.node.text in image
-            and re.search(rf"(?:^|[/:@]v?|\b(?=[/:@])){re.escape(leaf.node.text)}(?!\w)", image)
-        ]
+    @cached_property
+    def _yaml_strings(self) -> list[Entry]:
+        return [leaf for leaf in self._leaves if "\n" in leaf.node.text and ":" in leaf.node.text]
+
+    def _in_strings(self, text: str) -> Iterator[Entry]:
+        """Yield the entries with this text in values that are YAML inside a string."""
+        for leaf in self._yaml_strings:
+            if text in leaf.node.text:
+                entries = _entries_of(leaf._replace(node=embedded(leaf.node)))
+                yield from (entry for entry in entries if entry.node.text == text)
+
+    def _referenced(self, code: str, scope: KeyPath) -> list[Entry]:
+        """Return the scalars at or below the paths that some template code names."""
+        leaves: list[Entry] = []
+        for path in _referenced_paths(code, scope):
+            node = self.merged
+            for key in path:
+                node = node[key]
+            leaves += (entry for entry in _entries_of(Entry(path, node)) if not entry.is_key)
+        return leaves
 
 
-def _referenced_paths(code: str, scope: KeyPath) -> set[KeyPath]:
+def _entries_of(top: Entry) -> list[Entry]:
+    entries: list[Entry] = []
+
+    def add(node: Node, keys: KeyPath, items: tuple[Node, ...]) -> None:
+        if node.text and keys:
+            entries.append(Entry(keys, node, items))
+        for key, value in node.entries.items():
+            entries.append(Entry(path := (*keys, key), node.keys[key], items, is_key=True))
+            add(value, path, items)
+        for item in node.items:
+            add(item, keys, (*items, item))
+
+    add(top.node, top.keys, top.items)
+    return entries
+
+
+def _parts_of(image: str, leaves: Sequence[Entry]) -> list[Entry]:
+    """Return the values that stand in the image as a whole host, path, tag or digest."""
+    return [
+        leaf
+        for leaf in leaves
+        if leaf.node.text in image
+        and re.search(rf"(?:^|[/:@]v?|\b(?=[/:@])){re.escape(leaf.node.text)}(?!\w)", image)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _referenced_paths(code: str, scope: KeyPath) -> tuple[KeyPath, ...]:
     paths = (tuple(dotted[1:].split(".")) for dotted in _VALUES_REFERENCE.findall(code))
-    return {path if path[0] == "global" else (*scope, *path) for path in paths}
+    return tuple(dict.fromkeys(path if path[0] == "global" else (*scope, *path) for path in paths))
 
 
 def _defaults(chart: StagedChart, with_own_values: bool = True) -> Node:
@@ -113,22 +192,67 @@ def _defaults(chart: StagedChart, with_own_values: bool = True) -> Node:
     return updated(own, subchart_values)
 
 
-def _likeliest(leaves: Sequence[_Leaf], line: TemplateLine, scope: KeyPath) -> _Leaf:
-    """Return the value whose keys have the most words in common with the line and its file's name."""
+def _may_be(entry: Entry, written: Written) -> bool:
+    """Return whether more than its text speaks for an entry."""
+    if entry.is_key != written.is_key:
+        return False
+    # A `range` makes an object, or a part of one, for each item. The other items have no part in it.
+    if any(item["name"].text not in written.document for item in entry.items[:1]):
+        return False
+    return bool(_shared_keys(entry, written) or _is_named(entry, written))
+
+
+def _is_named(entry: Entry, written: Written) -> int:
+    """Return 2 if the line or its block names the entry's path, 1 if it names its last key, and else 0."""
+    line = written.line
+    code = f"{line.code} {line.context} {line.caller.code if line.caller else ''}"
+    if any(entry.keys[: len(path)] == path for path in _referenced_paths(code, written.scope)):
+        return 2
+    return int(f".{entry.keys[-1]}" in code or f'"{entry.keys[-1]}"' in code)
+
+
+def _shared_keys(entry: Entry, written: Written) -> int:
+    """Return in how many keys the entry's path and the written path end alike."""
+
+    def count(path: KeyPath) -> int:
+        pairs = list(zip(reversed(path), reversed(entry.keys), strict=False))
+        return next((number for number, (left, right) in enumerate(pairs) if left != right), len(pairs))
+
+    return max(map(count, written.paths))
+
+
+def _likeliest(entries: Sequence[Entry], written: Written) -> Entry:
+    if len(entries) == 1:
+        return entries[0]
+    line, scope = written.line, written.scope
     line_words = _words(f"{line.code} {line.context} {line.file.path}")
 
-    def likeness(leaf: _Leaf) -> tuple[bool, int, int]:
-        key_words = _words(" ".join(leaf.keys))
-        word_score = 2 * len(key_words & line_words) - len(key_words - line_words)
-        return leaf.keys[: len(scope)] == scope, word_score, len(leaf.node.text)
+    def likeness(entry: Entry) -> tuple[int, ...]:
+        neighbours = [value.text for item in entry.items for value in item.entries.values() if value.text]
+        names = [name for name in (*neighbours, *entry.keys) if name in written.object_name]
+        key_words = _words(" ".join(entry.keys))
+        return (
+            _is_named(entry, written),
+            entry.keys[: len(scope)] == scope,
+            _shared_keys(entry, written),
+            max(map(len, names), default=0),
+            -sum(text not in written.document for text in neighbours),
+            2 * len(key_words & line_words) - len(key_words - line_words),
+            len(entry.node.text),
+        )
 
-    return max(leaves, key=likeness)
+    return max(entries, key=likeness)
 
 
-def _words(text: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(text)}
+@lru_cache(maxsize=1024)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word.lower() for word in _WORD.findall(text))
 
 
-def _labels(leaves: Sequence[_Leaf]) -> tuple[Label, ...]:
-    labels = (leaf.node.label(f"{'.'.join(leaf.keys)} is set here") for leaf in leaves)
+def _labels(entries: Sequence[Entry]) -> tuple[Label, ...]:
+    """Label each entry. Before one that a parent chart has written stands the line that it came from."""
+    labels: list[Label] = []
+    for entry in entries:
+        labels += entry.node.origins_under(entry.keys)
+        labels.append(entry.node.label(f"{'.'.join(entry.keys)} is set here"))
     return tuple(dict.fromkeys(labels))[:_MAX_ORIGINS]
