@@ -3,6 +3,7 @@
 import pytest
 
 from podfit.model.observation import Skipped
+from podfit.render.process import Runner
 from podfit.report.json_report import report_data
 from render.rendering import DEPLOYMENT, Rendered, manifest, place, pod_spec, write_base
 
@@ -10,7 +11,9 @@ pytestmark = pytest.mark.usefixtures("kustomize")
 
 PATCH = DEPLOYMENT.replace("registry.example/app:1", "YOUR_BUILD")
 WHOLE = PATCH.replace("spec:\n", "spec:\n  selector: {matchLabels: {a: b}}\n", 1)
-RELEASE_PATCH = manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "chart: {spec: {version: 2.0.0}}")
+RELEASE_PATCH = manifest(
+    "helm.toolkit.fluxcd.io/v2", "HelmRelease", "chart: {spec: {chart: shop, version: 2.0.0}}"
+)
 
 
 def rules(project):
@@ -92,3 +95,18 @@ def test_an_entry_of_images_may_hold_a_variable(project):
     (image,) = Rendered(project).images
     assert (image.text, place(image)) == ("registry.example/app:v2", "prod/kustomization.yaml:2")
     assert list(map(place, image.origins)) == ["flux.yaml:8", "base/app.yaml:10"]
+
+
+def test_builds_that_differ_only_in_their_variables_run_once(project, monkeypatch):
+    write_flux(project)
+    project.write(
+        "other.yaml", project.read("flux.yaml").replace("v2", "v3").replace("{name: shop}", "{name: b}")
+    )
+    project.write("prod/kustomization.yaml", "resources: [app.yaml, 'unfetchable://crds.yaml']")
+    project.write("prod/app.yaml", DEPLOYMENT.replace("app:1", "app:${TAG}"))
+    titles, run = [], Runner.run
+    monkeypatch.setattr(
+        Runner, "run", lambda self, title, *rest: titles.append(title) or run(self, title, *rest)
+    )
+    assert sorted(Rendered(project).texts) == ["registry.example/app:v2", "registry.example/app:v3"]
+    assert titles.count("kustomize build") == 1

@@ -21,12 +21,12 @@ _WORKLOADS = {
     ("batch", "Job"): (_POD, f"{_POD}.restartPolicy"),
     ("batch", "CronJob"): (f"spec.jobTemplate.{_POD}", "spec.schedule"),
 }
-# A whole deployer has at least one of these fields in its spec.
+# The spec of a whole deployer has all the fields of at least one of these strings.
 _DEPLOYER_FIELDS = {
     "Application": ("source.repoURL", "source.path", "source.chart", "sources", "sourceHydrator"),
     "ApplicationSet": ("template.spec.source", "template.spec.sources", "template.spec.sourceHydrator"),
-    "HelmRelease": ("chart.spec.chart", "chartRef"),
-    "Kustomization": ("sourceRef", "path"),
+    "HelmRelease": ("chart.spec.chart chart.spec.sourceRef", "chartRef"),
+    "Kustomization": ("sourceRef",),
 }
 
 
@@ -41,7 +41,8 @@ def without_spare_patches(contents: Contents, path: str, files: Files) -> Conten
 
 def _is_patch(resource: Resource, path: str, files: Files) -> bool:
     if is_deployer(resource):
-        if any(_at(resource.node["spec"], field) for field in _DEPLOYER_FIELDS[resource.kind]):
+        spec, choices = resource.node["spec"], _DEPLOYER_FIELDS[resource.kind]
+        if any(all(_at(spec, field) for field in fields.split()) for fields in choices):
             return False
         # The patches of an app are often kept together, away from the overlays of each cluster.
         is_patching_project = files.is_listed(path) and files.named(KUSTOMIZATION_NAMES, containing="patches")

@@ -77,7 +77,8 @@ def _trail(overlay: Overlay, request: KustomizeRequest) -> Iterator[Label]:
     if request.by:
         yield request.by
     if overlay.has_own_file:
-        span = top.references[0].node.span if top.references else Span(top.path)
+        local = (reference.node.span for reference in top.references if not reference.is_url)
+        span = next(local, Span(top.path))
         if span.path != top.path:
             # The deploying object has added that reference.
             span = Span(top.path)
