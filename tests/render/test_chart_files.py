@@ -50,6 +50,7 @@ def paths_read(monkeypatch):
         ('{{ .Files.Get (printf "conf/%s/tag.txt" .Values.env) }}', "env: prod"),
         ('{{ .Files.Get (printf "%s/prod/tag.txt" .Values.folder) }}', "folder: conf"),
         ('{{ .Files.Get (print .Values.env ".txt") }}', "env: prod"),
+        ('{{ .Files.Get (print (lower .Values.env) ".txt") }}', "env: PROD"),
         ("{{ .Files.Get .Values.file }}", "file: conf/prod/tag.txt"),
         ("{{ range .Files.Glob .Values.glob }}{{ toString . }}{{ end }}", "glob: '**g.txt'"),
         ("{{ tpl .Values.code . }}", """code: "{{ .Files.Get \\"conf/prod/tag.txt\\" }}\""""),
@@ -94,8 +95,6 @@ def test_a_subchart_and_a_parameter_ask_for_files_too(project):
         "v7",
         '{{ .Files.Get "tag.txt" }}',
         '{{ range .Files.Glob "*.txt" }}{{ toString . }}{{ end }}',
-        "{{ .Files.Get .Values.file }}",
-        "{{ range .Files.Glob .Values.file }}{{ toString . }}{{ end }}{{/* see **values.yaml** */}}",
     ],
 )
 def test_what_no_template_asks_for_is_not_read(project, paths_read, code):

@@ -51,7 +51,7 @@ def observe(request, monkeypatch):
 
 @pytest.mark.parametrize("text", DATA)
 def test_data_is_skipped(observe, text):
-    assert observe(text) == [Skipped("a", "not a Kubernetes manifest")]
+    assert observe(text) == [Skipped("a", "not a Kubernetes manifest", unrelated=True)]
 
 
 @pytest.mark.parametrize("text", MANIFESTS)

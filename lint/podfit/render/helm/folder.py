@@ -33,8 +33,6 @@ FILES_USE = re.compile(r'\.Files\b|"Files"')
 _LITERAL_CALL = re.compile(r'\.Files\.(Get|GetBytes|Lines|Glob)\s+\\?["`]([^"`\\\n]*)\\?["`]')
 _ALL_FILES_USE = re.compile(r"\.Files\.As[A-Z]|\brange\b[^{}]{,200}\.Files[\s-]*\}\}")
 _PATH_LIKE = re.compile(r"[\w./*%-]+")
-# A glob such as "**.conf" has no fixed start to go by.
-_GLOB_OF_ENDING = re.compile(r"\*[\w*/%-]*\.\w")
 _WILDCARD = re.compile(r"[*?[{]")
 
 
@@ -71,7 +69,7 @@ class ChartFolder:
     def requested_names(self, templates: str, other_texts: Iterable[str]) -> set[str]:
         """Return the files that the text of `templates` may ask for through `.Files`.
 
-        A path that a template computes is taken to start with some word of `other_texts`.
+        In a large folder, a path that a template computes is taken to start with a word of `other_texts`.
         """
         calls = _LITERAL_CALL.findall(templates)
         globs = [argument for function, argument in calls if function == "Glob"]
@@ -79,21 +77,24 @@ class ChartFolder:
         names = {name for name in literal_names if self._is_offered(name) and self._is_file(name)}
         if len(FILES_USE.findall(templates)) > len(calls):
             words = {word for text in (templates, *other_texts) for word in _PATH_LIKE.findall(text)}
-            names.update(self._guessed_names(words, has_computed_glob=templates.count(".Glob") > len(globs)))
+            names.update(self._guessed_names(words))
         if _ALL_FILES_USE.search(templates):
             globs = ["**"]
         for glob in sorted(set(globs)):
             names.update(self._matching(glob))
         return names
 
-    def _guessed_names(self, words: set[str], *, has_computed_glob: bool) -> Iterator[str]:
-        """Yield the files that a path made of these words could name. A wrong guess must stay cheap."""
+    def _guessed_names(self, words: set[str]) -> Iterator[str]:
+        """Yield the files that a computed path could name. A wrong guess must stay cheap."""
         for name in sorted({name for word in words for name in self._names_starting_with(word)}):
-            yield from self._files_if_small(name, ["*"])
-        globs = [_fnmatch_pattern(word) for word in words if _GLOB_OF_ENDING.match(word)]
-        if has_computed_glob and globs:
-            for name in sorted(self._top_names):
-                yield from self._files_if_small(name, globs)
+            yield from self._files_if_small(name)
+        # A template may change the case of a word or read it from a file, so all that fits is taken too.
+        room = _MAX_GUESSED_BYTES
+        for name in sorted(self._top_names - {".git"}):
+            names = self._files_if_small(name)
+            if (size := self._unlisted_size(names)) <= room:
+                room -= size
+                yield from names
 
     def _matching(self, glob: str) -> Iterator[str]:
         """Yield the files that match one of helm's globs, and perhaps more."""
@@ -120,8 +121,8 @@ class ChartFolder:
             if name.startswith(stem) and (varying or not _splits_word(name, len(stem))):
                 yield posixpath.join(folder, name)
 
-    def _files_if_small(self, name: str, patterns: list[str]) -> list[str]:
-        """Return the matching files at or below `name`, unless they are too large or cannot be read."""
+    def _files_if_small(self, name: str) -> list[str]:
+        """Return the files at or below `name`, unless they are too large or cannot be read."""
         is_file = self._is_file(name)
         if not self._is_offered(name if is_file else f"{name}/"):
             return []
@@ -129,21 +130,18 @@ class ChartFolder:
             names = [name] if is_file else list(islice(self._walk(name), _MAX_GUESSED_FILES + 1))
             if len(names) > _MAX_GUESSED_FILES:
                 return []
-            names = [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)]
             names = [name for name in names if self._paths.real(self._prefix + name) is not None]
-            return names if self._fit_in(names, _MAX_GUESSED_BYTES) else []
+            return names if self._unlisted_size(names) <= _MAX_GUESSED_BYTES else []
         except (NotRendered, OSError):
             return []
 
-    def _fit_in(self, names: Iterable[str], room: int) -> bool:
-        for name in names:
-            path = self._prefix + name
-            # A listed file is staged anyway.
-            if not self._paths.files.is_listed(path):
-                room -= len(self._paths.files.read_bytes(path))
-            if room < 0:
-                return False
-        return True
+    def _unlisted_size(self, names: Iterable[str]) -> int:
+        """Add up bytes until they are over the limit. A listed file is staged anyway, so it is free."""
+        files, size = self._paths.files, 0
+        for path in (self._prefix + name for name in names):
+            if size <= _MAX_GUESSED_BYTES and not files.is_listed(path):
+                size += len(files.read_bytes(path))
+        return size
 
     def _walk(self, folder: str, max_slashes: int | None = None, prune: bool = True) -> Iterator[str]:
         """Yield the files on disk below a folder. With `prune`, only those that `.Files` offers count."""

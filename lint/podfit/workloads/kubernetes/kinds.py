@@ -98,7 +98,9 @@ def _draft(
         return Unresolved(anchor.span, f"{name} has no containers, so it is taken for a patch")
     gets_images_later = pod.controller_has_images or spec is not pod.spec
     if not (gets_images_later or any(container["image"] for container in containers)):
-        return Unresolved(anchor.span, f"{name} names no image, so it is taken for a patch")
+        # A rendered object is whole, so only its controller can know the image.
+        meaning = "its pods are not known" if resource.trail else "it is taken for a patch"
+        return Unresolved(anchor.span, f"{name} names no image, so {meaning}")
     return Draft(
         name=name,
         owner=resource,
