@@ -193,6 +193,7 @@ def test_a_helmfile_from_before_version_1(shop):
         ('{{ exec "touch" (list "ran") }}', "plugin", "warning"),
         ('mode: {{ readFile "../outside.txt" }}', "missing-values", "warning"),
         ("mode: {{ .Values.gone.deeper }}", "render-failed", "warning"),
+        ("mode: {{ .Values.gone | trim }}", "render-failed", "warning"),
         ("mode: {{ nonsense }}", "render-failed", "warning"),
         ("mode: [", "invalid", "warning"),
     ],
@@ -354,3 +355,24 @@ def test_a_later_run_notices_an_edit_to_what_a_template_reads(shop):
 def test_the_chart_of_an_unreadable_release_is_not_judged_on_its_defaults(shop):
     shop.write("helmfile.yaml", "releases: [{name: web, chart: ./chart, values: a.yaml}]")
     assert apps(shop) == [("web", "unjudged", "invalid")]
+
+
+def test_a_missing_base_leaves_the_releases_partly_judged(shop):
+    releases = "releases:\n  - name: web\n    chart: ./chart\n    installed: {{ .Values.web.wanted }}"
+    shop.write("helmfile.yaml.gotmpl", f"bases: [gone.yaml]\n---\n{releases}")
+    assert apps(shop) == [("web", "partly", "missing-values")]
+
+
+def test_an_environment_that_is_declared_only_when_it_is_chosen(project):
+    helmfile = """
+        environments:
+        {{- if eq .Environment.Name "default" }}
+          default: {}
+        {{- else }}
+          prod:
+            values: [{a: 1}]
+        {{- end }}
+        ---
+        """
+    project.write("helmfile.yaml.gotmpl", f"{helmfile}{REMOTE}")
+    assert apps(project, "name") == [("ingress",), ("ingress (prod)",)]

@@ -1,7 +1,7 @@
 """Holds the values of an environment, and tells which actions of a template rest on something unknown."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from podfit.apps.helmfile.functions import actions, unknown_calls
 from podfit.apps.helmfile.gaps import Gap, unknown
@@ -21,6 +21,9 @@ _COPIES = re.compile(
 )
 _CONTROLS = re.compile(r"\{\{-?\s*(?:(?:if|else|range|with)\b|\$\w*\s*:?=)")
 _KEY_BEFORE = re.compile(r"""[ -]*["']?([\w./-]+)["']?:\s""")
+_VALUES_PATH = re.compile(r"(?<![\w)])((?:\.Environment)?\.(?:State)?Values(?:\.\w+)+)")
+# Such an action does without a value.
+_TAKES_NULL = re.compile(r"\b(?:default|coalesce|ternary|toYaml|toJson|hasKey|get\w*|dig|index|merge\w*)\b")
 _LAST_KEY = re.compile(r"""[."]([\w-]+)(?![\w.-])""")
 
 
@@ -37,6 +40,11 @@ class Environment(Record, eq=False, order=False):
     @property
     def all_values(self) -> Node:
         return merged(self.defaults, self.values)
+
+    @property
+    def hidden(self) -> list[Gap]:
+        """These gaps, such as a missing file, may hold any value."""
+        return [gap for gap in self.gaps if not gap.keys]
 
     def overridden_by(self, other: "Environment | None") -> "Environment":
         if other is None:
@@ -71,3 +79,23 @@ class Environment(Record, eq=False, order=False):
                 is_read = not named.isdisjoint(gap.keys) if gap.keys else "Values" in action
                 if is_read and not (is_copied and gap.has_placeholder):
                     yield replace(gap, span=span, keys=keys, has_placeholder=False)
+
+
+def with_printed_values(data: Mapping[str, object], template: str, text: str) -> Mapping[str, object]:
+    """Return the data with `text` for each missing value that the template prints, since null may fail it."""
+    printing = (
+        action
+        for _, action in actions(template)
+        if not (_CONTROLS.match(action) or _TAKES_NULL.search(action))
+    )
+    # The longest go first, so that the mappings above a value are in place before they are asked for.
+    for path in sorted(set(_VALUES_PATH.findall(" ".join(printing))), reverse=True):
+        data = _with_default(data, path.split(".")[1:], text)
+    return data
+
+
+def _with_default(data: Mapping[str, object], keys: Sequence[str], text: str) -> Mapping[str, object]:
+    inner = data.get(keys[0], {})
+    if len(keys) == 1:
+        return {keys[0]: text, **data}
+    return {**data, keys[0]: _with_default(inner, keys[1:], text)} if isinstance(inner, Mapping) else data

@@ -100,11 +100,11 @@ class _Reader:
         state.gaps += inclusion.gaps
         sources = tuple(dict.fromkeys((*inclusion.sources, *self._files.used[start:])))
         inclusion = replace(inclusion, above=(*inclusion.above, path), sources=sources)
-        declared = list(state.spec["environments"].entries)
-        if state.takes_any_environment and self._cluster_names:
-            declared = [*(name for name in declared if name != DEFAULT), *self._cluster_names]
+        declared = state.declared_environments(self._cluster_names)
         if self._helmfiles_left > 0:
-            self._environments += [name for name in dict.fromkeys(declared) if name not in self._environments]
+            self._environments += sorted(
+                {*declared, *state.written_environments}.difference(self._environments)
+            )
         name = state.environment.name
         # helmfile passes over a file that lacks the environment, unless it has none and is given values.
         if name in declared if declared else name == DEFAULT or inclusion.overrides:

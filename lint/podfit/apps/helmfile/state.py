@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from podfit.apps.helmfile.environment import Environment
+from podfit.apps.helmfile.environment import DEFAULT, Environment
 from podfit.apps.helmfile.gaps import Gap, Unreadable, placeholder_gaps
 from podfit.apps.helmfile.templates import Context, Templates
 from podfit.apps.helmfile.trees import as_helmfile_reads, mappings_in, merged
@@ -20,10 +20,14 @@ from podfit.syntax.tree import Node, nothing
 
 _SEPARATOR = "\n---\n"
 _ENVIRONMENTS_BLOCK = re.compile(r"^environments:.*(?:\n(?:[ #].*|$))*", re.MULTILINE)
+# Unlike the block above, this one goes on past an action in the first column.
+_ENVIRONMENTS_TEMPLATE = re.compile(r"^environments:.*(?:\n(?:[ #{].*|$))*", re.MULTILINE)
+_INDENTED_KEY = re.compile(r"^( +)([\w.-]+):", re.MULTILINE)
 _ANY_ENVIRONMENT = re.compile(r"""^ +["']?\{\{-?\s*\.Environment\.Name\s*-?\}\}["']?:""", re.MULTILINE)
 # What is unknown under these keys changes no pod.
 _UNRELATED_KEYS = ("repositories", "hooks", "helmBinary", "kustomizeBinary", "lockFilePath")
 _LISTS = ("releases", "helmfiles", "bases", "values")
+_ENVIRONMENT_KEYS = ("values", "secrets", "kubeContext", "missingFileHandler", "mergeStrategy")
 _MAPPINGS = ("environments", "templates", "helmDefaults")
 
 
@@ -40,12 +44,22 @@ class State:
         # This says why the rest of it could not be read.
         self.failure: Gap | None = None
         self.bases: list[str] = []
+        # A template may declare these environments only when it is run with one of them.
+        self.written_environments: list[str] = []
         # It declares whichever environment it is run with.
         self.takes_any_environment = False
         # These may affect any release, and those below only the entry of `releases` that they lie in.
         self.gaps: list[Gap] = []
         self.release_gaps: dict[Node, list[Gap]] = defaultdict(list)
-        self._inline_value_gaps: list[Gap] = []
+        # These lie in the helmfile itself, and affect the values of its environment.
+        self._value_gaps: list[Gap] = []
+
+    def declared_environments(self, cluster_names: Sequence[str]) -> list[str]:
+        """The config's clusters stand for the environments of a helmfile that takes any."""
+        names = list(self.spec["environments"].entries)
+        if self.takes_any_environment and cluster_names:
+            return [*(name for name in names if name != DEFAULT), *cluster_names]
+        return [*names, *self.written_environments] if self.failure else names
 
     def load(self, overrides: Environment | None) -> None:
         """`overrides` holds the values that the helmfile above gives it."""
@@ -63,6 +77,7 @@ class State:
         parts = _split(file)
         is_template = path.endswith(TEMPLATE_ENDING) or _is_old_style_template(parts)
         self.takes_any_environment |= bool(_ANY_ENVIRONMENT.search(file.text))
+        self.written_environments += _written_environments(file.text)
         for part in parts:
             given = seen = environment.overridden_by(overrides)
             # Before version 1, a part could use the environments that it declares itself.
@@ -80,7 +95,14 @@ class State:
 
     def _bases(self, entries: Iterable[Node], environment: Environment) -> Iterator[Node]:
         for entry in entries:
-            for path in self.templates.files.resolve(self.folder, entry):
+            try:
+                paths = self.templates.files.resolve(self.folder, entry)
+            except Unreadable as error:
+                # A script often writes such a base. It may hold anything, but the rest can still be read.
+                self.gaps.append(error.gap)
+                self._value_gaps.append(error.gap)
+                continue
+            for path in paths:
                 self.bases.append(path)
                 *_, (spec, _) = self._parts(path, environment, None, is_base=True)
                 yield spec
@@ -108,7 +130,7 @@ class State:
             for release in releases:
                 self.release_gaps[release].append(gap)
         elif key in ("environments", "values"):
-            self._inline_value_gaps.append(gap)
+            self._value_gaps.append(gap)
         elif key not in _UNRELATED_KEYS and (key != "helmDefaults" or gap.keys == ("kubeContext",)):
             self.gaps.append(gap)
 
@@ -118,7 +140,7 @@ class State:
         defaults = environment_of(
             build({"values": spec["values"]}, spec), given, self.templates, self.folder, ""
         )
-        gaps = (*own.gaps, *defaults.gaps, *self._inline_value_gaps)
+        gaps = (*own.gaps, *defaults.gaps, *self._value_gaps)
         environment = given.overridden_by(replace(own, defaults=defaults.values, gaps=gaps))
         return replace(environment, kube_context=given.kube_context or declared["kubeContext"].text)
 
@@ -172,6 +194,12 @@ def _is_old_style_template(parts: Sequence[TextFile]) -> bool:
     except Unreadable:
         return True
     return any(re.search(r"\{\{\s*[`\"]\{\{", part.text) for part in templated)
+
+
+def _written_environments(text: str) -> Iterator[str]:
+    for block in _ENVIRONMENTS_TEMPLATE.findall(text):
+        keys = _INDENTED_KEY.findall(block)
+        yield from (key for indent, key in keys if indent == keys[0][0] and key not in _ENVIRONMENT_KEYS)
 
 
 def _environments_block(part: TextFile) -> TextFile | None:

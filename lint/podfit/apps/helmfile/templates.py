@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from podfit.apps.helmfile import functions
-from podfit.apps.helmfile.environment import Environment
+from podfit.apps.helmfile.environment import Environment, with_printed_values
 from podfit.apps.helmfile.files import HelmfileFiles
 from podfit.apps.helmfile.functions import FILE_FUNCTIONS, Question
 from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Gap, Unreadable, placeholder, unknown
@@ -41,6 +41,8 @@ class _Job(Record, eq=False, order=False):
     folder: str
     data: Mapping[str, object]
     helpers: list[TextFile]
+    # This placeholder stands for a value that is not set. If it is empty, such a value is a failure.
+    unset: str = ""
     answers: dict[Question, object] = field(default_factory=dict)
     # These are the texts that it may pass to `tpl`.
     nested: list[TextFile] = field(default_factory=list)
@@ -49,7 +51,7 @@ class _Job(Record, eq=False, order=False):
 
     @property
     def key(self) -> str:
-        return repr((self.text, self.folder, self.data))
+        return repr((self.text, self.folder, self.data, self.unset))
 
 
 class Templates:
@@ -82,7 +84,7 @@ class Templates:
         return with_text(template, output), [replace(gap, span=span, keys=()) for gap in gaps]
 
     def render_ahead(self, templates: Iterable[tuple[str, Context]]) -> None:
-        """Evaluate these files in one run of helm. Those that fail are left to be tried alone."""
+        """Evaluate files of one environment in one run of helm. Those that fail are tried alone later."""
         jobs = []
         for path, context in templates:
             with suppress(Unreadable):
@@ -94,7 +96,7 @@ class Templates:
         if len(jobs) < 2:
             return
         try:
-            outputs = self._evaluate(jobs, is_strict=True)
+            outputs = self._evaluate(jobs)
         except NotRendered as error:
             if error.cause == "render-failed":
                 self._render_together(jobs[: len(jobs) // 2])
@@ -109,27 +111,26 @@ class Templates:
             return output, gaps
         job = self._job(template.text, folder, context)
         try:
-            output = self._outputs.get(job.key) or self._output(job, is_strict=True)
+            output = self._outputs.get(job.key) or self._output(job)
         except NotRendered as error:
-            output = self._without_missing_keys(job, error, span, [*gaps, *self._unknown_calls(template)])
-            # helmfile would fail here, unless it is given values that podfit cannot see.
-            hidden = [gap for gap in environment.gaps if not gap.keys]
-            kind = "secret" if any(gap.cause == "secret" for gap in hidden) else "key"
-            output = output.replace(NO_VALUE, placeholder(kind))
-            if not hidden:
-                gaps.append(_failure(error, span).gap)
+            # helmfile would fail too, unless its command line gives the values that are missing.
+            job, output = self._second_try(job, error, span, [*gaps, *self._unknown_calls(template)])
+            gaps.append(_failure(error, span).gap)
         for other in (*job.helpers, *job.nested):
             gaps += (replace(gap, keys=()) for gap in environment.gaps_in(other, self.variables))
         if job.absent:
             gaps.append(unknown("file", "", span))
         return output, gaps
 
-    def _without_missing_keys(self, job: _Job, error: NotRendered, span: Span, causes: Sequence[Gap]) -> str:
-        if error.cause == "render-failed":
+    def _second_try(
+        self, job: _Job, error: NotRendered, span: Span, causes: Sequence[Gap]
+    ) -> tuple[_Job, str]:
+        if error.cause == "render-failed" and not job.unset:
+            job = _allowing_unset(job, "key")
             with suppress(NotRendered):
-                return self._output(job, is_strict=False)
-            if causes:
-                raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause)
+                return job, self._output(job)
+        if error.cause == "render-failed" and causes:
+            raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause)
         raise _failure(error, span)
 
     def _unknown_calls(self, template: TextFile) -> list[Gap]:
@@ -153,12 +154,14 @@ class Templates:
             for function, path in functions.calls(action):
                 if function in FILE_FUNCTIONS and path and self._exists(joined(folder, path)):
                     self._answer(job, (function, folder, path))
+        if hidden := context.environment.hidden:
+            return _allowing_unset(job, "secret" if hidden[0].cause == "secret" else "key")
         return job
 
-    def _output(self, job: _Job, *, is_strict: bool) -> str:
+    def _output(self, job: _Job) -> str:
         for _ in range(_MAX_COMPUTED_PATHS):
             try:
-                return self._evaluate([job], is_strict=is_strict)[0]
+                return self._evaluate([job])[0]
             except NotRendered as error:
                 question = functions.unanswered_question(str(error))
                 if question is None or question in job.answers:
@@ -166,15 +169,16 @@ class Templates:
                 self._answer(job, question)
         raise NotRendered(f"it works out over {_MAX_COMPUTED_PATHS} paths", "limit")
 
-    def _evaluate(self, jobs: Sequence[_Job], *, is_strict: bool) -> list[str]:
+    def _evaluate(self, jobs: Sequence[_Job]) -> list[str]:
         answers = {question: answer for job in jobs for question, answer in job.answers.items()}
         helpers = "".join(self._for_helm(helper.text, job) for job in jobs for helper in job.helpers)
-        return evaluate(
+        outputs = evaluate(
             [(self._for_helm(job.text, job), job.data) for job in jobs],
             self._programs,
-            missing_key_error=is_strict,
+            missing_key_error=not jobs[0].unset,
             definitions=functions.definitions(answers) + helpers,
         )
+        return [output.replace(NO_VALUE, jobs[0].unset or NO_VALUE) for output in outputs]
 
     def _for_helm(self, text: str, job: _Job) -> str:
         return functions.for_helm(text, job.folder, self.variables)
@@ -215,6 +219,11 @@ class Templates:
         if function == "readDir":
             return list(paths)
         return [{"Name": name, "IsDir": not is_file} for name, is_file in are_files.items()]
+
+
+def _allowing_unset(job: _Job, kind: str) -> _Job:
+    unset = placeholder(kind)
+    return replace(job, unset=unset, data=with_printed_values(job.data, job.text, unset))
 
 
 def _failure(error: NotRendered, span: Span) -> Unreadable:
