@@ -63,7 +63,8 @@ def _requests(deployer: Resource, by: Label, target: _Target, scope: Scope) -> I
         return
     changes = _edits(spec, build({}, spec), target.folder, paths)
     # Files that Flux leaves unchanged stay plain, so they need no kustomize, and can be fixed in place.
-    if changes or (substitution and any("${" in paths.text(path) for path in content.files)):
+    has_variables = substitution and any("${" in paths.text(path) for path in content.files)
+    if changes or has_variables or target.missing:
         manifests = [path for path in content.files if looks_like_manifest(paths.text(path))]
         if resources := [_relative(path, target.folder) for path in (*manifests, *content.subfolders)]:
             changes["resources"] = resources
