@@ -12,7 +12,7 @@ from podfit.config.loading import Config
 from podfit.files.files import Files
 from podfit.files.stored_results import RecentResults
 from podfit.model.finding import IGNORE_ANNOTATION
-from podfit.model.observation import Skipped
+from podfit.model.observation import Observation, Skipped
 from podfit.model.record import Record, replace
 from podfit.model.version import format_version
 from podfit.project.roots import root_deployment
@@ -94,7 +94,10 @@ class AppLoader:
                 reason = "what deploys it could not be rendered a second time"
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
             contents = self._run_program(deployed.deployment, step)
-        contents.observations += filter(None, (*deployed.deployment.missing, step.doubt))
+        # A render that fails without some of its values most likely fails for lack of them.
+        has_failed = not contents.resources and any(map(_is_failure, contents.observations))
+        position = 0 if has_failed else len(contents.observations)
+        contents.observations[position:position] = filter(None, (*deployed.deployment.missing, step.doubt))
         if deployed.deployer:
             contents.resources = created_by(deployed.deployer, contents.resources)
         if deployed.deployer and (way := deployed.deployer.trail):
@@ -217,3 +220,7 @@ def _until_built(
             folder = None if isinstance(request, FilesRequest) else request.folder
             request = UnrenderedRequest(request.by, reason, cause, folder, request.sources)
         yield replace(deployment, request=request)
+
+
+def _is_failure(observation: Observation) -> bool:
+    return isinstance(observation, Skipped) and observation.cause == "render-failed"
