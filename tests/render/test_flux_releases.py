@@ -111,14 +111,14 @@ def test_an_error_that_a_secret_may_cure_is_a_warning(project):
     assert [(item["severity"], item["rule"]) for item in report["findings"]] == [
         ("warning", "missing-node-selector")
     ]
-    assert [(app["state"], app["cause"]) for app in report["apps"]] == [("partly", "secret")]
+    assert [(app["state"], app["causeId"]) for app in report["apps"]] == [("partly", "secret")]
 
 
 def test_a_chart_that_fails_without_its_secret_is_unjudged_for_the_secret(project):
-    project.write("chart/templates/check.yaml", "# {{ required 'set it' .Values.password }}")
+    project.write("chart/templates/check.yaml", '# {{ required "set it" .Values.password }}')
     render(project, LOCAL_CHART + "valuesFrom: [{kind: Secret, name: v}]")
     apps = report_data(project.check())["apps"]
-    assert [(app["state"], app["cause"]) for app in apps] == [("unjudged", "secret")]
+    assert [(app["state"], app["causeId"]) for app in apps] == [("unjudged", "secret")]
 
 
 def test_an_unknown_variable_switches_nothing_on(project):
