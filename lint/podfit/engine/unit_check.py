@@ -1,7 +1,7 @@
 """Turns one unit into its result: objects to pods, pods to verdicts, and verdicts to findings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from podfit.engine.suppressions import (
     SuppressionIndex,
     annotation_suppressions,
 )
-from podfit.engine.value_lines import ValueLines
+from podfit.engine.value_lines import with_value_lines
 from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.names import is_manifest_name
@@ -53,9 +53,9 @@ _CALL_DEPTH = 3
 class _JudgedObject:
     """One object with its pods on each of its clusters, and all that was found about it."""
 
-    def __init__(self, resource: Resource, value_lines: ValueLines) -> None:
+    def __init__(self, resource: Resource, render_observations: Sequence[Observation]) -> None:
         self.resource = resource
-        self.value_lines = value_lines
+        self.with_value_lines = partial(with_value_lines, resource=resource, observations=render_observations)
         self.pods: list[tuple[PodVerdicts, list[Finding]]] = []
         self.observations: list[Observation] = []
         self.findings: list[Finding] = []
@@ -160,7 +160,7 @@ class UnitChecker:
         contents = unit.load()
         for resource in contents.resources:
             if resource.role != "patch":
-                judged = _JudgedObject(resource, ValueLines(resource, contents.observations))
+                judged = _JudgedObject(resource, contents.observations)
                 for context, allowance in runs:
                     for product in expand(resource, context, allowance):
                         if isinstance(product, list):
@@ -174,7 +174,7 @@ class UnitChecker:
         by_pod = defaultdict(list)
         if all_verdicts and judged.resource.role == "object":
             for pod, bare in object_findings(all_verdicts, judge, self.project.config.severities):
-                finding = judged.value_lines.added_to(bare)
+                finding = judged.with_value_lines(bare)
                 by_pod[id(pod)].append(finding)
                 if pod.is_definition and not all_rules()[finding.rule].judges_defaults:
                     judged.definition_findings.append(finding)
@@ -186,7 +186,7 @@ class UnitChecker:
 
     def _add_observation(self, judged: _JudgedObject, observation: Observation) -> None:
         resource, findings = judged.resource, list(observation_findings(observation, self._judges.options))
-        findings = list(map(judged.value_lines.added_to, findings))
+        findings = list(map(judged.with_value_lines, findings))
         judged.observations.append(observation)
         if not isinstance(observation, ControllerLimit):
             judged.findings += findings

@@ -27,7 +27,7 @@ class Source(Protocol):
     """A source maps offsets in parsed text (a file, a string or a render) to where the user wrote it.
 
     A source whose text is made from values may also have `trace(start, end, text, keys)`. That returns the
-    origins of a scalar, and is called only when they are asked for.
+    origins of a scalar, and is called only when they are asked for. `origins_at(span)` finds them by a place.
     """
 
     def span(self, start: int, end: int) -> Span: ...

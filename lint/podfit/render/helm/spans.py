@@ -1,11 +1,12 @@
 """Maps a place in helm's output to a line of a template."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from podfit.model.record import replace
 from podfit.model.span import Label, Span
-from podfit.render.helm.alignment import align
+from podfit.render.helm.alignment import Aligner
 from podfit.render.helm.staging import KeyPath, StagedChart
 from podfit.render.helm.templates import GoTemplate, TemplateLine, with_calls_expanded
 from podfit.render.helm.values import ReleaseValues, Written
@@ -19,6 +20,15 @@ _VALUE_BONUS = 4
 @lru_cache(maxsize=1024)
 def _parsed_template(path: str, text: str) -> GoTemplate:
     return GoTemplate(TextFile(path, text))
+
+
+@lru_cache(maxsize=128)
+def _aligner(path: str, text: str, helper_files: tuple[tuple[str, str], ...]) -> Aligner:
+    # A parent's definition wins over a subchart's.
+    definitions = {
+        name: lines for file in helper_files for name, lines in _parsed_template(*file).definitions.items()
+    }
+    return Aligner(with_calls_expanded(_parsed_template(path, text).lines, definitions))
 
 
 def _line_span(line: TemplateLine) -> Span:
@@ -49,6 +59,18 @@ def _scalar_at(node: Node, offset: int, path: KeyPath = ()) -> tuple[KeyPath, No
     return path, node, False
 
 
+def _scalars_between(key: Node, node: Node, start: int, end: int) -> Iterator[tuple[Node, Node]]:
+    """Yield each scalar between two offsets, after the key that it stands under."""
+    if node.end < start or node.start > end:
+        return
+    if node.text:
+        yield key, node
+    for name, value in node.entries.items():
+        yield from _scalars_between(node.keys[name], value, start, end)
+    for item in node.items:
+        yield from _scalars_between(key, item, start, end)
+
+
 class ReleaseSources:
     """Holds the templates and the values that all documents of one render come from."""
 
@@ -63,13 +85,9 @@ class ReleaseSources:
         return frozenset((*template_paths, *(chart.place.path for chart in self.chart.family())))
 
     @cached_property
-    def definitions(self) -> dict[str, list[TemplateLine]]:
-        """Return the lines of each named template. A parent's definition wins over a subchart's."""
-        definitions = {}
-        for file in reversed(self._templates):
-            if "define" in file.text:
-                definitions.update(_parsed_template(file.path, file.text).definitions)
-        return definitions
+    def helper_files(self) -> tuple[tuple[str, str], ...]:
+        """Return the path and the text of each file with named templates, a subchart's first."""
+        return tuple((file.path, file.text) for file in reversed(self._templates) if "define" in file.text)
 
     @cached_property
     def _templates(self) -> list[TextFile]:
@@ -157,6 +175,22 @@ class TemplateSource:
             return (Label(_line_span(line), "the image is written here"), *origins)
         return origins
 
+    def origins_at(self, span: Span) -> Iterator[Label]:
+        """Yield the origins of the scalars that stand at a place in a template, or whose keys do."""
+        rows = {
+            row
+            for row, line in enumerate(self._lines, 1)
+            if line and line.code and (line.number, line.file.path) == (span.line, span.path)
+        }
+        if not rows:
+            return
+        start = self._output.line_starts[min(rows) - 1]
+        end = self._output.line_starts[max(rows) - 1] + len(self._output.line(max(rows)))
+        for key, scalar in _scalars_between(self.root["spec"], self.root["spec"], start, end):
+            # A finding stands on a name for want of a better place, not because of its value.
+            if key.text != "name" and span in (key.span, scalar.span):
+                yield from scalar.origins
+
     def is_written_out(self, text: str, scalar: Node) -> bool:
         """Return whether the text stands as it is in a value, or in the line that wrote the scalar."""
         _, line = self._writing_line(scalar.start)
@@ -191,9 +225,8 @@ class TemplateSource:
         """Return the template's line for each row."""
         if self._file is None:
             return []
-        lines = _parsed_template(self._file.path, self._file.text).lines
-        rows = re.split(r"\r\n?|\n", self.text)
-        return align(rows, with_calls_expanded(lines, self._sources.definitions), self._bonus)
+        aligner = _aligner(self._file.path, self._file.text, self._sources.helper_files)
+        return aligner.align(re.split(r"\r\n?|\n", self.text), self._bonus)
 
     def _bonus(self, line: TemplateLine, row: str) -> int:
         """Favour, of two `image:` lines in the branches of an `if`, the one whose values are in the row."""
