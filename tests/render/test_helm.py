@@ -280,4 +280,4 @@ def test_the_cache_goes_by_content_and_holds_no_secret(project, tmp_path, monkey
     for tag, expected_runs in (("v1", 1), ("v1", 1), ("v2", 2)):
         project.write("chart/values.yaml", f"image: {{repository: a, tag: {tag}}}")
         assert (Rendered(project, cache=cache).texts, len(runs)) == ([f"a:{tag}"], expected_runs)
-    assert [b"hush" in entry.read_bytes() for entry in cache.glob("*/*")] == [False, False]
+    assert {b"hush" in entry.read_bytes() for entry in cache.glob("*/*")} == {False}

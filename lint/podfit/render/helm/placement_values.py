@@ -96,4 +96,7 @@ def _is_placement(field: str, value: Node) -> bool:
 
 def _has_entry(document: str, label: str, text: str) -> bool:
     """The entry may have been turned into an expression of an affinity, or have gone through `tpl`."""
-    return label in document and ("{{" in text or text in document)
+    if "{{" in label + text:
+        return "{{" in label or label in document
+    entry = rf"(?<![\w./-]){re.escape(label)}\W+(?:operator\W+In\W+values\W+)?{re.escape(text)}(?!\w)"
+    return label in document and re.search(entry, document) is not None

@@ -169,7 +169,7 @@ class TemplateSource:
         )
         values = self._sources.values
         if path[-1:] != ("image",) or is_key:
-            return values.origins(written) if line.code else ()
+            return values.origins(written)
         origins = values.image_origins(written) if line.code else ()
         if self._include_line(line, row):
             return (Label(_line_span(line), "the image is written here"), *origins)

@@ -76,6 +76,8 @@ class TemplateLine(Record):
     indent: int | None = None
     # This is the code of the `with` and `range` blocks around it.
     context: str = ""
+    # This is the code of the innermost `if` around it, unless that is around the whole object.
+    condition: str = ""
     # A line repeats if it is inside a `range`.
     repeats: bool = False
     # For a line of a named template, this is the line of the rendered file that includes it.
@@ -97,6 +99,8 @@ class GoTemplate:
         self._file = file
         # This holds the keyword and the code of each open block.
         self._blocks: list[tuple[str, str]] = []
+        # So many of them are around the object that is being read.
+        self._outer_blocks = 0
         # These describe the line that is being read.
         self._pieces, self._codes, self._number = [""], list[str](), 1
         self._has_writing_action = False
@@ -129,10 +133,16 @@ class GoTemplate:
             if self._blocks[-1][0] == "define":
                 self._end_line(0)
             self._blocks.pop()
+            self._outer_blocks = min(self._outer_blocks, len(self._blocks))
+        elif keyword == "else" and self._blocks and self._blocks[-1][0] == "if":
+            self._blocks[-1] = ("if", f"{self._blocks[-1][1]} {code}")
 
     def _end_line(self, line_breaks: int) -> None:
         pieces, first = self._pieces, self._pieces[0]
         if self._has_writing_action or "".join(pieces).strip():
+            if first.startswith(("apiVersion:", "kind:")):
+                self._outer_blocks = len(self._blocks)
+            conditions = [code for keyword, code in self._blocks[self._outer_blocks :] if keyword == "if"]
             pieces[0] = first.lstrip()
             pieces[-1] = pieces[-1].rstrip()
             line = TemplateLine(
@@ -142,6 +152,7 @@ class GoTemplate:
                 code=" ".join(self._codes),
                 indent=len(first) - len(first.lstrip()),
                 context=" ".join(code for keyword, code in self._blocks if keyword in ("with", "range")),
+                condition=conditions[-1] if conditions else "",
                 repeats=any(keyword == "range" for keyword, _ in self._blocks),
             )
             self._current_body().append(line)

@@ -17,6 +17,10 @@ _REFERENCE = re.compile(
     r"""(?P<lookup>\b(?:index|get)\s+)?(?P<start>\$\w*|\)|(?<![\w"/-])(?=\.))"""
     r"""(?P<fields>(?:\.\w+)+|\.(?!\w))?(?(lookup)(?P<strings>(?:\s+"[^"]*")*))"""
 )
+# The parentheses in `(.Values.a).b` only guard against a missing key.
+_GUARDED = re.compile(r"\(\s*([$\w.]+)\s*\)(?=\.)")
+# A named template that gets the values under their own name reads them as any other template does.
+_HANDED_ON = re.compile(r'"Values"\s+\$?\.Values(?![.\w])')
 _STRING = re.compile(r'"([^"]*)"')
 _KIND = re.compile(r"""^kind:\s*["']?(\w*)""", re.MULTILINE)
 _CONTAINERS = re.compile(r"""^\s*containers:|"containers":""", re.MULTILINE)
@@ -94,7 +98,9 @@ def usage_of(text: str) -> Usage:
     variables: dict[str, KeyPath | None] = {}
     dots: list[KeyPath | None] = [None]
     for action in actions(text):
-        code = action[1].strip()
+        code = _HANDED_ON.sub("", action[1].strip())
+        while guarded := _GUARDED.search(code):
+            code = code.replace(guarded[0], guarded[1])
         keyword, assignment = _keyword(code), _ASSIGNMENT.match(code)
         if keyword in ("end", "else") and len(dots) > 1:
             dots.pop()

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from operator import getitem
 from typing import NamedTuple
 
 from podfit.model.record import Record
@@ -102,17 +103,22 @@ class ReleaseValues:
         """Return a label for the value that the line has written, or for each that it has made it from."""
         line, text = written.line, written.text
         is_fixed = any(text in piece for piece in line.pieces)
-        if written.is_key and is_fixed:
+        if written.is_key and (is_fixed or not line.code):
             return ()
+        if not line.code:
+            return self._named_in(line.condition, written.scope)
         for entries in (self._by_text.get(text, ()), self._in_strings(text)):
             if candidates := [entry for entry in entries if _may_be(entry, written)]:
                 return _labels([_likeliest(candidates, written)])
         if written.is_key or (is_fixed and not re.search(r"\bif\b", line.code)):
             return ()
         # The line has joined the values that it names, changed them, or chosen by them.
-        paths = _referenced_paths(line.code, written.scope)
-        named = [leaf for leaf in self._referenced(line.code, written.scope) if leaf.keys in paths]
-        return _labels([leaf for leaf in named if not leaf.items])
+        return self._named_in(line.code, written.scope)
+
+    def _named_in(self, code: str, scope: KeyPath) -> tuple[Label, ...]:
+        """Return a label for each scalar that the code names."""
+        nodes = ((path, reduce(getitem, path, self.merged)) for path in _referenced_paths(code, scope))
+        return _labels([Entry(path, node) for path, node in nodes if node.text])
 
     @cached_property
     def _entries(self) -> list[Entry]:
@@ -142,13 +148,8 @@ class ReleaseValues:
 
     def _referenced(self, code: str, scope: KeyPath) -> list[Entry]:
         """Return the scalars at or below the paths that some template code names."""
-        leaves: list[Entry] = []
-        for path in _referenced_paths(code, scope):
-            node = self.merged
-            for key in path:
-                node = node[key]
-            leaves += (entry for entry in _entries_of(Entry(path, node)) if not entry.is_key)
-        return leaves
+        tops = (Entry(path, reduce(getitem, path, self.merged)) for path in _referenced_paths(code, scope))
+        return [entry for top in tops for entry in _entries_of(top) if not entry.is_key]
 
 
 def _entries_of(top: Entry) -> list[Entry]:
