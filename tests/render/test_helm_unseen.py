@@ -124,3 +124,11 @@ def test_a_blank_default_makes_a_platform_label_unknown(project):
     project.write("chart/templates/pod.yaml", POD_TEMPLATE.replace("spec:", selector))
     (pod,) = Rendered(project).pods
     assert [value.value.known for value in pod_spec(pod)["nodeSelector"].entries.values()] == [False, True]
+
+
+@pytest.mark.parametrize("version", ["1.0.0", "9.0.0"])
+def test_a_missing_dependency_of_a_subchart_is_counted(project, version):
+    write_chart(project, extra=f"dependencies: [{{name: api, alias: backend, version: {version}}}]")
+    write_chart(project, "chart/charts/api", DEPENDENCY % "", name="api")
+    missing = [place(skip) for skip in Rendered(project).skips if skip.cause == "missing-dependency"]
+    assert missing == ["chart/charts/api/Chart.yaml:5"]

@@ -260,3 +260,46 @@ def test_of_what_a_parent_hands_down_only_an_apps_own_value_must_be_read(project
 def test_a_suppression_stands_in_the_values(project):
     deploy(project, f"# podfit: ignore[misplaced-field] for the next version\n{ARM}", pod=NO_SELECTOR)
     assert (misplaced(project), project.check().summary.suppressed) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "app.yaml",
+            """
+            apiVersion: helm.toolkit.fluxcd.io/v2
+            kind: HelmRelease
+            metadata: {name: shop}
+            spec:
+              chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: ops}}}
+              postRenderers: [{kustomize: {images: [{name: registry.example/shop, newTag: v2}]}}]
+              values:
+                global: {nodeSelector: {kubernetes.io/arch: arm64}}
+                nodeSelector: {kubernetes.io/arch: s390x}
+            """,
+        ),
+        (
+            "kustomization.yaml",
+            """
+            namespace: web
+            helmGlobals: {chartHome: .}
+            helmCharts:
+              - name: chart
+                releaseName: shop
+                namespace: web
+                valuesInline:
+                  global: {nodeSelector: {kubernetes.io/arch: arm64}}
+                  nodeSelector: {kubernetes.io/arch: s390x}
+            """,
+        ),
+    ],
+)
+@pytest.mark.usefixtures("kustomize")
+def test_values_are_followed_through_kustomize(project, name, text):
+    write_chart(project)
+    project.write("podfit.yaml", POOLS)
+    project.write(name, text)
+    findings = {finding.rule: finding for finding in project.check().findings}
+    assert place(findings["misplaced-field"]) == f"{name}:8"
+    assert f"{name}:9" in map(place, findings["unschedulable"].related)

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from podfit.model.span import Span
-from podfit.render.helm.alignment import align
+from podfit.render.helm.alignment import Aligner
 from podfit.render.helm.templates import GoTemplate, TemplateLine
 from podfit.render.output import scalars
 from podfit.syntax.text import TextFile
@@ -52,4 +52,4 @@ class RenderedSource:
     @cached_property
     def _lines(self) -> list[TemplateLine | None]:
         rows = re.split(r"\r\n?|\n", self._output.text)
-        return align(rows, GoTemplate(self._template).lines, lambda line, row: 0)
+        return Aligner(GoTemplate(self._template).lines).align(rows, lambda line, row: 0)

@@ -174,7 +174,8 @@ class PlacementCheck:
         if not paths:
             title, field = workloads[0].resource.title, setting.field
             return f"with these values {title} takes no {field}, so add it to the template or patch it in"
-        nearest = sorted(paths, key=lambda path: (-len(set(path) & set(setting.path)), len(path), path))
+        words = {*setting.path, "global"}
+        nearest = sorted(paths, key=lambda path: (-len(words.intersection(path)), len(path), path))
         return f"the chart reads {' or '.join('.'.join(path) for path in nearest[:_MAX_NAMED_KEYS])}"
 
     @cached_property

@@ -66,7 +66,8 @@ class Setting(Record, eq=False, order=False, kw_only=True):
 def settings_in(chart: StagedChart, values: ReleaseValues) -> Iterator[Setting]:
     """Yield the placement that is in force, from the deployer's values and the top chart's values.yaml."""
     own_path = chart.path_of("values.yaml")
-    for layer in (chart.parsed("values.yaml"), *values.layers):
+    # A deployer may list the chart's own values.yaml again.
+    for layer in dict.fromkeys((chart.parsed("values.yaml"), *values.layers)):
         for path, field, holder in _fields_in(layer, ()):
             key, value = holder.keys[path[-1]], holder[path[-1]]
             # A later layer may have replaced it or removed it.

@@ -150,7 +150,10 @@ def _unseen_parts(
     release: HelmRequest,
 ) -> Iterator[Skipped]:
     keys = [document.template_key for document in documents]
-    if stub_scopes := [scope for scope, name in keys if name == ABSENT_TEMPLATE]:
+    stubs = [scope for scope, member in sources.chart.scopes() if scope and member.is_stub]
+    # helm ignores the alias of a subchart whose version does not fit, so a stub below it has no known scope.
+    has_stray_stub = any(name.endswith(f"/{ABSENT_TEMPLATE}") for _, name in keys)
+    if stub_scopes := [scope for scope in stubs if has_stray_stub or (scope, ABSENT_TEMPLATE) in keys]:
         yield from missing_dependencies(sources.chart, stub_scopes, templates, sources.values.merged)
     workloads = [document.template_key for document in documents if is_workload(document.text)]
     yield from switched_off(templates, workloads, skips_tests="--skip-tests" in release.flags)
