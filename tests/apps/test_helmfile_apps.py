@@ -169,12 +169,20 @@ def test_a_helmfile_from_before_version_1(shop):
     helmfile = """
         environments:
           prod:
-            values: [{name: old}]
+            values:
+              - {name: new, is_old: true}
+              {{- if .Values.is_old }}
+              - {name: old}
+              {{- end }}
+        ---
+        environments:
+          prod:
+            values: [{host: registry.example}]
         releases:
           - name: web
             chart: ./chart
             values:
-              - image: {repository: registry.example/{{ .Environment.Values.name }} }
+              - image: {repository: {{ .Values.host }}/{{ .Environment.Values.name }} }
         """
     shop.write("helmfile.yaml", helmfile)
     assert (apps(shop), severities(shop)) == ([("web (prod)", "judged", "")], ["error"])
@@ -283,7 +291,14 @@ def test_only_the_config_gives_environment_variables(shop, monkeypatch):
 
 
 def test_a_release_that_a_variable_may_switch_on_is_counted(project):
-    project.write("helmfile.yaml.gotmpl", f'{{{{ if env "INGRESS" }}}}\n{REMOTE}{{{{ end }}}}')
+    helmfile = """
+        releases:
+          - {name: old, chart: corp/old, installed: false}
+        {{- if env "INGRESS" }}
+          - {name: ingress, chart: corp/ingress}
+        {{- end }}
+        """
+    project.write("helmfile.yaml.gotmpl", helmfile)
     assert apps(project) == [("helmfile.yaml.gotmpl", "unjudged", "variable")]
 
 
@@ -376,3 +391,9 @@ def test_an_environment_that_is_declared_only_when_it_is_chosen(project):
         """
     project.write("helmfile.yaml.gotmpl", f"{helmfile}{REMOTE}")
     assert apps(project, "name") == [("ingress",), ("ingress (prod)",)]
+
+
+def test_a_helmfile_inside_its_chart(shop):
+    shop.write("chart/helmfile.yaml", "releases: [{name: web, chart: ., values: [values-prod.yaml]}]")
+    shop.write("chart/values-prod.yaml", OLD_IMAGE)
+    assert (apps(shop), severities(shop)) == ([("web", "judged", "")], ["error"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 
 from podfit.apps.helmfile.functions import actions, unknown_calls
 from podfit.apps.helmfile.gaps import Gap, unknown
@@ -27,7 +28,7 @@ _TAKES_NULL = re.compile(r"\b(?:default|coalesce|ternary|toYaml|toJson|hasKey|ge
 _LAST_KEY = re.compile(r"""[."]([\w-]+)(?![\w.-])""")
 
 
-class Environment(Record, eq=False, order=False):
+class Environment(Record, eq=False, order=False, dict=True):
     name: str
     kube_context: str = ""
     # These come from a helmfile's top-level `values`, and the environment's own win over them.
@@ -37,7 +38,7 @@ class Environment(Record, eq=False, order=False):
     # The environment's own values come from these files.
     files: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def all_values(self) -> Node:
         return merged(self.defaults, self.values)
 
@@ -57,9 +58,10 @@ class Environment(Record, eq=False, order=False):
             files=(*self.files, *other.files),
         )
 
+    @cached_property
     def template_data(self) -> dict[str, object]:
-        values = self.all_values.plain() or {}
-        own = {"Name": self.name, "KubeContext": self.kube_context, "Values": self.values.plain() or {}}
+        values = _plain(self.all_values)
+        own = {"Name": self.name, "KubeContext": self.kube_context, "Values": _plain(self.values)}
         return {"Environment": own, "Namespace": "", "Values": values, "StateValues": values}
 
     def gaps_in(self, template: TextFile, variables: Mapping[str, str]) -> Iterator[Gap]:
@@ -79,6 +81,11 @@ class Environment(Record, eq=False, order=False):
                 is_read = not named.isdisjoint(gap.keys) if gap.keys else "Values" in action
                 if is_read and not (is_copied and gap.has_placeholder):
                     yield replace(gap, span=span, keys=keys, has_placeholder=False)
+
+
+@lru_cache(maxsize=64)
+def _plain(values: Node) -> object:
+    return values.plain() or {}
 
 
 def with_printed_values(data: Mapping[str, object], template: str, text: str) -> Mapping[str, object]:

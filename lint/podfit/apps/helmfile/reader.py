@@ -158,13 +158,8 @@ class _Reader:
         return paths or files.resolve(state.folder, written, state.spec["missingFileHandler"].text)
 
     def _releases(self, state: State, inclusion: _Inclusion) -> Iterator[_App]:
-        entries = state.spec["releases"].items
-        # With no release to carry a gap, what it may hide would pass unseen.
-        is_empty = not (entries or state.spec["helmfiles"].items)
-        if failure := state.failure or (state.gaps[0] if is_empty and state.gaps else None):
-            yield from self._unjudged(state.path, failure, state, inclusion)
         releases = []
-        for entry in entries:
+        for entry in state.spec["releases"].items:
             start = len(self._files.used)
             try:
                 release = Release(entry, state)
@@ -175,6 +170,10 @@ class _Reader:
                 chart = entry["chart"].text
                 folder = self._scope.paths.folder(joined(state.folder, chart)) if chart else None
                 yield from self._unjudged(entry["name"].text, error.gap, state, inclusion, folder)
+        # With no release to carry a gap, what it may hide would pass unseen.
+        unseen = () if releases or state.spec["helmfiles"].items else state.gaps
+        if failure := state.failure or next(iter(unseen), None):
+            yield from self._unjudged(state.path, failure, state, inclusion)
         _render_ahead((release for _, release, _ in releases), state.templates)
         for entry, release, used in releases:
             yield from self._deployed(entry, release, replace(inclusion, sources=(*inclusion.sources, *used)))

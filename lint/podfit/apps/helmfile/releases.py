@@ -27,7 +27,6 @@ class Release:
             raise Unreadable(entry.head.span, "a release is a mapping with a `name` and a `chart`")
         self.state = state
         self.gaps = [*state.gaps, *state.release_gaps.get(entry, ())]
-        self._data = state.environment.template_data()
         written = _with_inherited(_with_default_inherit(entry, state.spec), state.spec["templates"], count())
         for key in _LISTS:
             if written[key] and written[key].kind != "list":
@@ -83,7 +82,9 @@ class Release:
         shared = {
             name: overrides[name[0].lower() + name[1:]].text for name in ("KubeContext", "Namespace", "Chart")
         }
-        return Context(self.state.environment, {**self._data, **shared, "Release": release})
+        return Context(
+            self.state.environment, {**self.state.environment.template_data, **shared, "Release": release}
+        )
 
     def is_selected(self, selectors: Sequence[str]) -> bool:
         """Say whether all the conditions of any selector hold, as in `tier=web,name!=old`."""

@@ -75,15 +75,21 @@ class State:
         """Yield what holds after each part. A part's templates see the values of the parts before it."""
         file, spec = self.templates.files.read(path), nothing(Span(path))
         parts = _split(file)
-        is_template = path.endswith(TEMPLATE_ENDING) or _is_old_style_template(parts)
+        is_old_style = not path.endswith(TEMPLATE_ENDING) and _is_old_style_template(parts)
+        is_template = is_old_style or path.endswith(TEMPLATE_ENDING)
         self.takes_any_environment |= bool(_ANY_ENVIRONMENT.search(file.text))
         self.written_environments += _written_environments(file.text)
         for part in parts:
             given = seen = environment.overridden_by(overrides)
             # Before version 1, a part could use the environments that it declares itself.
-            if is_template and "\nreleases:" in part.text and (block := _environments_block(part)):
+            block = _environments_block(part)
+            if block and (is_old_style or (is_template and "\nreleases:" in part.text)):
                 with suppress(Unreadable):
-                    early = self._parsed(block, given, is_template=True)
+                    # The second pass finds the gaps that remain.
+                    roots, _ = self.templates.mappings(
+                        block, self.folder, Context(given, given.template_data)
+                    )
+                    early = _layered([nothing(Span(path)), *roots])
                     seen = self._environment_after(early, given).overridden_by(overrides)
                     yield _overridden(spec, early), seen
             own = self._parsed(part, seen, is_template=is_template)
@@ -109,7 +115,7 @@ class State:
 
     def _parsed(self, part: TextFile, environment: Environment, *, is_template: bool) -> Node:
         if is_template:
-            context = Context(environment, environment.template_data())
+            context = Context(environment, environment.template_data)
             roots, gaps = self.templates.mappings(part, self.folder, context)
         else:
             roots, gaps = mappings_in(part.text, part), []
@@ -154,7 +160,7 @@ def environment_of(
 
     def context() -> Context:
         seen = replace(given, defaults=merged(values, given.defaults)) if is_fallback else given
-        return Context(seen, seen.template_data())
+        return Context(seen, seen.template_data)
 
     handler = block["missingFileHandler"].text
     reader = ValuesReader(templates, folder, handler)

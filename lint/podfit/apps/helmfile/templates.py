@@ -89,7 +89,11 @@ class Templates:
         for path, context in templates:
             with suppress(Unreadable):
                 jobs.append(self._job(self.files.read(path).text, posixpath.dirname(path), context))
-        distinct = {job.key: job for job in jobs if "{{" in job.text and not job.helpers}
+        distinct = {
+            job.key: job
+            for job in jobs
+            if not job.helpers and _with_fields_filled(job.text, job.data) is None
+        }
         self._render_together([job for key, job in distinct.items() if key not in self._outputs])
 
     def _render_together(self, jobs: Sequence[_Job]) -> None:
@@ -111,7 +115,7 @@ class Templates:
             return output, gaps
         job = self._job(template.text, folder, context)
         try:
-            output = self._outputs.get(job.key) or self._output(job)
+            output = self._outputs[job.key] if job.key in self._outputs else self._output(job)
         except NotRendered as error:
             # helmfile would fail too, unless its command line gives the values that are missing.
             job, output = self._second_try(job, error, span, [*gaps, *self._unknown_calls(template)])
@@ -233,7 +237,7 @@ def _failure(error: NotRendered, span: Span) -> Unreadable:
 
 
 def _with_fields_filled(text: str, data: Mapping[str, object]) -> str | None:
-    """Return the output of a template that only prints strings of its data, which needs no helm."""
+    """Return the output of a template that only prints plain fields of its data, which needs no helm."""
     pieces = _FIELD.split(text)
     if any("{{" in piece for piece in pieces[::2]):
         return None
@@ -241,7 +245,7 @@ def _with_fields_filled(text: str, data: Mapping[str, object]) -> str | None:
         value: Any = data
         for key in pieces[position].split(".")[1:]:
             value = value.get(key) if isinstance(value, Mapping) else None
-        if not isinstance(value, str):
+        if not isinstance(value, str | int):
             return None
-        pieces[position] = value
+        pieces[position] = str(value).lower() if isinstance(value, bool) else str(value)
     return "".join(pieces)

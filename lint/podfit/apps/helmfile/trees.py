@@ -1,5 +1,7 @@
 """Parses and merges YAML as helmfile does. Every value keeps the place where it was written."""
 
+from functools import lru_cache
+
 from podfit.apps.helmfile.gaps import Unreadable
 from podfit.render.layout import with_text
 from podfit.syntax.parse import parse_documents
@@ -35,6 +37,7 @@ def merged(base: Node, change: Node, *, append: bool = False) -> Node:
     return change or base
 
 
+@lru_cache(maxsize=256)
 def as_helmfile_reads(values: Node) -> Node:
     """Make strings of words such as `on` and `no`, which are booleans to helm but not to helmfile."""
 

@@ -2,11 +2,13 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Gap, Unreadable, unknown, without_secrets
 from podfit.apps.helmfile.templates import Context, Templates
 from podfit.apps.helmfile.trees import as_helmfile_reads, mappings_in
 from podfit.model.record import Record
+from podfit.syntax.text import TextFile
 from podfit.syntax.transform import updated
 from podfit.syntax.tree import Map, Node
 
@@ -90,6 +92,12 @@ class ValuesReader:
             roots, gaps = self._templates.mappings(file, posixpath.dirname(path), context())
             self.gaps += gaps
             return [Layer(without_secrets(root), path) for root in roots]
-        roots = mappings_in(file.text, file)
-        cleaned = list(map(without_secrets, roots))
-        return [Layer(values, path, is_as_written=cleaned == roots == [values]) for values in cleaned]
+        return _plain_layers(path, file.text)
+
+
+@lru_cache(maxsize=256)
+def _plain_layers(path: str, text: str) -> list[Layer]:
+    """Each helmfile below a root usually reads the same files of an environment."""
+    roots = mappings_in(text, TextFile(path, text))
+    cleaned = list(map(without_secrets, roots))
+    return [Layer(values, path, is_as_written=cleaned == roots == [values]) for values in cleaned]
