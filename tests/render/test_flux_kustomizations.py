@@ -211,3 +211,38 @@ def test_plain_files_do_not_hide_an_artifacts_remote_part(project):
     write_artifact(project, copy("repo/apps/**") + copy("oci/apps/**"), "./")
     project.write("flux.yaml", (project.root / "flux.yaml").read_text().replace("namePrefix: eu-, ", ""))
     assert [skip.cause for skip in Rendered(project).skips] == ["remote-source"]
+
+
+def test_a_submodule_that_is_not_checked_out_is_remote(project):
+    (project.root / "shared").mkdir()
+    project.write("flux.yaml", kustomization("path: shared"))
+    assert [skip.cause for skip in Rendered(project).skips] == ["remote-source"]
+
+
+@pytest.mark.parametrize(
+    ("resource", "causes"),
+    [
+        ("{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease}", ["generator"]),
+        ("{apiVersion: v1, kind: Namespace}", []),
+    ],
+)
+def test_a_resource_set_that_deploys_something_is_counted(project, resource, causes):
+    project.write(
+        "set.yaml", manifest("fluxcd.controlplane.io/v1", "ResourceSet", f"resources: [{resource}]")
+    )
+    assert [skip.cause for skip in Rendered(project).skips] == causes
+
+
+def test_the_layout_of_flux_bootstrap_deploys_each_app_once(project):
+    source = "sourceRef: {kind: GitRepository, name: flux-system}"
+    sync = kustomization(f"path: ./clusters/prod\n{source}", name="flux-system")
+    project.write("clusters/prod/flux-system/gotk-sync.yaml", sync)
+    patch = "{patch: '- {op: add, path: /spec/postBuild, value: {substitute: {env: prod}}}', target: {}}"
+    project.write(
+        "clusters/prod/flux-system/kustomization.yaml", f"resources: [gotk-sync.yaml]\npatches: [{patch}]"
+    )
+    project.write("clusters/prod/apps.yaml", kustomization(f"path: ./apps/${{env}}\n{source}"))
+    write_base(project, "apps/prod")
+    rendered = Rendered(project)
+    apps = [unit.app.name for unit in rendered.plan.units]
+    assert (apps, len(rendered.pods), rendered.skips) == (["flux-system", "shop"], 1, [])

@@ -9,6 +9,7 @@ DEPLOYER_GROUPS = {
     "ApplicationSet": "argoproj.io",
     "HelmRelease": "helm.toolkit.fluxcd.io",
     "Kustomization": "kustomize.toolkit.fluxcd.io",
+    "ResourceSet": "fluxcd.controlplane.io",
 }
 
 

@@ -27,6 +27,7 @@ _DEPLOYER_FIELDS = {
     "ApplicationSet": ("template.spec.source", "template.spec.sources", "template.spec.sourceHydrator"),
     "HelmRelease": ("chart.spec.chart chart.spec.sourceRef", "chartRef"),
     "Kustomization": ("sourceRef",),
+    "ResourceSet": ("resources", "resourcesTemplate"),
 }
 
 

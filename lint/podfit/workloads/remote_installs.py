@@ -71,7 +71,7 @@ def _charts_of(deployer: Resource, name: str, unit: Unit, context: Context) -> I
 
     if deployer.kind == "HelmRelease":
         yield from flux.remote_charts_of(deployer, name, partial(_nearest_objects, context, unit))
-    elif deployer.kind != "Kustomization":
+    elif deployer.group == "argoproj.io":
         yield from argocd.remote_charts_of(
             deployer, name, context.config, context.cluster, context.paths, context.programs
         )

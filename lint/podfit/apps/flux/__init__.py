@@ -6,6 +6,7 @@ from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.flux.kustomizations import kustomization_deployments
 from podfit.apps.flux.releases import release_deployment
 from podfit.apps.flux.remote_charts import Searcher, remote_charts_of
+from podfit.apps.flux.resource_sets import resource_set_deployments
 from podfit.apps.flux.variables import with_configured_variables
 from podfit.syntax.resource import Resource
 
@@ -16,5 +17,7 @@ def deployments_of(deployer: Resource, scope: Scope) -> Iterator[Deployment]:
     deployer = with_configured_variables(deployer, scope)
     if deployer.kind == "HelmRelease":
         yield release_deployment(deployer, scope)
+    elif deployer.kind == "ResourceSet":
+        yield from resource_set_deployments(deployer)
     else:
         yield from kustomization_deployments(deployer, scope)

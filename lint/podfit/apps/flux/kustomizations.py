@@ -96,7 +96,8 @@ def _in_repository(deployer: Resource, by: Label, scope: Scope) -> _Target | Unr
         return _remote(deployer, by)
     folder = paths.folder(paths.from_repository(spec["path"].text))
     if folder is None:
-        if paths.files.root_in_repository() or not is_this_repository(source, deployer, scope):
+        may_lie_outside = paths.files.root_in_repository() or paths.is_file(".gitmodules")
+        if may_lie_outside or not is_this_repository(source, deployer, scope):
             return _remote(deployer, by)
         reason = f"{deployer.title} deploys {spec['path'].text}, which is no folder of this repository"
         return UnrenderedRequest(by, f"{reason}; correct the path", "invalid")
@@ -106,7 +107,11 @@ def _in_repository(deployer: Resource, by: Label, scope: Scope) -> _Target | Unr
         return _Target(folder, kustomization.root)
     if not folder and not has_this_root(source, deployer, scope):
         return _remote(deployer, by)
-    return _Target(folder, listing_of(folder, scope.kustomizations))
+    listing = listing_of(folder, scope.kustomizations)
+    # git keeps no empty folder, so this is a submodule that is not checked out.
+    if not (listing.files or listing.subfolders or paths.names_in(folder)):
+        return _remote(deployer, by)
+    return _Target(folder, listing)
 
 
 def _in_artifact(deployer: Resource, by: Label, scope: Scope) -> _Target | UnrenderedRequest:
