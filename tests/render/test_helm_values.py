@@ -303,3 +303,18 @@ def test_values_are_followed_through_kustomize(project, name, text):
     findings = {finding.rule: finding for finding in project.check().findings}
     assert place(findings["misplaced-field"]) == f"{name}:8"
     assert f"{name}:9" in map(place, findings["unschedulable"].related)
+
+
+def test_a_pod_that_has_the_selector_anyway_does_not_excuse_another(project):
+    fixed = reading('dict "kubernetes.io/arch" "arm64"', "fixed")
+    deploy(project, ARM, pod=reading(".Values.web.nodeSelector"), defaults="web: {}", fixed=fixed)
+    assert misplaced(project) == [("prod.yaml:1", "the chart reads web.nodeSelector")]
+    project.write("chart/templates/pod.yaml", reading('dict "kubernetes.io/arch" "amd64"', "twin"))
+    assert misplaced(project) == []
+
+
+def test_an_anchor_whose_alias_is_in_a_list_is_not_misplaced(project):
+    deploy(
+        project, "default: {nodeSelector: &spot {spot: aws}}\njobs: [{nodeSelector: *spot}]", pod=NO_SELECTOR
+    )
+    assert misplaced(project) == []

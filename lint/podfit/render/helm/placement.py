@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from operator import getitem
@@ -70,13 +71,14 @@ class PlacementCheck:
         self._objects = objects
 
     def observations(self) -> Iterator[ValuesPlacement]:
-        settings = list(settings_in(self._chart, self._values))
-        missed = [self._missed_workloads(setting) for setting in settings]
-        # An anchor may stand anywhere, and its aliases do the work.
-        used = {id(setting.value) for setting, objects in zip(settings, missed, strict=True) if not objects}
-        for setting, workloads in zip(settings, missed, strict=True):
+        missed = {
+            setting: self._missed_workloads(setting) for setting in settings_in(self._chart, self._values)
+        }
+        unread = Counter(setting.value for setting, workloads in missed.items() if workloads)
+        for setting, workloads in missed.items():
             name = ".".join(setting.path)
-            if id(setting.value) not in used:
+            # An anchor may stand anywhere, since its aliases do the work.
+            if workloads and setting.count_uses() <= unread[setting.value]:
                 titles = frozenset(workload.resource.title for workload in workloads)
                 yield ValuesPlacement(setting.span, name, titles, self._advice(setting, workloads))
             elif not self._is_for_one_app(setting):
@@ -100,9 +102,12 @@ class PlacementCheck:
                 missed = [item for item in missed if self._paths_read([item], setting) <= {setting.path}]
         else:
             missed = self._workloads_of((*scope, section[0]), workloads) if section else workloads
-        if any(setting.is_in(item.text) for item in missed) or self._is_shared(setting):
-            return []
-        return missed
+        if any(setting.is_in(item.text) for item in missed):
+            # A pod that selects otherwise, such as the Windows twin of one that has it, is not meant.
+            labels = [f"{label}:" for label in setting.value.entries]
+            missed = [item for item in missed if not setting.is_in(item.text)]
+            missed = [item for item in missed if not any(label in item.text for label in labels)]
+        return [] if not missed or self._is_shared(setting) else missed
 
     def _paths_read(self, workloads: Sequence[RenderedObject], setting: Setting) -> set[KeyPath]:
         """Return the paths at which the templates of these workloads read the setting's field."""

@@ -62,6 +62,15 @@ class Setting(Record, eq=False, order=False, kw_only=True):
                 return True
         return False
 
+    def count_uses(self) -> int:
+        """Return in how many places of its layer the value stands, counting aliases."""
+        count, pending = 0, [self.layer]
+        while pending:
+            node = pending.pop()
+            count += node is self.value
+            pending += (*node.entries.values(), *node.items)
+        return count
+
 
 def settings_in(chart: StagedChart, values: ReleaseValues) -> Iterator[Setting]:
     """Yield the placement that is in force, from the deployer's values and the top chart's values.yaml."""
