@@ -132,3 +132,13 @@ def test_a_missing_dependency_of_a_subchart_is_counted(project, version):
     write_chart(project, "chart/charts/api", DEPENDENCY % "", name="api")
     missing = [place(skip) for skip in Rendered(project).skips if skip.cause == "missing-dependency"]
     assert missing == ["chart/charts/api/Chart.yaml:5"]
+
+
+@pytest.mark.usefixtures("kustomize")
+def test_a_hook_that_the_deployer_skips_is_not_counted(project):
+    write_chart(project, "charts/shop")
+    hook = POD_TEMPLATE.replace("spec:", "  annotations: {helm.sh/hook: pre-install}\nspec:")
+    project.write("charts/shop/templates/hook.yaml", hook)
+    project.write("kustomization.yaml", "helmCharts: [{name: shop, releaseName: shop, skipHooks: true}]")
+    rendered = Rendered(project)
+    assert (len(rendered.pods), rendered.skips) == (1, [])

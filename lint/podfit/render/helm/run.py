@@ -156,4 +156,4 @@ def _unseen_parts(
     if stub_scopes := [scope for scope in stubs if has_stray_stub or (scope, ABSENT_TEMPLATE) in keys]:
         yield from missing_dependencies(sources.chart, stub_scopes, templates, sources.values.merged)
     workloads = [document.template_key for document in documents if is_workload(document.text)]
-    yield from switched_off(templates, workloads, skips_tests="--skip-tests" in release.flags)
+    yield from switched_off(templates, workloads, release.flags)

@@ -15,6 +15,8 @@ from podfit.syntax.tree import Node
 SWITCHED_OFF = "a workload that the chart's values switch off"
 
 TEST_HOOK = re.compile(r"""helm\.sh/hook["']?:\s*["']?(?:[\w-]+\s*,\s*)*test\b""")
+# Each of these flags makes helm leave out the objects that match.
+_DROPPED_BY_FLAG = {"--skip-tests": TEST_HOOK, "--no-hooks": re.compile(r"""helm\.sh/hook["']?:""")}
 
 
 def vendoring_advice(stubs: Iterable[StagedChart]) -> str:
@@ -84,12 +86,13 @@ def _lends_values(
 
 
 def switched_off(
-    templates: ReleaseTemplates, rendered: Sequence[tuple[KeyPath, str]], *, skips_tests: bool
+    templates: ReleaseTemplates, rendered: Sequence[tuple[KeyPath, str]], flags: Sequence[str]
 ) -> list[Skipped]:
     """Count each template that has more workloads than it wrote. `rendered` has a key for each of those."""
     counts, paths = Counter(rendered), []
+    dropped = [pattern for flag, pattern in _DROPPED_BY_FLAG.items() if flag in flags]
     for template in templates.templates:
         is_off = counts[template.key] < templates.count_workloads(template)
-        if is_off and not (skips_tests and TEST_HOOK.search(templates.usage(template.body).text)):
+        if is_off and not any(pattern.search(templates.usage(template.body).text) for pattern in dropped):
             paths.append(template.chart.path_of(template.name))
     return [Skipped(path, SWITCHED_OFF, is_switched_off=True) for path in dict.fromkeys(paths)]
