@@ -397,3 +397,23 @@ def test_a_helmfile_inside_its_chart(shop):
     shop.write("chart/helmfile.yaml", "releases: [{name: web, chart: ., values: [values-prod.yaml]}]")
     shop.write("chart/values-prod.yaml", OLD_IMAGE)
     assert (apps(shop), severities(shop)) == ([("web", "judged", "")], ["error"])
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [("gone.yaml", [("ingress",)]), ("certificate.yaml.gotmpl", [])],
+)
+def test_a_release_that_is_off_counts_only_if_unknown_values_may_switch_it_on(project, more, expected):
+    helmfile = """
+        environments:
+          default: {values: [state.yaml, MORE]}
+        ---
+        releases:
+          - name: ingress
+            chart: corp/ingress
+            installed: {{ .Values.wanted }}
+        """
+    project.write("helmfile.yaml.gotmpl", helmfile.replace("MORE", more))
+    project.write("state.yaml", "wanted: false")
+    project.write("certificate.yaml.gotmpl", 'pem: {{ readFile "gone.pem" | b64enc }}')
+    assert apps(project, "name") == expected

@@ -70,9 +70,7 @@ class Environment(Record, eq=False, order=False, dict=True):
             unknowns = list(unknown_calls(action, variables))
             if not (unknowns or self.gaps):
                 continue
-            span = template.span(start, start + len(action))
-            key = _KEY_BEFORE.match(template.line(span.line)[: span.column])
-            keys = (key[1],) if key and not _CONTROLS.match(action) else ()
+            span, keys = place_of(action, start, template)
             is_copied = bool(_COPIES.fullmatch(action))
             if not is_copied:
                 yield from (unknown(kind, name, span, keys) for kind, name in unknowns)
@@ -81,6 +79,13 @@ class Environment(Record, eq=False, order=False, dict=True):
                 is_read = not named.isdisjoint(gap.keys) if gap.keys else "Values" in action
                 if is_read and not (is_copied and gap.has_placeholder):
                     yield replace(gap, span=span, keys=keys, has_placeholder=False)
+
+
+def place_of(action: str, start: int, template: TextFile) -> tuple[Span, tuple[str, ...]]:
+    """Return where an action stands, and the key whose value it writes, if that is all that it does."""
+    span = template.span(start, start + len(action))
+    key = _KEY_BEFORE.match(template.line(span.line)[: span.column])
+    return span, (key[1],) if key and not _CONTROLS.match(action) else ()
 
 
 @lru_cache(maxsize=64)

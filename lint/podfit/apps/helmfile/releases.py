@@ -100,17 +100,18 @@ class Release:
 
     def is_on(self) -> bool:
         """Say whether helmfile may install it. What that hangs on joins the gaps."""
-        switches = [self._switch(self.spec["installed"]), self._condition()]
+        switches = [self._switch("installed"), self._condition()]
         if any(not is_on and not doubts for is_on, doubts in switches):
             return False
         self.gaps += (gap for _, doubts in switches for gap in doubts)
         return True
 
-    def _switch(self, switch: Node) -> tuple[bool, list[Gap]]:
+    def _switch(self, key: str) -> tuple[bool, list[Gap]]:
+        switch = self.spec[key]
         if not switch:
             return True, []
         span = switch.span
-        doubts = [gap for gap in self.gaps if (gap.span.path, gap.span.line) == (span.path, span.line)]
+        doubts = [gap for gap in self.gaps if gap.keys == (key,) or gap.span == span]
         doubts += placeholder_gaps(switch)
         word = Scalar(switch.source, switch.start, switch.end, switch.text.strip(), quoted=False)
         if word.kind != "boolean" and not doubts:
@@ -120,7 +121,7 @@ class Release:
     def _condition(self) -> tuple[bool, list[Gap]]:
         condition, environment = self.spec["condition"], self.state.environment
         if "." not in condition.text or "$" in condition.text:
-            return self._switch(condition) if condition.text else (True, [])
+            return self._switch("condition") if condition.text else (True, [])
         *keys, last = condition.text.split(".")
         if last != "enabled":
             raise Unreadable(condition.span, "helmfile refuses this condition; end it in `.enabled`")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from podfit.apps.helmfile import functions
-from podfit.apps.helmfile.environment import Environment, with_printed_values
+from podfit.apps.helmfile.environment import Environment, place_of, with_printed_values
 from podfit.apps.helmfile.files import HelmfileFiles
 from podfit.apps.helmfile.functions import FILE_FUNCTIONS, Question
 from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Gap, Unreadable, placeholder, unknown
@@ -122,8 +122,13 @@ class Templates:
             gaps.append(_failure(error, span).gap)
         for other in (*job.helpers, *job.nested):
             gaps += (replace(gap, keys=()) for gap in environment.gaps_in(other, self.variables))
-        if job.absent:
-            gaps.append(unknown("file", "", span))
+        for path in job.absent:
+            places = [
+                place_of(action, start, template)
+                for start, action in functions.actions(template.text)
+                if ("readFile", path) in functions.calls(action)
+            ]
+            gaps += (unknown("file", "", *place) for place in places or [(span, ())])
         return output, gaps
 
     def _second_try(
