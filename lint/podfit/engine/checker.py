@@ -124,13 +124,14 @@ class Checker:
     def _judge(
         self, units: list[Unit], named: frozenset[str] | None, with_verdicts: bool
     ) -> dict[str, UnitResult]:
-        unit_checker, results = self._unit_checker(with_verdicts), {}
-        self.project.render_ahead(units)
-        processes = min(len(units) // UNITS_A_WORKER, cores(), _MAX_WORKERS)
+        unit_checker = self._unit_checker(with_verdicts)
+        results = self.project.map_renders(unit_checker.check, units)
+        keys = [unit.key for unit in units if unit.key not in results]
+        processes = min(len(keys) // UNITS_A_WORKER, cores(), _MAX_WORKERS)
         if self._parallel and processes > 1:
             from podfit.engine.parallel import check_in_workers
 
-            results = check_in_workers(unit_checker, named, [unit.key for unit in units], processes)
+            results |= check_in_workers(unit_checker, named, keys, processes)
         return results | {unit.key: unit_checker.check(unit) for unit in units if unit.key not in results}
 
     def _current_judges(self) -> Judges:

@@ -71,7 +71,7 @@ class LiveProject:
     def needs_render(self, path: str) -> bool:
         try:
             project = self.checker().project
-            with project.programs.without_waiting():
+            with project.programs.waiting(allowed=False):
                 plan = project.plan
         except InputError:
             return False

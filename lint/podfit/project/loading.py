@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from podfit.apps.helmfile.reader import Helmfile
 
 # A parsed render takes about a megabyte.
-_RENDERS_KEPT = 128
+_RENDERS_KEPT = 64
 
 
 class _Deployed(Record, eq=False, order=False):

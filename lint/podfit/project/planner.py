@@ -105,7 +105,6 @@ class Planner:
                         app=node.app,
                         inputs=step.inputs,
                         deployed_through=node.deployed_through,
-                        runs_program=step.skip is None,
                         load=load,
                     )
                 )

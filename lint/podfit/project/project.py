@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from podfit.apps.kinds import DEPLOYER_GROUPS, deploys_in
 from podfit.config.cluster import Cluster
@@ -20,6 +20,7 @@ from podfit.render.programs import Programs, describe_installed
 if TYPE_CHECKING:
     from podfit.project.planner import Planner
 
+_T = TypeVar("_T")
 _OWN_FILES = frozenset((*CONFIG_NAMES, SNAPSHOT_NAME))
 
 
@@ -72,14 +73,17 @@ class Project:
                 units += (*below.applied_units, *below.units)
         return units
 
-    def render_ahead(self, units: Iterable[Unit]) -> None:
-        """Make the renders of these units in parallel, so that loading them later runs no program."""
+    def map_renders(self, work: Callable[[Unit], _T], units: Iterable[Unit]) -> dict[str, _T]:
+        """Do the work for the units that are rendered, as their renders get ready. Return it by key."""
 
-        def render(unit: Unit) -> None:
+        def render_and_work(unit: Unit) -> tuple[str, _T]:
             unit.load()
+            # The work may look into many other renders, and must not start again for each.
+            with self.programs.waiting(allowed=True):
+                return unit.key, work(unit)
 
-        rendered = (unit for unit in units if isinstance(unit, RenderUnit) and unit.runs_program)
-        self.programs.side_by_side([partial(render, unit) for unit in rendered])
+        rendered = (unit for unit in units if isinstance(unit, RenderUnit))
+        return dict(self.programs.side_by_side([partial(render_and_work, unit) for unit in rendered]))
 
     def index(self, cluster: Cluster) -> Index:
         return Index(self.files.reads, self._cluster_numbers[cluster])

@@ -88,8 +88,6 @@ class RenderUnit(Struct, eq=False, kw_only=True):
     inputs: frozenset[str]
     # These files belong to the apps above it, and may change how it is deployed.
     deployed_through: frozenset[str]
-    # This is false if it is already known that it cannot be rendered.
-    runs_program: bool
     load: Callable[[], Contents]
 
 

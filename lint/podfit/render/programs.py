@@ -123,9 +123,9 @@ class Programs:
             self._cache, self._is_shared = own_cache, False
 
     @contextmanager
-    def without_waiting(self) -> Iterator[None]:
-        """Raise RenderNeeded in place of running a program."""
-        may_wait, self._may_wait = self._may_wait, False
+    def waiting(self, *, allowed: bool) -> Iterator[None]:
+        """If waiting is not allowed, `render` raises RenderNeeded in place of running a program."""
+        may_wait, self._may_wait = self._may_wait, allowed
         try:
             yield
         finally:
@@ -161,7 +161,7 @@ class Programs:
         """
         results: dict[int, _T] = {}
         if self._may_wait and len(works) > 1:
-            with self.without_waiting():
+            with self.waiting(allowed=False):
                 self._work_through(works, results)
         return [results[number] if number in results else work() for number, work in enumerate(works)]
 
