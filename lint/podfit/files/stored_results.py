@@ -29,6 +29,9 @@ class RecentResults(Generic[_T]):
         self._size = size
         self._results: dict[str, tuple[_T, Reads]] = {}
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._results
+
     def get(self, key: str, work: Callable[[], _T]) -> _T:
         """Do the work unless its result still holds. The caller depends on all that the work asked."""
         kept = self._results.pop(key, None)

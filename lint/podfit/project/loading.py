@@ -1,13 +1,12 @@
 """Renders an app, and reads what its objects deploy. The renderers are imported only when needed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from podfit.apps.deployers import created_by, deployments_of
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.kinds import is_deployer
-from podfit.apps.search import matching, nearest, written_objects
 from podfit.config.loading import Config
 from podfit.files.files import Files
 from podfit.files.stored_results import RecentResults
@@ -17,6 +16,7 @@ from podfit.model.record import Record, replace
 from podfit.model.version import format_version
 from podfit.project.roots import root_deployment
 from podfit.project.steps import Step, StepMaker, digest_of, identity_of
+from podfit.project.surroundings import Surroundings
 from podfit.project.tree import AppNode
 from podfit.project.units import FileUnit
 from podfit.render.helm.chart import Chart
@@ -50,6 +50,7 @@ class AppLoader:
         self._contents = RecentResults[Contents](files.reads, _RENDERS_KEPT)
         self._deployed = RecentResults[dict[str, _Deployed]](files.reads, _RENDERS_KEPT)
         self._helmfiles = RecentResults["Helmfile"](files.reads, _RENDERS_KEPT)
+        self._last_parent_key = ""
 
     def kustomizations(self) -> KustomizationIndex:
         """Return an index that remembers nothing, so that its user asks for all that it depends on."""
@@ -65,7 +66,9 @@ class AppLoader:
 
     def steps_below(self, node: AppNode) -> Iterator[Step]:
         maker = StepMaker(self._config, self.kustomizations())
-        for deployed in self._deployed_by(node).values():
+        with free_of_charge():
+            all_deployed = self._read_deployers(node, self.contents(node))
+        for deployed in all_deployed.values():
             deployer, ignored = "", ""
             if deployed.deployer:
                 deployer = identity_of(deployed.deployer)
@@ -81,7 +84,7 @@ class AppLoader:
 
         return self._helmfiles.get(node.key, lambda: read_helmfile(node.step.path, self._scope(node)))
 
-    def _render(self, node: AppNode) -> Contents:
+    def _render(self, node: AppNode, only_mentioning: str = "") -> Contents:
         step, reads = node.step, self._files.reads
         # Spans are traced back to these files only when a finding needs them, which is after the render.
         for path in sorted(step.inputs | node.deployed_through):
@@ -93,7 +96,7 @@ class AppLoader:
                 reads.note_unrepeatable()
                 reason = "what deploys it could not be rendered a second time"
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
-            contents = self._run_program(deployed.deployment, step)
+            contents = self._run_program(deployed.deployment, step, only_mentioning)
         # A render that fails without some of its values most likely fails for lack of them.
         has_failed = not contents.resources and any(map(_is_failure, contents.observations))
         position = 0 if has_failed else len(contents.observations)
@@ -109,19 +112,33 @@ class AppLoader:
         return contents
 
     def _find_again(self, node: AppNode) -> _Deployed | None:
-        if node.parent:
-            return self._deployed_by(node.parent, node.step.deployer).get(node.step.digest)
-        deployment = root_deployment(node.step, self._config, self.kustomizations())
-        return _Deployed(deployment) if deployment else None
+        parent, step = node.parent, node.step
+        if parent is None:
+            deployment = root_deployment(step, self._config, self.kustomizations())
+            return _Deployed(deployment) if deployment else None
 
-    def _run_program(self, deployment: Deployment, step: Step) -> Contents:
+        def read_deployer() -> dict[str, _Deployed]:
+            # After an edit, one app of a large build is often all that is needed, so the rest is not parsed.
+            is_alone = parent.key not in self._contents and parent.key != self._last_parent_key
+            self._last_parent_key = parent.key
+            if is_alone and parent.step.kind == "kustomization":
+                deployed = self._read_deployers(parent, self._render(parent, step.name), step.deployer)
+                if step.digest in deployed:
+                    return deployed
+            return self._read_deployers(parent, self.contents(parent), step.deployer)
+
+        return self._deployed.get(f"{parent.key} {step.deployer}", read_deployer).get(step.digest)
+
+    def _run_program(self, deployment: Deployment, step: Step, only_mentioning: str) -> Contents:
         request, kustomizations = deployment.request, self.kustomizations()
         version = self._config.cluster_named(step.cluster).kubernetes
         flags = [f"--kube-version={format_version(version)}"] if version else []
         if isinstance(request, KustomizeRequest):
             from podfit.render.kustomize.run import build_overlay, count_component
 
-            request = replace(request, helm_flags=[*flags, *request.helm_flags])
+            request = replace(
+                request, helm_flags=[*flags, *request.helm_flags], only_mentioning=only_mentioning
+            )
             overlay = kustomizations.as_deployed(request)
             return build_overlay(overlay, request, self._programs) if step.span else count_component(overlay)
         from podfit.render.helm.run import render_release
@@ -135,76 +152,34 @@ class AppLoader:
             return post_rendered(release, request, kustomizations, self._programs)
         return release
 
-    def _deployed_by(self, node: AppNode, only_deployer: str = "") -> dict[str, _Deployed]:
+    def _read_deployers(
+        self, node: AppNode, contents: Contents, only_deployer: str = ""
+    ) -> dict[str, _Deployed]:
         """Return what the node's objects deploy, by digest."""
-
-        def read() -> dict[str, _Deployed]:
-            with free_of_charge():
-                all_deployed = self._read_deployers(node, only_deployer)
-                return {digest_of(deployed.deployment): deployed for deployed in all_deployed}
-
-        return self._deployed.get(f"{node.key} {only_deployer}", read)
-
-    def _read_deployers(self, node: AppNode, only_deployer: str) -> Iterator[_Deployed]:
-        scope, contents = self._scope(node), self.contents(node)
+        scope, all_deployed = self._scope(node), list[_Deployed]()
         if node.step.kind == "helmfile":
-            yield from map(_Deployed, self._helmfile(node).deployments)
+            all_deployed += map(_Deployed, self._helmfile(node).deployments)
         for deployer in filter(is_deployer, contents.resources):
             if deployer.role == "patch" or only_deployer not in ("", identity_of(deployer)):
                 continue
             deployments = deployments_of(deployer, scope)
             if deployer.role == "base":
                 deployments = _until_built(deployments, deployer, node.step, contents)
-            yield from (_Deployed(deployment, deployer) for deployment in deployments)
+            all_deployed += (_Deployed(deployment, deployer) for deployment in deployments)
+        return {digest_of(deployed.deployment): deployed for deployed in all_deployed}
 
     def _scope(self, node: AppNode) -> Scope:
         kustomizations = self.kustomizations()
-        root = list(node.upward())[-1]
-
-        def objects_of(applied: AppNode) -> list[Resource]:
-            return [resource for resource in self.contents(applied).resources if resource.role != "patch"]
-
-        def search(kind: str, name: str, namespace: str, near: Resource) -> Sequence[Resource]:
-            for applied in node.upward():
-                if namesakes := matching(objects_of(applied), kind, name, namespace):
-                    # Objects are applied in order, so the last definition is the one that stays.
-                    return namesakes[-1:]
-            written = matching(written_objects(kustomizations.paths, kind, name), kind, name, namespace)
-            # Each cluster's folder may have its own, though the object that refers to it is shared.
-            return nearest(self._on_cluster(written, node), [near.path, node.step.path, root.step.path])
-
-        def all_of_kind(kind: str) -> Sequence[Resource]:
-            applied = (resource for above in node.upward() for resource in objects_of(above))
-            written = self._on_cluster(written_objects(kustomizations.paths, kind), node)
-            return [resource for resource in (*applied, *written) if resource.kind == kind]
-
-        def deployers_above() -> Sequence[Resource]:
-            return [
-                resource
-                for below in node.upward()
-                if below.parent
-                for resource in filter(is_deployer, objects_of(below.parent))
-                if identity_of(resource) == below.step.deployer
-            ]
-
+        surroundings = Surroundings(node, self._config, kustomizations.paths, self.contents)
         return Scope(
             config=self._config,
             cluster=self._config.cluster_named(node.step.cluster),
             kustomizations=kustomizations,
             programs=self._programs,
-            search=search,
-            all_of_kind=all_of_kind,
-            deployers_above=deployers_above,
+            search=surroundings.search,
+            all_of_kind=surroundings.all_of_kind,
+            deployers_above=surroundings.deployers_above,
         )
-
-    def _on_cluster(self, resources: Iterable[Resource], node: AppNode) -> list[Resource]:
-        """Leave out the objects in files that belong only to other clusters."""
-        names = {"", node.step.cluster}
-        return [
-            resource
-            for resource in resources
-            if any(cluster.name in names for cluster in self._config.clusters_for(resource.path))
-        ]
 
 
 def _until_built(

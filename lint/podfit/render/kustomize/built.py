@@ -26,6 +26,8 @@ def read_output(output: str, sources: OverlaySources, request: KustomizeRequest)
         owner_files |= {request.by.span.path}
     for start, end in split_documents(output):
         written = output[start:end]
+        if request.only_mentioning not in written:
+            continue
         text = request.substitution.apply(written) if request.substitution and "$" in written else written
         source = BuiltSource(text, sources)
         for document in parse_documents(text, source):
