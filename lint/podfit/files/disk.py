@@ -24,6 +24,7 @@ class Disk:
 
     def __init__(self, root: Path, reads: ReadLog) -> None:
         self._root = os.path.join(root, "")  # noqa: PTH118 - pathlib is several times slower
+        self._real_root = os.path.realpath(root)
         self._reads = reads
         self._stamps: dict[str, object] = {}
         self._texts: dict[str, TextFile | InputError] = {}
@@ -74,10 +75,10 @@ class Disk:
         folder, _, name = path.rpartition("/")
         # Most files are no links, and those of one folder can share the work of resolving it.
         if folder and name not in ("", ".", "..") and not self.fact(os.path.islink, self.location(path)):
-            real_folder = self.fact(_real_path, self._root, folder)
+            real_folder = self.fact(_real_path, self._real_root, folder)
             if real_folder is not None and not real_folder.startswith("."):
                 return f"{real_folder}/{name}"
-        return self.fact(_real_path, self._root, path)
+        return self.fact(_real_path, self._real_root, path)
 
     def fact(self, look_up: Callable[..., _T], *arguments: object) -> _T:
         """Call a function that looks at the disk, such as `os.path.isdir`, and keep its answer."""
@@ -129,6 +130,6 @@ class Disk:
 
 def _real_path(root: str, path: str) -> str | None:
     try:
-        return os.path.relpath(os.path.realpath(f"{root}/{path}"), os.path.realpath(root))
+        return os.path.relpath(os.path.realpath(f"{root}/{path}"), root)
     except (OSError, ValueError):
         return None

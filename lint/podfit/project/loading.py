@@ -84,7 +84,7 @@ class AppLoader:
 
         return self._helmfiles.get(node.key, lambda: read_helmfile(node.step.path, self._scope(node)))
 
-    def _render(self, node: AppNode, only_mentioning: str = "") -> Contents:
+    def _render(self, node: AppNode, only_name: str = "") -> Contents:
         step, reads = node.step, self._files.reads
         # Spans are traced back to these files only when a finding needs them, which is after the render.
         for path in sorted(step.inputs | node.deployed_through):
@@ -96,7 +96,7 @@ class AppLoader:
                 reads.note_unrepeatable()
                 reason = "what deploys it could not be rendered a second time"
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
-            contents = self._run_program(deployed.deployment, step, only_mentioning)
+            contents = self._run_program(deployed.deployment, step, only_name)
         # A render that fails without some of its values most likely fails for lack of them.
         has_failed = not contents.resources and any(map(_is_failure, contents.observations))
         position = 0 if has_failed else len(contents.observations)
@@ -112,12 +112,16 @@ class AppLoader:
         return contents
 
     def _find_again(self, node: AppNode) -> _Deployed | None:
-        parent, step = node.parent, node.step
-        if parent is None:
-            deployment = root_deployment(step, self._config, self.kustomizations())
-            return _Deployed(deployment) if deployment else None
+        if node.parent:
+            return self._deployed_with(node, node.parent).get(node.step.digest)
+        deployment = root_deployment(node.step, self._config, self.kustomizations())
+        return _Deployed(deployment) if deployment else None
 
-        def read_deployer() -> dict[str, _Deployed]:
+    def _deployed_with(self, node: AppNode, parent: AppNode) -> dict[str, _Deployed]:
+        """Return all that the node's own deployer deploys, by digest."""
+        step = node.step
+
+        def read() -> dict[str, _Deployed]:
             # After an edit, one app of a large build is often all that is needed, so the rest is not parsed.
             is_alone = parent.key not in self._contents and parent.key != self._last_parent_key
             self._last_parent_key = parent.key
@@ -127,18 +131,21 @@ class AppLoader:
                     return deployed
             return self._read_deployers(parent, self.contents(parent), step.deployer)
 
-        return self._deployed.get(f"{parent.key} {step.deployer}", read_deployer).get(step.digest)
+        return self._deployed.get(f"{parent.key} {step.deployer}", read)
 
-    def _run_program(self, deployment: Deployment, step: Step, only_mentioning: str) -> Contents:
+    def _deployers_above(self, node: AppNode) -> list[Resource]:
+        levels = (self._deployed_with(below, below.parent) for below in node.upward() if below.parent)
+        firsts = (next(iter(level.values())) for level in levels if level)
+        return [deployed.deployer for deployed in firsts if deployed.deployer]
+
+    def _run_program(self, deployment: Deployment, step: Step, only_name: str) -> Contents:
         request, kustomizations = deployment.request, self.kustomizations()
         version = self._config.cluster_named(step.cluster).kubernetes
         flags = [f"--kube-version={format_version(version)}"] if version else []
         if isinstance(request, KustomizeRequest):
             from podfit.render.kustomize.run import build_overlay, count_component
 
-            request = replace(
-                request, helm_flags=[*flags, *request.helm_flags], only_mentioning=only_mentioning
-            )
+            request = replace(request, helm_flags=[*flags, *request.helm_flags], only_name=only_name)
             overlay = kustomizations.as_deployed(request)
             return build_overlay(overlay, request, self._programs) if step.span else count_component(overlay)
         from podfit.render.helm.run import render_release
@@ -178,7 +185,7 @@ class AppLoader:
             programs=self._programs,
             search=surroundings.search,
             all_of_kind=surroundings.all_of_kind,
-            deployers_above=surroundings.deployers_above,
+            deployers_above=partial(self._deployers_above, node),
         )
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from podfit.apps.kinds import is_deployer
 from podfit.apps.search import matching, nearest, written_objects
 from podfit.config.loading import Config
 from podfit.model.record import Record
-from podfit.project.steps import identity_of
 from podfit.project.tree import AppNode
 from podfit.render.layout import ProjectPaths
 from podfit.syntax.resource import Contents, Resource
@@ -34,15 +32,6 @@ class Surroundings(Record, eq=False, order=False):
         applied = (resource for node in self.node.upward() for resource in self._objects_of(node))
         written = self._on_cluster(written_objects(self.paths, kind))
         return [resource for resource in (*applied, *written) if resource.kind == kind]
-
-    def deployers_above(self) -> Sequence[Resource]:
-        return [
-            resource
-            for node in self.node.upward()
-            if node.parent
-            for resource in filter(is_deployer, self._objects_of(node.parent))
-            if identity_of(resource) == node.step.deployer
-        ]
 
     def _objects_of(self, node: AppNode) -> list[Resource]:
         return [resource for resource in self.load(node).resources if resource.role != "patch"]

@@ -99,8 +99,8 @@ class KustomizeRequest(Record):
     substitution: Substitution | None = None
     # helm gets these for each chart of `helmCharts`, before the entry's own.
     helm_flags: Sequence[str] = ()
-    # Built objects whose text lacks this are not parsed.
-    only_mentioning: str = ""
+    # If this is set, built objects of other names are not parsed.
+    only_name: str = ""
     sources: Sequence[str] = ()
 
 

@@ -26,7 +26,7 @@ def read_output(output: str, sources: OverlaySources, request: KustomizeRequest)
         owner_files |= {request.by.span.path}
     for start, end in split_documents(output):
         written = output[start:end]
-        if request.only_mentioning not in written:
+        if request.only_name and f"\n  name: {request.only_name}\n" not in written:
             continue
         text = request.substitution.apply(written) if request.substitution and "$" in written else written
         source = BuiltSource(text, sources)
