@@ -133,7 +133,8 @@ def test_workers_change_nothing(project, tmp_path, monkeypatch, two_processes, j
     judged.clear()
     assert check(project.root, cache=tmp_path / "cache", parallel=True) == alone
     assert check(project.root, cache=tmp_path / "cache") == alone
-    assert judged == []
+    # Renders are judged in the first process, and all else was left to the worker.
+    assert sorted(judged) == sorted(unit.path for unit in select(project.root).project.plan.units)
 
 
 @pytest.mark.parametrize("has_cache", [True, False])

@@ -14,7 +14,7 @@ from podfit.model.span import Span
 from podfit.syntax.json_text import load_json
 from podfit.syntax.parse import parse_file
 from podfit.syntax.schema import validate
-from podfit.syntax.text import TextFile
+from podfit.syntax.text import TextFile, with_line_feeds
 
 _T = TypeVar("_T")
 
@@ -41,7 +41,7 @@ def load_stored(file: TextFile, conflict_advice: str) -> object:
     try:
         return load_json(file)
     except InputError:
-        if marker := _CONFLICT_START.search(file.text):
+        if marker := _CONFLICT_START.search(with_line_feeds(file.text)):
             message = f"the file has an unresolved merge conflict; {conflict_advice}"
             raise InputError(message, file.span(*marker.span())) from None
         raise

@@ -127,8 +127,9 @@ class ImageResolver:
             return
         pool = ThreadPoolExecutor(threads)
         finished: queue.SimpleQueue[Future[_Result]] = queue.SimpleQueue()
+        pending: dict[Future[_Result], _Item] = {}
         try:
-            pending = {pool.submit(work, item): item for item in items}
+            pending.update((pool.submit(work, item), item) for item in items)
             for future in pending:
                 future.add_done_callback(finished.put)
             with self._progress_bar(title, len(items)) as advance:
@@ -141,3 +142,6 @@ class ImageResolver:
         finally:
             # After an interrupt the caller saves its results, and does not wait for running downloads.
             pool.shutdown(wait=False, cancel_futures=True)
+            for future, item in pending.items():
+                if future.done() and not future.cancelled() and future.exception() is None:
+                    collect(item, future)

@@ -15,7 +15,7 @@ _START = re.compile(r"\$[${]")
 _LENGTH = re.compile(r"\$\{#(\w+)\}")
 _HEAD = re.compile(r"\$\{(\w+)(:[-=?+]|[=:]|[,^]{1,2}(?=\})|/[/#%]?|##?|%%?|(?=\}))")
 _ARGUMENT_END = re.compile(r"\$\{|\}")
-_REPLACEMENT = re.compile(r"((?:\\.|[^/\\])++)/+(.*)", re.DOTALL)
+_REPLACEMENT = re.compile(r"((?:\\.|[^/\\]|(?!))++)/+(.*)", re.DOTALL)
 _ESCAPE = re.compile(r"\\([/\\])")
 _RANGE = re.compile(r"([-+]?[0-9]{1,9})(?::+([0-9]{1,9}))?")
 # Unlike a shell, Flux treats all of these alike.

@@ -91,10 +91,13 @@ class _Outcome(Record):
     is_accident: bool = False
 
 
+_Make = Callable[["Runner"], _Outcome]
+
+
 class RenderNeeded(Exception):
     """Work has come to a render that it may not wait for. It can be done again once the render is made."""
 
-    def __init__(self, key: str, make: Callable[["Runner"], _Outcome]) -> None:
+    def __init__(self, key: str, make: _Make) -> None:
         self.key = key
         self.make = make
 
@@ -145,7 +148,8 @@ class Programs:
             make = partial(self._make, key, program, arguments, staged)
             if not self._may_wait:
                 raise RenderNeeded(key, make)
-            outcome = make(self._runner())
+            with self._threads(1) as start:
+                outcome = start(make).result()
             self._remember(key, outcome)
         if outcome.is_accident:
             self._reads.note_unrepeatable()
@@ -174,11 +178,10 @@ class Programs:
                 ready.popleft()
             return
         except RenderNeeded:
-            from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+            from concurrent.futures import FIRST_COMPLETED, wait
 
-        runner, pool = self._runner(), ThreadPoolExecutor(threads)
         running: dict[str, tuple[Future[_Outcome], list[int]]] = {}
-        try:
+        with self._threads(threads) as start:
             while ready or running:
                 # Each render that waits for a thread holds its files in memory.
                 if ready and len(running) < 2 * threads:
@@ -187,7 +190,7 @@ class Programs:
                         results[number] = works[number]()
                     except RenderNeeded as needed:
                         if needed.key not in running:
-                            running[needed.key] = (pool.submit(needed.make, runner), [])
+                            running[needed.key] = (start(needed.make), [])
                         running[needed.key][1].append(number)
                 else:
                     wait([future for future, _ in running.values()], timeout=1, return_when=FIRST_COMPLETED)
@@ -196,14 +199,23 @@ class Programs:
                         self._remember(key, future.result())
                         ready.extendleft(numbers)
                 self.on_progress(len(results), len(works))
+
+    @contextmanager
+    def _threads(self, count: int) -> Iterator[Callable[[_Make], "Future[_Outcome]"]]:
+        """Yield a function that starts a render.
+
+        Even one render gets a thread, since an interrupt while a program starts would leave it running.
+        """
+        from concurrent.futures import ThreadPoolExecutor
+
+        from podfit.render.process import Runner
+
+        runner, pool = Runner(self._timeout_seconds or TIMEOUT_SECONDS), ThreadPoolExecutor(count)
+        try:
+            yield lambda make: pool.submit(make, runner)
         finally:
             runner.stop()
             pool.shutdown(cancel_futures=True)
-
-    def _runner(self) -> "Runner":
-        from podfit.render.process import Runner
-
-        return Runner(self._timeout_seconds or TIMEOUT_SECONDS)
 
     def _stored(self, key: str) -> _Outcome | None:
         stored = self._cache.get(key)

@@ -11,7 +11,7 @@ from podfit.syntax.limits import MAX_VALUE_CHARACTERS
 from podfit.syntax.transform import map_scalars
 from podfit.syntax.tree import Node, Scalar
 
-_TAG = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*+)\}\}", re.DOTALL)
+_TAG = re.compile(r"\{\{((?:(?!\{\{|\}\}).|(?!))*+)\}\}", re.DOTALL)
 # Other tags, such as `{{ .Release.Name }}` and `{{ end }}`, are meant for the chart.
 _PARAMETER_NAME = re.compile(r"(?!(?:end|else|break|continue|now)$)[A-Za-z_][\w./\[\]-]*")
 _FIELDS = r"\$?((?:\.[^\W\d]\w*)+)"

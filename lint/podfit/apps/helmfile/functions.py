@@ -23,7 +23,7 @@ _UNKNOWN_RESULTS = {
 _DEFINED = ("get", "getOrNil", "setValueAtPath", "fromYaml", "tpl", *FILE_FUNCTIONS)
 _NAMES = "|".join((*_UNKNOWN_RESULTS, *_DEFINED, "toYaml", "sprigGet", "expandSecretRefs"))
 _TOKEN = re.compile(
-    r""""(?:[^"\\\n]|\\.)*+"|`[^`]*+`|'(?:[^'\\]|\\.)'|[()|]|(?:\s-)?\}\}\Z"""
+    r""""(?:[^"\\\n]|\\.|(?!))*+"|`[^`]*+`|'(?:[^'\\]|\\.)'|[()|]|(?:\s-)?\}\}\Z"""
     rf"""|(?<![\w.$])(?P<function>{_NAMES})\b(?=\s+["`](?P<argument>[^"`\\\n]*)["`]|)"""
 )
 _WHOLE_ACTION = r"\A\{\{(?!-?\s*/\*)(?s:.*)"
