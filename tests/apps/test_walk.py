@@ -147,6 +147,42 @@ def test_without_kustomize_a_bases_release_is_counted_and_its_defaults_not_judge
     assert apps(project, env={"PATH": str(tmp_path)}) == ["base unjudged", "shop unjudged"]
 
 
+def write_clusters_with_shared_release(project, folders_by_cluster):
+    """Each cluster deploys a folder of its own, and a release whose values are an optional ConfigMap."""
+    write_chart(project)
+    values_from = "valuesFrom: [{kind: ConfigMap, name: values, optional: true}]"
+    project.write("apps/shop.yaml", helm_release(LOCAL_CHART + values_from))
+    project.write("config/base/kustomization.yaml", "resources: [values.yaml]")
+    head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values}\n"
+    project.write("config/base/values.yaml", head + "data: {values.yaml: 'image: {tag: base}'}")
+    for cluster, folder in folders_by_cluster.items():
+        project.write(f"{cluster}/apps.yaml", flux("apps", "./apps"))
+        if folder:
+            project.write(f"{cluster}/config.yaml", flux("config", folder))
+
+
+@pytest.mark.parametrize("config", [CLUSTERS, ""])
+def test_a_config_map_counts_only_on_the_cluster_that_applies_it(project, config):
+    project.write("podfit.yaml", config)
+    write_clusters_with_shared_release(project, {"eu": "config/base", "us": None})
+    assert images(project) == ["registry.example/shop:base", "registry.example/shop:v1"]
+
+
+def test_a_config_map_is_read_as_its_own_app_builds_it(project):
+    project.write("podfit.yaml", CLUSTERS)
+    write_clusters_with_shared_release(project, {"eu": "config/base", "us": "config/us"})
+    generator = "{name: values, behavior: merge, literals: ['values.yaml=image: {tag: us}']}"
+    project.write("config/us/kustomization.yaml", f"resources: [../base]\nconfigMapGenerator: [{generator}]")
+    assert images(project) == ["registry.example/shop:base", "registry.example/shop:us"]
+    assert images(project, "config/us/kustomization.yaml") == ["registry.example/shop:us"]
+
+
+def test_a_config_map_that_its_kustomization_does_not_list_is_absent(project):
+    write_clusters_with_shared_release(project, {"eu": "config/base"})
+    project.write("config/base/kustomization.yaml", "resources: []")
+    assert images(project) == ["registry.example/shop:v1"]
+
+
 @pytest.fixture
 def logged_helm(tmp_path, monkeypatch):
     """Return a file with a line for the start and the end of each render, which takes half a second."""

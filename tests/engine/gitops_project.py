@@ -23,12 +23,14 @@ values:
 VALUES = "{values.yaml: 'image: {repository: nginx}'}"
 FILES = {
     "podfit.yaml": POOLS + "clusters: {east: {paths: [a/]}, west: {paths: [b/], pools: {a: linux/arm64}}}\n",
-    "a/kustomization.yaml": "resources:\n- root.yaml\n- apps.yaml\n",
+    "a/kustomization.yaml": "resources:\n- root.yaml\n- apps.yaml\n- config.yaml\n",
+    "a/config.yaml": flux("config", "path: c/config"),
     "a/root.yaml": flux("root", "path: a\npostBuild:\n  substitute:\n    OS: windows"),
     "a/apps.yaml": flux("apps", "path: c/team\npostBuild:\n  substitute:\n    OS: ${OS}"),
-    "c/team/kustomization.yaml": "resources:\n- release.yaml\n- values.yaml\n",
+    "c/team/kustomization.yaml": "resources:\n- release.yaml\n",
+    "c/config/kustomization.yaml": "resources:\n- values.yaml\n",
     "c/team/release.yaml": manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", RELEASE),
-    "c/team/values.yaml": f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: values}}\ndata: {VALUES}\n",
+    "c/config/values.yaml": f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: values}}\ndata: {VALUES}\n",
     "b/root/Chart.yaml": "apiVersion: v2\nname: root\nversion: 1.0.0\n",
     "b/root/values.yaml": "folder: c/plain\n",
     "b/root/templates/plain.yaml": application("plain", "path: {{ .Values.folder }}"),

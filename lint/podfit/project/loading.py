@@ -64,10 +64,11 @@ class AppLoader:
             return Contents(observations=[step.skip] if step.skip else [])
         return self._contents.get(node.key, partial(self._render, node))
 
-    def steps_below(self, node: AppNode) -> Iterator[Step]:
+    def steps_below(self, node: AppNode, consulted_files: set[str]) -> Iterator[Step]:
+        """`consulted_files` gets the files outside this app and those above it whose objects were needed."""
         maker = StepMaker(self._config, self.kustomizations())
         with free_of_charge():
-            all_deployed = self._read_deployers(node, self.contents(node))
+            all_deployed = self._read_deployers(node, self.contents(node), self._scope(node, consulted_files))
         for deployed in all_deployed.values():
             deployer, ignored = "", ""
             if deployed.deployer:
@@ -82,7 +83,7 @@ class AppLoader:
     def _helmfile(self, node: AppNode) -> "Helmfile":
         from podfit.apps.helmfile.reader import read_helmfile
 
-        return self._helmfiles.get(node.key, lambda: read_helmfile(node.step.path, self._scope(node)))
+        return self._helmfiles.get(node.key, lambda: read_helmfile(node.step.path, self._scope(node, set())))
 
     def _render(self, node: AppNode, only_name: str = "") -> Contents:
         step, reads = node.step, self._files.reads
@@ -124,14 +125,14 @@ class AppLoader:
         def read() -> dict[str, _Deployed]:
             # After an edit, one app of a large build is often all that is needed, so the rest is not parsed.
             is_alone = parent.key not in self._contents and parent.key != self._last_parent_key
-            self._last_parent_key = parent.key
+            self._last_parent_key, scope = parent.key, self._scope(parent, set())
             if is_alone and parent.step.kind == "kustomization":
-                deployed = self._read_deployers(parent, self._render(parent, step.name), step.deployer)
+                deployed = self._read_deployers(parent, self._render(parent, step.name), scope, step.deployer)
                 if step.digest in deployed:
                     return deployed
-            return self._read_deployers(parent, self.contents(parent), step.deployer)
+            return self._read_deployers(parent, self.contents(parent), scope, step.deployer)
 
-        return self._deployed.get(f"{parent.key} {step.deployer}", read)
+        return self._deployed.get(f"{parent.key_with_appliers} {step.deployer}", read)
 
     def _deployers_above(self, node: AppNode) -> list[Resource]:
         levels = (self._deployed_with(below, below.parent) for below in node.upward() if below.parent)
@@ -160,10 +161,10 @@ class AppLoader:
         return release
 
     def _read_deployers(
-        self, node: AppNode, contents: Contents, only_deployer: str = ""
+        self, node: AppNode, contents: Contents, scope: Scope, only_deployer: str = ""
     ) -> dict[str, _Deployed]:
         """Return what the node's objects deploy, by digest."""
-        scope, all_deployed = self._scope(node), list[_Deployed]()
+        all_deployed: list[_Deployed] = []
         if node.step.kind == "helmfile":
             all_deployed += map(_Deployed, self._helmfile(node).deployments)
         for deployer in filter(is_deployer, contents.resources):
@@ -175,9 +176,9 @@ class AppLoader:
             all_deployed += (_Deployed(deployment, deployer) for deployment in deployments)
         return {digest_of(deployed.deployment): deployed for deployed in all_deployed}
 
-    def _scope(self, node: AppNode) -> Scope:
+    def _scope(self, node: AppNode, consulted_files: set[str]) -> Scope:
         kustomizations = self.kustomizations()
-        surroundings = Surroundings(node, self._config, kustomizations.paths, self.contents)
+        surroundings = Surroundings(node, self._config, kustomizations.paths, self.contents, consulted_files)
         return Scope(
             config=self._config,
             cluster=self._config.cluster_named(node.step.cluster),

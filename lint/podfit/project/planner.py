@@ -10,6 +10,7 @@ from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.stored_results import RecentResults, StoredResults
 from podfit.model.record import Record
+from podfit.project.appliers import ApplierSearch
 from podfit.project.loading import AppLoader
 from podfit.project.roots import Root, Roots, file_steps, find_roots
 from podfit.project.steps import Step, StepMaker
@@ -24,6 +25,8 @@ _ROOTS_KEY = "roots"
 
 class _Children(Record):
     steps: tuple[Step, ...]
+    # The deployers refer to objects in these files, which neither their app nor one above it applies.
+    consulted_files: frozenset[str]
 
 
 class Planner:
@@ -40,6 +43,7 @@ class Planner:
         self._recent_roots = RecentResults[Roots](files.reads, size=1)
         self._recent_children = RecentResults[_Children](files.reads, MAX_STEPS_BELOW_A_ROOT)
         self._keys_in_use: list[str] = []
+        self._has_consulted_files = False
 
     def plan(self) -> RenderPlan:
         """Raise InputError for a `helm` entry of the config that names a missing file."""
@@ -60,24 +64,41 @@ class Planner:
         return self._recent_roots.get(_ROOTS_KEY, stored_or_found)
 
     def _plan(self, roots: Sequence[Root]) -> RenderPlan:
-        partial_files = self._roots().partial_files
-        return self._as_plan(walk(roots, partial(self._expand, partial_files)), partial_files)
+        partial_files, self._has_consulted_files = self._roots().partial_files, False
+        nodes = _applied_nodes(walk(roots, partial(self._expand, partial_files, None)))
+        if self._has_consulted_files:
+            # Only now is it known which app applies a ConfigMap on each cluster, and so what it holds there.
+            appliers = ApplierSearch(nodes, self._files)
+            nodes = _applied_nodes(walk(roots, partial(self._expand, partial_files, appliers)))
+        return self._as_plan(nodes, partial_files)
 
-    def _expand(self, partial_files: frozenset[str], nodes: Sequence[AppNode]) -> list[list[Step]]:
-        self._keys_in_use += (node.key for node in nodes)
-        all_steps = self._programs.side_by_side([partial(self._children, node) for node in nodes])
+    def _expand(
+        self, partial_files: frozenset[str], appliers: ApplierSearch | None, nodes: Sequence[AppNode]
+    ) -> list[list[Step]]:
+        all_children = self._children_of(nodes)
+        self._has_consulted_files |= any(children.consulted_files for children in all_children)
+        if appliers:
+            for node, children in zip(nodes, all_children, strict=True):
+                node.appliers = appliers.around(node, children.consulted_files)
+            all_children = self._children_of(nodes)
         # A folder of plain files may hold a chart or a patch, whose files are not manifests by themselves.
         return [
-            [step for step in steps if step.kind != "file" or step.path not in partial_files]
-            for steps in all_steps
+            [step for step in children.steps if step.kind != "file" or step.path not in partial_files]
+            for children in all_children
         ]
 
-    def _children(self, node: AppNode) -> tuple[Step, ...]:
-        def read() -> _Children:
-            return _Children(tuple(self._loader.steps_below(node)))
+    def _children_of(self, nodes: Sequence[AppNode]) -> list[_Children]:
+        self._keys_in_use += (node.key_with_appliers for node in nodes)
+        return self._programs.side_by_side([partial(self._children, node) for node in nodes])
 
-        stored_or_read = partial(self._stored, self._stored_children, node.key, read)
-        return self._recent_children.get(node.key, stored_or_read).steps
+    def _children(self, node: AppNode) -> _Children:
+        def read() -> _Children:
+            consulted_files: set[str] = set()
+            steps = tuple(self._loader.steps_below(node, consulted_files))
+            return _Children(steps, frozenset(consulted_files))
+
+        key = node.key_with_appliers
+        return self._recent_children.get(key, partial(self._stored, self._stored_children, key, read))
 
     def _stored(self, stored: StoredResults[_T], key: str, work: Callable[[], _T]) -> _T:
         reads = self._files.reads
@@ -90,8 +111,7 @@ class Planner:
         reads.reuse(kept[1])
         return kept[0]
 
-    def _as_plan(self, trees: Iterable[AppTree], partial_files: frozenset[str]) -> RenderPlan:
-        nodes = [node for tree in trees for node in tree.applied_nodes]
+    def _as_plan(self, nodes: Sequence[AppNode], partial_files: frozenset[str]) -> RenderPlan:
         units, applied_files = [], defaultdict(list)
         for node in nodes:
             step = node.step
@@ -120,3 +140,7 @@ class Planner:
             claimed=partial_files.union(*(node.step.claimed for node in nodes)),
             remotes=list(dict.fromkeys(remote for node in nodes for remote in node.step.remotes)),
         )
+
+
+def _applied_nodes(trees: Iterable[AppTree]) -> list[AppNode]:
+    return [node for tree in trees for node in tree.applied_nodes]

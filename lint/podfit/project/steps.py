@@ -56,6 +56,10 @@ class Step(Record, kw_only=True):
     # It, or an app above it, may not be deployed at all, for this reason.
     doubt: Skipped | None = None
 
+    @property
+    def applied_files(self) -> frozenset[str]:
+        return frozenset((self.path,)) if self.kind == "file" else self.claimed
+
 
 def digest_of(deployment: Deployment) -> str:
     return content_key(_as_text(deployment))

@@ -1,6 +1,6 @@
 """The apps of a project form trees: what an app yields may deploy further apps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from podfit.files.cache import content_key
@@ -15,6 +15,9 @@ class AppNode:
         self.step = step
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
+        self.root: AppNode = parent.root if parent else self
+        # Its objects refer to objects in these files, which these other apps apply on its cluster.
+        self.appliers: Mapping[str, Sequence[AppNode]] = {}
         own = (
             step.kind,
             step.path,
@@ -40,6 +43,12 @@ class AppNode:
             ignored_rules=step.ignored_rules,
             parent_key=self.parent.key if self.parent else "",
         )
+
+    @property
+    def key_with_appliers(self) -> str:
+        """Nodes that agree in this deploy the same apps."""
+        appliers = [(path, [node.key for node in nodes]) for path, nodes in sorted(self.appliers.items())]
+        return content_key(self.key, ascii(appliers)) if appliers else self.key
 
     def upward(self) -> Iterator["AppNode"]:
         """Yield this node, and then each one above it."""

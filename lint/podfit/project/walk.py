@@ -51,7 +51,7 @@ class AppTree:
                 self.deploys_its_root |= not step.skip and self._is_root_in(step)
 
     def _is_root_in(self, step: Step) -> bool:
-        return bool(self.root.path) and self.root.path in _deployed_files(step)
+        return bool(self.root.path) and self.root.path in step.applied_files
 
     def _within_limits(self, step: Step, parent: AppNode) -> Step:
         if not step.deploys or (parent.depth < MAX_DEPTH and len(self.nodes) < MAX_STEPS_BELOW_A_ROOT):
@@ -104,7 +104,7 @@ class _Walk:
 
     def _note_deployed(self, position: int) -> None:
         tree = self._trees[position]
-        paths = {path for node in tree.newest for path in self._root_paths & _deployed_files(node.step)}
+        paths = {path for node in tree.newest for path in self._root_paths & node.step.applied_files}
         for path in paths - {tree.root.path}:
             self._deployed_by[path].append((position, tree))
 
@@ -130,7 +130,3 @@ def _take_newest(trees: Iterable[AppTree]) -> Iterator[tuple[AppTree, AppNode]]:
     for tree in trees:
         newest, tree.newest = tree.newest, []
         yield from ((tree, node) for node in newest if node.step.deploys and not node.step.skip)
-
-
-def _deployed_files(step: Step) -> frozenset[str]:
-    return frozenset((step.path,)) if step.kind == "file" else step.claimed

@@ -37,6 +37,8 @@ def read_data(namesakes: Sequence[Resource]) -> DataObject:
     entries = {
         key: build(None, value) if _ENCRYPTED in value.text else value for key, value in entries.items()
     }
+    # An overlay may have set some of the values in its own files.
+    paths = list(dict.fromkeys((*paths, *(value.span.path for value in entries.values()))))
     # An object with no data at all is a stub, which a replicator or a person fills on the cluster.
     is_stub = not (node["data"] or node["stringData"])
     return DataObject(entries, is_complete=not (is_stub or INCOMPLETE_KEY in node), paths=paths)
