@@ -24,6 +24,8 @@ class Deployment(Record, eq=False, order=False):
     missing: Sequence[Skipped] = ()
     # It may not be deployed at all, for this reason. The same then holds for all that it deploys.
     doubt: Skipped | None = None
+    # The deployer sends it to this cluster, which is neither its own nor one that the config names.
+    unknown_destination: str = ""
 
 
 class Scope(Record, eq=False, order=False, kw_only=True):

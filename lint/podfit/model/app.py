@@ -16,5 +16,11 @@ class App(Record, kw_only=True):
     defaults: bool = False
     # This is the text of the deploying object's `podfit/ignore` annotation.
     ignored_rules: str = ""
+    # It, or an app above it, is sent to this cluster, which the config does not name.
+    unknown_destination: str = ""
+    # An ApplicationSet makes it, so the deploying object has another name.
+    is_generated: bool = False
+    # This names the chart on default values that deploys it. A chart that may deploy apps has its own name.
+    default_root: str = ""
     # This tells apart the apps that several overlays make of one object.
     parent_key: str = ""

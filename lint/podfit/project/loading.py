@@ -75,7 +75,9 @@ class AppLoader:
                 deployer = identity_of(deployed.deployer)
                 ignored = deployed.deployer.node["metadata"]["annotations"][IGNORE_ANNOTATION].text
             steps = maker.steps(deployed.deployment, node.step)
-            yield from (replace(step, deployer=deployer, ignored_rules=ignored) for step in steps)
+            is_generated = deployed.deployer is not None and deployed.deployer.kind == "ApplicationSet"
+            for step in steps:
+                yield replace(step, deployer=deployer, ignored_rules=ignored, is_generated=is_generated)
         if node.step.kind == "helmfile":
             # Which files are its parts is known only now that its templates are evaluated.
             yield Step(kind="helmfile", path=node.step.path, claimed=self._helmfile(node).parts)

@@ -39,6 +39,8 @@ class Step(Record, kw_only=True):
     span: Span | None = None
     defaults: bool = False
     ignored_rules: str = ""
+    unknown_destination: str = ""
+    is_generated: bool = False
     # A plain file's objects go into this namespace if they name none.
     namespace: str = ""
     # It is made from these listed files.
@@ -98,6 +100,9 @@ class StepMaker:
         deployer_files = [path for path in written_in if path != self._config.file.path]
         known_cluster = deployment.cluster or (parent.cluster if parent else "")
         doubt = deployment.doubt or (parent.doubt if parent else None)
+        destination = deployment.unknown_destination
+        if parent and not (destination or deployment.cluster):
+            destination = parent.unknown_destination
         for described, own_paths in self._described(deployment, deployer_files, parent):
             step = replace(described, inputs=described.inputs.union(written_in, request.sources), doubt=doubt)
             if step.kind != "file":
@@ -105,7 +110,9 @@ class StepMaker:
                 deploys = step.deploys if step.skip else max(step.deploys, deploys_in(text))
                 step = replace(step, digest=content_key(text), deploys=deploys)
             clusters = [known_cluster] if known_cluster else self.clusters_of([*deployer_files, *own_paths])
-            yield from (replace(step, cluster=cluster) for cluster in clusters)
+            yield from (
+                replace(step, cluster=cluster, unknown_destination=destination) for cluster in clusters
+            )
 
     def clusters_of(self, paths: Sequence[str]) -> list[str]:
         """Return the names of the clusters that match the first path which any cluster matches."""

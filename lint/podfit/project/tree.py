@@ -18,6 +18,10 @@ class AppNode:
         self.root: AppNode = parent.root if parent else self
         # Its objects refer to objects in these files, which these other apps apply on its cluster.
         self.appliers: Mapping[str, Sequence[AppNode]] = {}
+        # This names the chart at the root, if it is on its default values and may deploy apps.
+        self.default_root: str = parent.default_root if parent else ""
+        if step.defaults and step.deploys:
+            self.default_root = step.name
         own = (
             step.kind,
             step.path,
@@ -26,6 +30,7 @@ class AppNode:
             step.deployer,
             step.namespace,
             repr(step.doubt),
+            step.unknown_destination,
         )
         # Nodes with one key, in any run, yield the same objects from the same files.
         self.key: str = content_key(parent.key if parent else "", *own, "\0".join(sorted(step.inputs)))
@@ -41,6 +46,9 @@ class AppNode:
             span=step.span,
             defaults=step.defaults,
             ignored_rules=step.ignored_rules,
+            unknown_destination=step.unknown_destination,
+            is_generated=step.is_generated,
+            default_root=self.default_root,
             parent_key=self.parent.key if self.parent else "",
         )
 

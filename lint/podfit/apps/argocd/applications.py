@@ -25,6 +25,7 @@ class Application(Record, eq=False, order=False, kw_only=True):
     spec: Node
     # This is the cluster of the config that the destination names, if any.
     cluster: str
+    unknown_destination: str
     # These three are those of its ParameterSet.
     problem: Problem | None = None
     doubt: Problem | None = None
@@ -75,6 +76,7 @@ class ApplicationReader:
             name=root["metadata"]["name"].text or deployer.name,
             spec=root["spec"],
             cluster=self._clusters.destination(root["spec"]["destination"], parameters),
+            unknown_destination=self._clusters.unknown_destination(root["spec"]["destination"], parameters),
             problem=(parameters and parameters.problem) or problem,
             doubt=parameters.doubt if parameters else None,
             files=parameters.files if parameters else (),

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from podfit.apps.argocd.parameters import (
     OTHER_KEYS,
+    UNFILLED,
     ParameterSet,
     Problem,
     flattened,
@@ -25,6 +26,7 @@ from podfit.syntax.tree import Node
 _SECRET_TYPE = "argocd.argoproj.io/secret-type"
 _LOCAL_NAME = "in-cluster"
 _LOCAL_SERVER = "https://kubernetes.default.svc"
+_LOCAL_SERVERS = (_LOCAL_SERVER, f"{_LOCAL_SERVER}.cluster.local")
 
 
 class _ClusterSecret(Record, eq=False, order=False, kw_only=True):
@@ -46,12 +48,25 @@ class Clusters:
 
     def destination(self, destination: Node, parameters: ParameterSet | None) -> str:
         """Return the cluster of the config that a destination names, or nothing."""
+        name = self._name_of(destination, parameters)
+        return name if name in self._configured else ""
+
+    def unknown_destination(self, destination: Node, parameters: ParameterSet | None) -> str:
+        """Return the name or server of a destination that is neither in-cluster nor in the config."""
+        name, server = self._name_of(destination, parameters), destination["server"].text
+        if not self._configured or name in (_LOCAL_NAME, *self._configured):
+            return ""
+        servers = [server, *(secret.server for secret in self._secrets if secret.name == name)]
+        is_local = any(url.rstrip("/").removesuffix(":443") in _LOCAL_SERVERS for url in servers)
+        return "" if is_local else UNFILLED.sub("<unknown>", name or server)
+
+    def _name_of(self, destination: Node, parameters: ParameterSet | None) -> str:
         name, server = destination["name"].text, destination["server"].text
         if not name and parameters:
             name = parameters.clusters.get(server, "")
         if not name and self._configured and server not in ("", _LOCAL_SERVER):
             name = next((secret.name for secret in self._secrets if secret.server == server), "")
-        return name if name in self._configured else ""
+        return name
 
     def parameter_sets(self, generator: Node, *, is_go: bool) -> Iterator[ParameterSet]:
         """Yield the parameters of each cluster that a `clusters` generator selects, or may select."""

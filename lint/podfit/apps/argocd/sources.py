@@ -70,6 +70,7 @@ class Source(Record, eq=False, order=False):
             name=self.application.shown_name,
             request=request,
             cluster=self.application.cluster,
+            unknown_destination=self.application.unknown_destination,
             missing=list(map(self._gap, missing)),
             doubt=self._gap(doubt) if doubt else None,
         )
