@@ -2,8 +2,8 @@
 
 import pytest
 
-from apps.argocd_project import URL, application, cluster_secret, deployed
-from render.rendering import DEPLOYMENT, POD_TEMPLATE, Rendered, write_base, write_chart
+from apps.argocd_project import URL, application, application_set, cluster_secret, deployed, listed
+from render.rendering import DEPLOYMENT, POD_TEMPLATE, Rendered, manifest, plan, write_base, write_chart
 from support import require
 
 pytestmark = pytest.mark.usefixtures("programs")
@@ -67,6 +67,7 @@ def test_jsonnet_is_counted_and_the_manifests_beside_it_are_applied(project):
         ("{repoURL: x}", "(invalid)"),
         ("{path: chart, helm: {releaseName: a}, directory: {recurse: true}}", "(invalid)"),
         ("{path: chart, helm: {valueFiles: a.yaml}}", "(invalid)"),
+        ("{path: chart, helm: {valueFiles: [null]}}", "(invalid)"),
         ("{path: chart, helm: {values: {a: b}}}", "(invalid)"),
         ("{path: chart, helm: {valueFiles: [gone.yaml]}}", "(missing-values)"),
         ("{path: chart, helm: {valueFiles: ['https://files.example/a.yaml']}}", "(remote-source)"),
@@ -129,7 +130,9 @@ def test_the_git_remote_tells_which_repository_is_the_project(project):
     project.write(".git/config", '[remote "origin"]\n\turl = git@fork.example:me/Ops\n')
     assert deployed(project) == ["other (remote-source)", "own v1"]
     project.write(".git/config", '[remote "origin"]\n\turl = https://git.example/team/renamed\n')
-    assert deployed(project) == ["other v1", "own v1"]
+    assert deployed(project) == ["other (remote-source)", "own (remote-source)"]
+    (project.root / "apps/other.yaml").unlink()
+    assert deployed(project) == ["own v1"]
 
 
 def test_the_application_above_tells_which_repository_is_the_project(project):
@@ -167,3 +170,55 @@ def test_a_linked_worktree_has_the_remotes_of_its_repository(project):
     (main / "config").write_text(f'[remote "origin"]\n\turl = {URL}\n')
     project.write(".git", f"gitdir: {main.as_posix()}/worktrees/project\n")
     assert [skip.cause for skip in Rendered(project, is_git_root=False).skips] == ["remote-source"]
+
+
+def test_a_set_that_deploys_one_folder_from_several_repositories_is_not_local(project):
+    write_chart(project)
+    project.write(".git/config", f'[remote "origin"]\n\turl = {URL}\n')
+    source = {"repoURL": "https://git.example/team/{{name}}"}
+    project.write("set.yaml", application_set([listed({"name": "a"}, {"name": "b"})], "{{name}}", source))
+    assert deployed(project) == ["a (remote-source)", "b (remote-source)"]
+
+
+@pytest.mark.parametrize(
+    ("folders", "tags"),
+    [
+        (["plain", "chart"], ["v1"]),
+        (["chart", "plain"], ["plain"]),
+        (["chart", "plain", "built"], ["built"]),
+        (["built", "elsewhere"], ["built", "elsewhere"]),
+    ],
+)
+def test_the_last_source_wins_an_object(project, folders, tags):
+    write_chart(project)
+    for folder, namespace in (("plain", ""), ("built", "web"), ("elsewhere", "other")):
+        pod = manifest("v1", "Pod", f"containers: [{{image: 'registry.example/shop:{folder}'}}]")
+        project.write(
+            f"{folder}/pod.yaml", pod.replace("{name: shop}", f"{{name: shop, namespace: '{namespace}'}}")
+        )
+    project.write("built/kustomization.yaml", "resources: [pod.yaml]")
+    sources = ", ".join(f"{{path: {folder}}}" for folder in folders)
+    project.write("app.yaml", application(f"destination: {{namespace: web}}\nsources: [{sources}]"))
+    apps = plan(project)
+    units = [unit for unit in (*apps.units, *apps.applied_units) if unit.app.name == "shop"]
+    pods = [resource.node["spec"] for unit in units for resource in unit.load().resources]
+    assert sorted(pod["containers"].items[0]["image"].text.partition(":")[2] for pod in pods) == tags
+
+
+@pytest.mark.parametrize(
+    ("kind", "config", "helm", "result"),
+    [
+        ("apps/v1/Deployment", "", "{}", "true"),
+        ("apps/v1/Rollout", "", "{}", "false"),
+        ("batch/v1/CronJob", "kubernetes: '1.21'", "{}", "true"),
+        ("batch/v1/CronJob", "kubernetes: '1.20'", "{}", "false"),
+        ("apps/v1/Deployment", "", "{apiVersions: [example.com/v1]}", "false"),
+    ],
+)
+def test_a_chart_finds_the_kinds_of_its_cluster(project, kind, config, helm, result):
+    write_chart(project)
+    template = POD_TEMPLATE.replace(".Values.image.tag", f'.Capabilities.APIVersions.Has "{kind}"')
+    project.write("chart/templates/pod.yaml", template)
+    project.write("podfit.yaml", config)
+    project.write("app.yaml", application(f"source: {{path: chart, helm: {helm}}}"))
+    assert deployed(project) == [f"shop {result}"]

@@ -210,13 +210,14 @@ def test_plain_files_do_not_hide_an_artifacts_remote_part(project):
     project.write("apps/app.yaml", DEPLOYMENT)
     write_artifact(project, copy("repo/apps/**") + copy("oci/apps/**"), "./")
     project.write("flux.yaml", (project.root / "flux.yaml").read_text().replace("namePrefix: eu-, ", ""))
-    assert [skip.cause for skip in Rendered(project).skips] == ["remote-source"]
+    (unit,) = Rendered(project).plan.applied_units
+    assert [skip.cause for skip in unit.load().observations] == ["remote-source"]
 
 
-def test_a_submodule_that_is_not_checked_out_is_remote(project):
+def test_a_submodule_that_is_not_checked_out_is_counted(project):
     (project.root / "shared").mkdir()
     project.write("flux.yaml", kustomization("path: shared"))
-    assert [skip.cause for skip in Rendered(project).skips] == ["remote-source"]
+    assert [skip.cause for skip in Rendered(project).skips] == ["not-read"]
 
 
 @pytest.mark.parametrize(

@@ -318,3 +318,14 @@ def test_an_anchor_whose_alias_is_in_a_list_is_not_misplaced(project):
         project, "default: {nodeSelector: &spot {spot: aws}}\njobs: [{nodeSelector: *spot}]", pod=NO_SELECTOR
     )
     assert misplaced(project) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"), [("db", [("prod.yaml:2", "the chart reads store.nodeSelector")]), ("store", [])]
+)
+def test_a_dependency_with_an_alias_takes_no_values_under_its_name(project, key, expected):
+    deploy(project, f"{key}:\n  {ARM}\n")
+    write_chart(project, extra="dependencies: [{name: db, version: 1.0.0, alias: store}]\n")
+    write_chart(project, "chart/charts/db", name="db")
+    project.write("chart/charts/db/templates/pod.yaml", reading(".Values.nodeSelector", "db"))
+    assert misplaced(project) == expected

@@ -14,15 +14,14 @@ def deployed_by(deployer: Resource, at: Node) -> Label:
 
 
 def not_in_project(by: Label, deployer: Resource, what: str) -> UnrenderedRequest:
-    advice = "render it yourself and pipe that into `podfit check -`"
     return UnrenderedRequest(
-        by, f"{deployer.title} deploys {what}, which is not in the project; {advice}", "remote-source"
+        by, f"{deployer.title} deploys {what}, which is not in the project", "remote-source"
     )
 
 
 def missing_values(written: str) -> str:
     """Return the problem of a release whose values file is missing. It follows the deployer's title."""
-    return f"takes values from {written}, which is not in the project; list them under `helm` in podfit.yaml"
+    return f"takes values from {written}, which is not in the project"
 
 
 def split_chart_url(url: str) -> tuple[str, str]:

@@ -26,6 +26,10 @@ class Deployment(Record, eq=False, order=False):
     doubt: Skipped | None = None
     # The deployer sends it to this cluster, which is neither its own nor one that the config names.
     unknown_destination: str = ""
+    # Where one of these yields the same object, only that one is applied.
+    later_sources: Sequence[RenderRequest] = ()
+    # Charts see only the API versions that the request lists, and not the cluster's.
+    lists_api_versions: bool = False
 
 
 class Scope(Record, eq=False, order=False, kw_only=True):

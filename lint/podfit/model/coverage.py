@@ -39,6 +39,7 @@ CAUSE_TEXTS: dict[SkipCause, CauseText] = {
         "a chart or base lies outside the project",
         "copy it into the project, or pipe its render to `podfit check -`",
     ),
+    "not-read": CauseText("its folder is not read", "check it out, commit it, or stop excluding it"),
     "secret": CauseText(
         "values come from a secret", "keep images and placement in plain values, outside the secret"
     ),

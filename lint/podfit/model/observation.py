@@ -9,6 +9,8 @@ from podfit.model.span import Label, Span
 SkipCause = Literal[
     # A chart, base or repository lies outside the project.
     "remote-source",
+    # A folder of the project is excluded, ignored by git, a nested project or an absent submodule.
+    "not-read",
     # Values or variables come from a Secret or an encrypted file.
     "secret",
     # A values file or a ConfigMap is not in the project.

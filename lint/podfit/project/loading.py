@@ -1,13 +1,15 @@
 """Renders an app, and reads what its objects deploy. The renderers are imported only when needed."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from podfit.apps.deployers import created_by, deployments_of
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.kinds import is_deployer
+from podfit.apps.unread import unless_excluded
 from podfit.config.loading import Config
+from podfit.data.api_kinds import served_kinds
 from podfit.files.files import Files
 from podfit.files.stored_results import RecentResults
 from podfit.model.finding import IGNORE_ANNOTATION
@@ -18,7 +20,7 @@ from podfit.project.roots import root_deployment
 from podfit.project.steps import Step, StepMaker, digest_of, identity_of
 from podfit.project.surroundings import Surroundings
 from podfit.project.tree import AppNode
-from podfit.project.units import FileUnit
+from podfit.project.units import FileUnit, not_replaced, object_key
 from podfit.render.helm.chart import Chart
 from podfit.render.kustomize.overlay import KustomizationIndex
 from podfit.render.layout import ProjectPaths
@@ -59,9 +61,11 @@ class AppLoader:
     def contents(self, node: AppNode) -> Contents:
         step = node.step
         if step.kind == "file":
-            return FileUnit(self._files, step.path, step.namespace, app=node.app).load()
+            return FileUnit(
+                self._files, step.path, step.namespace, app=node.app, replaced=step.replaced
+            ).load()
         if step.kind in ("skipped", "helmfile"):
-            return Contents(observations=[step.skip] if step.skip else [])
+            return Contents(observations=[*(step.missing or filter(None, [step.skip]))])
         return self._contents.get(node.key, partial(self._render, node))
 
     def steps_below(self, node: AppNode, consulted_files: set[str]) -> Iterator[Step]:
@@ -74,13 +78,32 @@ class AppLoader:
             if deployed.deployer:
                 deployer = identity_of(deployed.deployer)
                 ignored = deployed.deployer.node["metadata"]["annotations"][IGNORE_ANNOTATION].text
-            steps = maker.steps(deployed.deployment, node.step)
             is_generated = deployed.deployer is not None and deployed.deployer.kind == "ApplicationSet"
-            for step in steps:
-                yield replace(step, deployer=deployer, ignored_rules=ignored, is_generated=is_generated)
+            later_keys = cache(partial(self._later_keys, deployed.deployment))
+            for step in maker.steps(deployed.deployment, node.step):
+                replaced = frozenset[str]() if step.skip else later_keys(step.cluster)
+                yield replace(
+                    step,
+                    deployer=deployer,
+                    ignored_rules=ignored,
+                    is_generated=is_generated,
+                    replaced=replaced,
+                )
         if node.step.kind == "helmfile":
             # Which files are its parts is known only now that its templates are evaluated.
             yield Step(kind="helmfile", path=node.step.path, claimed=self._helmfile(node).parts)
+
+    def _later_keys(self, deployment: Deployment, cluster: str) -> frozenset[str]:
+        """Return the keys of the objects that the later sources of the same Application yield."""
+        resources: list[Resource] = []
+        with free_of_charge():
+            for request in deployment.later_sources:
+                if isinstance(request, FilesRequest):
+                    for path in request.files:
+                        resources += FileUnit(self._files, path, request.namespace).load().resources
+                else:
+                    resources += self._run_program(Deployment(deployment.name, request), cluster).resources
+        return frozenset(object_key(resource) for resource in resources if resource.role == "object") - {""}
 
     def _helmfile(self, node: AppNode) -> "Helmfile":
         from podfit.apps.helmfile.reader import read_helmfile
@@ -99,13 +122,15 @@ class AppLoader:
                 reads.note_unrepeatable()
                 reason = "what deploys it could not be rendered a second time"
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
-            contents = self._run_program(deployed.deployment, step, only_name)
+            contents = self._run_program(deployed.deployment, step.cluster, only_name, is_app=bool(step.span))
         # A render that fails without some of its values most likely fails for lack of them.
         has_failed = not contents.resources and any(map(_is_failure, contents.observations))
         position = 0 if has_failed else len(contents.observations)
         contents.observations[position:position] = filter(None, (*deployed.deployment.missing, step.doubt))
         if deployed.deployer:
-            contents.resources = created_by(deployed.deployer, contents.resources)
+            contents.resources = not_replaced(
+                created_by(deployed.deployer, contents.resources), step.replaced
+            )
         if deployed.deployer and (way := deployed.deployer.trail):
             contents.resources = [replace(item, trail=(*way, *item.trail)) for item in contents.resources]
         if not step.deploys:
@@ -141,16 +166,21 @@ class AppLoader:
         firsts = (next(iter(level.values())) for level in levels if level)
         return [deployed.deployer for deployed in firsts if deployed.deployer]
 
-    def _run_program(self, deployment: Deployment, step: Step, only_name: str) -> Contents:
+    def _run_program(
+        self, deployment: Deployment, cluster: str, only_name: str = "", *, is_app: bool = True
+    ) -> Contents:
         request, kustomizations = deployment.request, self.kustomizations()
-        version = self._config.cluster_named(step.cluster).kubernetes
+        version = self._config.cluster_named(cluster).kubernetes
         flags = [f"--kube-version={format_version(version)}"] if version else []
+        if request.by and not deployment.lists_api_versions:
+            # A cluster also names its kinds to a chart, which `helm template` does not.
+            flags.append(f"--api-versions={','.join(served_kinds(version))}")
         if isinstance(request, KustomizeRequest):
             from podfit.render.kustomize.run import build_overlay, count_component
 
             request = replace(request, helm_flags=[*flags, *request.helm_flags], only_name=only_name)
             overlay = kustomizations.as_deployed(request)
-            return build_overlay(overlay, request, self._programs) if step.span else count_component(overlay)
+            return build_overlay(overlay, request, self._programs) if is_app else count_component(overlay)
         from podfit.render.helm.run import render_release
 
         assert isinstance(request, HelmRequest)
@@ -176,7 +206,11 @@ class AppLoader:
             if deployer.role == "base":
                 deployments = _until_built(deployments, deployer, node.step, contents)
             all_deployed += (_Deployed(deployment, deployer) for deployment in deployments)
-        return {digest_of(deployed.deployment): deployed for deployed in all_deployed}
+        by_digest = {}
+        for deployed in all_deployed:
+            deployment = unless_excluded(deployed.deployment, scope.kustomizations)
+            by_digest[digest_of(deployment)] = replace(deployed, deployment=deployment)
+        return by_digest
 
     def _scope(self, node: AppNode, consulted_files: set[str]) -> Scope:
         kustomizations = self.kustomizations()

@@ -129,9 +129,16 @@ class Planner:
                     )
                 )
             elif step.kind == "file" and node.parent:
-                through = node.files_for_children
+                through, gaps = node.files_for_children, tuple(filter(None, (*step.missing, step.doubt)))
                 unit = FileUnit(
-                    self._files, step.path, step.namespace, step.cluster, node.app, through, step.doubt
+                    self._files,
+                    step.path,
+                    step.namespace,
+                    step.cluster,
+                    node.app,
+                    through,
+                    gaps,
+                    step.replaced,
                 )
                 applied_files[step.path].append(unit)
         return RenderPlan(

@@ -57,6 +57,10 @@ class Step(Record, kw_only=True):
     skip: Skipped | None = None
     # It, or an app above it, may not be deployed at all, for this reason.
     doubt: Skipped | None = None
+    # A folder of plain files lacks these parts. A render has them from its deployment.
+    missing: tuple[Skipped, ...] = ()
+    # A later source of its Application has objects with these keys, which replace its own.
+    replaced: frozenset[str] = frozenset()
 
     @property
     def applied_files(self) -> frozenset[str]:
@@ -129,6 +133,10 @@ class StepMaker:
         request = deployment.request
         app = Step(kind="file", path="", name=deployment.name, span=request.by.span if request.by else None)
         if isinstance(request, FilesRequest):
+            app = replace(app, missing=tuple(deployment.missing))
+            if app.missing and not request.files:
+                path = request.by.span.path
+                yield replace(app, kind="skipped", path=path, skip=app.missing[0]), [path]
             for path in request.files:
                 own = frozenset((path,))
                 step = replace(app, path=path, namespace=request.namespace, inputs=own, bases=own)

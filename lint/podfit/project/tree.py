@@ -29,8 +29,8 @@ class AppNode:
             step.digest,
             step.deployer,
             step.namespace,
-            repr(step.doubt),
             step.unknown_destination,
+            repr((step.doubt, step.missing, sorted(step.replaced))),
         )
         # Nodes with one key, in any run, yield the same objects from the same files.
         self.key: str = content_key(parent.key if parent else "", *own, "\0".join(sorted(step.inputs)))

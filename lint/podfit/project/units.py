@@ -11,7 +11,7 @@ from podfit.model.observation import Skipped
 from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
 from podfit.project.spare_patches import without_spare_patches
-from podfit.syntax.resource import Contents
+from podfit.syntax.resource import Contents, Resource
 
 
 class Unit(Protocol):
@@ -46,6 +46,16 @@ class Unit(Protocol):
         """This returns the objects. It never raises for bad input, and is cheap to call again."""
 
 
+def object_key(resource: Resource) -> str:
+    """Return what makes two objects the same in a cluster. It is empty for one whose name is generated."""
+    name = resource.node["metadata"]["name"].text
+    return name and f"{resource.group}/{resource.kind}/{resource.namespace}/{name}"
+
+
+def not_replaced(resources: list[Resource], keys: frozenset[str]) -> list[Resource]:
+    return [resource for resource in resources if object_key(resource) not in keys] if keys else resources
+
+
 class FileUnit(Struct, eq=False):
     files: Files
     path: str
@@ -55,12 +65,15 @@ class FileUnit(Struct, eq=False):
     app: App | None = None
     # These files hold or change the objects that deploy it.
     deployed_through: frozenset[str] = frozenset()
-    # Its app may not be deployed at all, for this reason.
-    doubt: Skipped | None = None
+    # Its app lacks these parts, or may not be deployed at all.
+    gaps: tuple[Skipped, ...] = ()
+    # A later source of its Application replaces the objects with these keys.
+    replaced: frozenset[str] = frozenset()
 
     @property
     def key(self) -> str:
-        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}\0{self.doubt or ''}"
+        changes = (self.gaps, sorted(self.replaced)) if self.gaps or self.replaced else ""
+        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}\0{changes}"
 
     @property
     def inputs(self) -> frozenset[str]:
@@ -70,12 +83,10 @@ class FileUnit(Struct, eq=False):
         contents = self.files.contents(self.path)
         if self.app is None:
             contents = without_spare_patches(contents, self.path, self.files)
-        if self.doubt:
-            contents = Contents(contents.resources, [*contents.observations, self.doubt])
-        if not self.namespace:
+        if not (self.namespace or self.gaps or self.replaced):
             return contents
         resources = [replace(resource, default_namespace=self.namespace) for resource in contents.resources]
-        return Contents(resources, contents.observations)
+        return Contents(not_replaced(resources, self.replaced), [*contents.observations, *self.gaps])
 
 
 class RenderUnit(Struct, eq=False, kw_only=True):

@@ -66,14 +66,20 @@ class Generators:
         self._repository = repository
         self._clusters = clusters
         self._room = MAX_APPLICATIONS
+        self._git_generators: list[GitGenerator] = []
 
     def parameter_sets(self, generator: Node) -> list[ParameterSet]:
         """Return the sets of an entry of `spec.generators`. A failure is one set with a problem."""
+        self._git_generators = []
         try:
             (sets,) = self._generate(generator, [build({}, generator)], depth=0)
         except _TooManyError:
             problem = Problem(f"makes over {MAX_APPLICATIONS:,} Applications; split it up", "limit")
             return [unknown_set(problem, generator)]
+        # Inside a matrix or a merge, a pattern may rightly match for only some of the Applications.
+        no_matches = [git.no_match for git in self._git_generators]
+        if not sets and (no_match := next(filter(None, no_matches), None)):
+            return [unknown_set(no_match, generator)]
         self._room -= len(sets)
         return sets
 
@@ -121,7 +127,8 @@ class Generators:
         if problem := unfilled_problem(picked(node, ("elementsYaml", "directories", "files", "selector"))):
             return [unknown_set(problem, node)]
         if kind == "git":
-            return GitGenerator(node, self._paths, self._repository, is_go=is_go).parameter_sets()
+            self._git_generators.append(GitGenerator(node, self._paths, self._repository, is_go=is_go))
+            return self._git_generators[-1].parameter_sets()
         if kind == "clusters":
             return self._clusters.parameter_sets(node, is_go=is_go)
         return _list_elements(node, is_go=is_go)

@@ -29,6 +29,8 @@ class GitGenerator:
         self._paths = paths
         self._repository = repository
         self._is_go = is_go
+        # This is set if its patterns have matched nothing.
+        self.no_match: Problem | None = None
 
     def parameter_sets(self) -> Iterator[ParameterSet]:
         node, url = self._node, self._node["repoURL"].text
@@ -41,10 +43,18 @@ class GitGenerator:
         rules = sorted(rules, key=lambda rule: rule["exclude"].is_true)
         matcher = self._folders if node["directories"].items else self._files
         rules_by_path = {path: rule for rule in rules for path in matcher(self._pattern(rule))}
-        if self._repository.is_foreign(url) or not (rules_by_path or self._looks_at_project(rules[0])):
+        if self._repository.is_foreign(url):
             text = f"lists files of {url or 'a repository'}, which is not the project; run podfit there"
             yield unknown_set(Problem(text, "remote-source"), node)
             return
+        if not rules_by_path:
+            patterns = " or ".join(rule["path"].text for rule in rules if not rule["exclude"].is_true)
+            text = f'has a git generator, and nothing in the project matches "{patterns}"; correct that'
+            if self._looks_at_project(rules[0]):
+                self.no_match = Problem(text, "invalid")
+            else:
+                text += f", or run podfit in {url or 'its repository'}"
+                yield unknown_set(Problem(text, "remote-source"), node)
         for path, rule in sorted(rules_by_path.items()):
             if rule["exclude"].is_true:
                 continue
@@ -91,7 +101,8 @@ class GitGenerator:
                 f"takes parameters from {path}, which is not a mapping or a list of them; correct that file"
             )
             unknown = unknown_set(Problem(text, "invalid"), at)
-            yield replace(unknown, values=build({**unknown.values.entries, **path_parameters}, at))
+            values = build({**unknown.values.entries, **path_parameters}, at)
+            yield replace(unknown, values=values, files=(path,))
         for element in elements or ():
             written = element.entries if self._is_go else flattened(element)
             yield ParameterSet(build({**written, **path_parameters}, at), files=(path,))

@@ -4,6 +4,7 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
+from podfit.apps.unread import is_unread_folder
 from podfit.render.layout import ProjectPaths
 
 # Each `**` of a glob multiplies the ways in which a path can match.
@@ -35,7 +36,9 @@ def matching_folders(pattern: str, paths: ProjectPaths) -> list[str]:
             for name in paths.names_in(folder)
             if not name.startswith(".") and _matches_name(step, name)
         )
-        folders = list(filter(paths.files.is_listed_folder, candidates))
+        folders = [
+            path for path in candidates if paths.files.is_listed_folder(path) or is_unread_folder(path, paths)
+        ]
     return list(filter(None, folders))
 
 

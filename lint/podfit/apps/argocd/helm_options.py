@@ -43,6 +43,11 @@ class HelmOptions:
             flags=list(helm_flags(self._helm)),
         )
 
+    def files(self) -> list[str]:
+        """Return the files of the project that the block names."""
+        set_files = (parameter.text for parameter in self._parameters() if parameter.flag == "--set-file")
+        return [*self._values_files(), *set_files]
+
     def _project_path(self, written: str) -> str:
         """Return where a file would lie in the project, or nothing if it lies elsewhere."""
         ref, _, rest = written.partition("/")
@@ -72,6 +77,8 @@ class HelmOptions:
                 self.problems.append(self._missing(written, path))
 
     def _missing(self, written: str, path: str) -> Problem:
+        if not written:
+            return Problem("has an entry in `helm` that names no file; write a path there", "invalid")
         if _ENCRYPTED.match(written):
             advice = "keep images and placement in a plain values file"
             return Problem(f"takes values from {written}, which is encrypted; {advice}", "secret")

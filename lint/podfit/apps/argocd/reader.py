@@ -15,6 +15,7 @@ from podfit.apps.argocd.repository import Repository
 from podfit.apps.argocd.sources import Source, overridden, remote_chart, source_nodes, sources_of
 from podfit.apps.common import not_in_project
 from podfit.apps.deployment import Deployment, Scope
+from podfit.apps.unread import in_absent_submodule, unread_parts
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
 from podfit.model.record import replace
@@ -27,13 +28,11 @@ from podfit.render.requests import (
     HelmRequest,
     KustomizeRequest,
     RemoteChartRequest,
-    RenderRequest,
     UnrenderedRequest,
 )
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 
-_PIPE_OUTPUT = "and podfit runs none; pipe its output into `podfit check -`"
 _SKIP_MARKER = "+argocd:skip-file-rendering"
 
 
@@ -42,9 +41,20 @@ def deployments_of(deployer: Resource, scope: Scope) -> Iterator[Deployment]:
     repository = Repository(scope.paths, partial(_urls_above, scope))
     clusters = Clusters(scope.config, scope.cluster, scope.paths.files)
     reader = ApplicationReader(scope.paths, scope.programs, repository, clusters)
-    for application in reader.applications(deployer):
-        for source in sources_of(application, repository):
-            yield from _deployments(source, scope, repository)
+    applications = list(reader.applications(deployer))
+    repository.note_sources(node for application in applications for node in source_nodes(application.spec))
+    for application in applications:
+        by_source = [
+            [
+                _with_values_files(part, source, scope.paths, repository)
+                for part in _deployments(source, scope, repository)
+            ]
+            for source in sources_of(application, repository)
+        ]
+        for position, deployments in enumerate(by_source, start=1):
+            requests = (part.request for parts in by_source[position:] for part in parts)
+            later = [request for request in requests if not isinstance(request, UnrenderedRequest)]
+            yield from (replace(deployment, later_sources=later) for deployment in deployments)
 
 
 def remote_charts_of(
@@ -82,6 +92,20 @@ def _urls_above(scope: Scope) -> list[str]:
     return [source["repoURL"].text for source in sources if source["path"] and not source["chart"]]
 
 
+def _with_values_files(
+    deployment: Deployment, source: Source, paths: ProjectPaths, repository: Repository
+) -> Deployment:
+    """Tie an app that is not rendered to its values files, so that naming one of them reports the app."""
+    request = deployment.request
+    if not isinstance(request, UnrenderedRequest):
+        return deployment
+    # A chart in another git repository may well take its values from this one.
+    foreign_refs = {ref: url for ref, url in source.foreign_refs.items() if repository.is_foreign(url)}
+    values = HelmOptions(source.node["helm"], request.folder, paths, foreign_refs).files()
+    sources = list(dict.fromkeys((*request.sources, *source.files, *values)))
+    return replace(deployment, request=replace(request, sources=sources))
+
+
 def _deployments(source: Source, scope: Scope, repository: Repository) -> Iterator[Deployment]:
     paths, deployer = scope.paths, source.application.deployer
     written, url = source.node["path"].text, source.node["repoURL"].text
@@ -109,6 +133,8 @@ def _deployments(source: Source, scope: Scope, repository: Repository) -> Iterat
 
 def _absent(source: Source, what: str, paths: ProjectPaths, repository: Repository) -> UnrenderedRequest:
     """Describe a source whose files the project lacks. That is a mistake only in the project's own branch."""
+    if absent := in_absent_submodule(source.by, paths.from_repository(what), paths):
+        return absent
     follows_head = source.node["targetRevision"].text in ("", "HEAD", "main", "master")
     if (
         follows_head
@@ -127,7 +153,7 @@ def _local_deployments(
     node, paths = source.node, scope.paths
     # Argo CD drops a block that sets nothing, and then looks at the folder's files.
     tools = [tool for tool in ("helm", "kustomize", "directory") if not is_empty(node[tool])]
-    problem = Problem(f"needs a plugin, {_PIPE_OUTPUT}", "plugin") if node["plugin"] else source.problem
+    problem = Problem("needs a plugin, and podfit runs none", "plugin") if node["plugin"] else source.problem
     if len(tools) > 1 and not problem:
         problem = Problem(f"sets both `{tools[0]}` and `{tools[1]}`; remove one", "invalid")
     if problem:
@@ -142,7 +168,7 @@ def _local_deployments(
         what = posixpath.join(node["path"].text, "Chart.yaml" if tools == ["helm"] else "kustomization.yaml")
         yield source.deployment(_absent(source, what, paths, repository))
     else:
-        yield from map(source.deployment, _directory(source, folder, paths))
+        yield from _directory(source, folder, paths)
 
 
 def _release(source: Source, folder: str, paths: ProjectPaths) -> Deployment:
@@ -155,7 +181,7 @@ def _release(source: Source, folder: str, paths: ProjectPaths) -> Deployment:
     return source.deployment(request, options.problems)
 
 
-def _directory(source: Source, folder: str, paths: ProjectPaths) -> Iterator[RenderRequest]:
+def _directory(source: Source, folder: str, paths: ProjectPaths) -> Iterator[Deployment]:
     options = source.node["directory"]
     include, exclude = options["include"].text, options["exclude"].text
 
@@ -172,7 +198,10 @@ def _directory(source: Source, folder: str, paths: ProjectPaths) -> Iterator[Ren
     files = list(filter(is_read, paths.under(folder)))
     manifests = [path for path in files if not path.endswith(".jsonnet")]
     if len(manifests) < len(files):
-        yield source.unrendered(Problem(f"needs a jsonnet program, {_PIPE_OUTPUT}", "plugin"), None)
+        problem = Problem("needs a jsonnet program, and podfit runs none", "plugin")
+        yield source.deployment(source.unrendered(problem, None))
     if not folder and not files:
-        yield not_in_project(source.by, source.application.deployer, source.node["repoURL"].text or ".")
-    yield FilesRequest(manifests, source.by, source.namespace, source.files)
+        url = source.node["repoURL"].text or "."
+        yield source.deployment(not_in_project(source.by, source.application.deployer, url))
+    deployment = source.deployment(FilesRequest(manifests, source.by, source.namespace, source.files))
+    yield replace(deployment, missing=unread_parts(source.by, folder, is_read, paths))

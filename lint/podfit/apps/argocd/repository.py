@@ -2,11 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from podfit.model.span import has_placeholder
 from podfit.render.layout import ProjectPaths
+from podfit.syntax.tree import Node
 
 _REMOTE = re.compile(r"^\s*url\s*=\s*(\S+)", re.MULTILINE)
 _HOSTED = re.compile(r"(?!file:)\w+://|[\w.-]+@")
@@ -19,6 +21,12 @@ class Repository:
         self._paths = paths
         # This returns the URLs from which the Application above has deployed a folder of the project.
         self._urls_above = urls_above
+        self._generated_names: dict[str | None, set[str]] = defaultdict(set)
+
+    def note_sources(self, sources: Iterable[Node]) -> None:
+        """Take in the sources of generated Applications, whose URLs no file shows."""
+        for source in sources:
+            self._generated_names[self._folder_of(source)].add(_name(source["repoURL"].text))
 
     def is_own(self, url: str) -> bool:
         """Say whether there is evidence that the URL is the project's."""
@@ -35,6 +43,9 @@ class Repository:
         # The repository may have been renamed, unless its manifests use the name that git has.
         if any(remote in self._names_in_use(remote) for remote in sorted(self._remotes)):
             return True
+        # A renamed repository has one old name. Several names for one folder show a layout that they share.
+        if self._remotes and path and len(self._names_for(path)) > 1:
+            return True
         names = self._names_in_use() if path == "" else set()
         return bool(names) and name not in names
 
@@ -44,15 +55,23 @@ class Repository:
 
     def _names_in_use(self, containing: str = "") -> set[str]:
         """Return the repositories from which the project's Applications deploy a folder that it has."""
-        paths = self._paths
-        return {
-            _name(source["repoURL"].text)
-            for path in paths.files.mentioning(("Application", "ApplicationSet"), containing)
-            for resource in paths.files.contents(path).resources
-            for spec in (resource.node["spec"], resource.node["spec"]["template"]["spec"])
-            for source in (spec["source"], *spec["sources"].items)
-            if paths.folder(paths.from_repository(source["path"].text))
-        } - {""}
+        sources = filter(self._folder_of, self._written_sources(containing))
+        return {_name(source["repoURL"].text) for source in sources} - {""}
+
+    def _names_for(self, folder: str) -> set[str]:
+        """Return the repositories from which Applications deploy this folder."""
+        sources = (source for source in self._written_sources(folder) if self._folder_of(source) == folder)
+        return {*self._generated_names[folder], *(_name(source["repoURL"].text) for source in sources)} - {""}
+
+    def _written_sources(self, containing: str) -> Iterator[Node]:
+        files = self._paths.files
+        for path in files.mentioning(("Application", "ApplicationSet"), containing):
+            for resource in files.contents(path).resources:
+                for spec in (resource.node["spec"], resource.node["spec"]["template"]["spec"]):
+                    yield from (spec["source"], *spec["sources"].items)
+
+    def _folder_of(self, source: Node) -> str | None:
+        return self._paths.folder(self._paths.from_repository(source["path"].text))
 
     @cached_property
     def _names_above(self) -> set[str]:

@@ -73,6 +73,7 @@ class Source(Record, eq=False, order=False):
             unknown_destination=self.application.unknown_destination,
             missing=list(map(self._gap, missing)),
             doubt=self._gap(doubt) if doubt else None,
+            lists_api_versions=any(self.node[tool]["apiVersions"].items for tool in ("helm", "kustomize")),
         )
 
     def _gap(self, problem: Problem) -> Skipped:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from podfit.apps.common import added_components, deployed_by, not_in_project
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.flux.artifacts import Artifact, generated_artifact
-from podfit.apps.flux.folders import Listing, listing_of, outermost
+from podfit.apps.flux.folders import Listing, listing_of, not_ignored, outermost
 from podfit.apps.flux.patches import patches_in
 from podfit.apps.flux.repositories import has_this_root, is_git, is_other_repository, is_this_repository
 from podfit.apps.flux.variables import substitution_of, unfilled
+from podfit.apps.unread import in_absent_submodule, unread_parts
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
 from podfit.model.span import Label
@@ -64,12 +65,14 @@ def _requests(deployer: Resource, by: Label, target: _Target, scope: Scope) -> I
     changes = _edits(spec, build({}, spec), target.folder, paths)
     # Files that Flux leaves unchanged stay plain, so they need no kustomize, and can be fixed in place.
     has_variables = substitution and any("${" in paths.text(path) for path in content.files)
-    if changes or has_variables or target.missing:
+    if changes or has_variables:
         manifests = [path for path in content.files if looks_like_manifest(paths.text(path))]
         if resources := [_relative(path, target.folder) for path in (*manifests, *content.subfolders)]:
             changes["resources"] = resources
         if resources or "components" in changes:
             yield replace(request, changes=changes)
+        else:
+            yield FilesRequest([], by, sources=sources)
     else:
         yield FilesRequest(content.files, by, sources=sources)
         yield from (replace(request, folder=subfolder) for subfolder in content.subfolders)
@@ -96,8 +99,9 @@ def _in_repository(deployer: Resource, by: Label, scope: Scope) -> _Target | Unr
         return _remote(deployer, by)
     folder = paths.folder(paths.from_repository(spec["path"].text))
     if folder is None:
-        may_lie_outside = paths.files.root_in_repository() or paths.is_file(".gitmodules")
-        if may_lie_outside or not is_this_repository(source, deployer, scope):
+        if absent := in_absent_submodule(by, paths.from_repository(spec["path"].text), paths):
+            return absent
+        if paths.files.root_in_repository() or not is_this_repository(source, deployer, scope):
             return _remote(deployer, by)
         reason = f"{deployer.title} deploys {spec['path'].text}, which is no folder of this repository"
         return UnrenderedRequest(by, f"{reason}; correct the path", "invalid")
@@ -108,10 +112,11 @@ def _in_repository(deployer: Resource, by: Label, scope: Scope) -> _Target | Unr
     if not folder and not has_this_root(source, deployer, scope):
         return _remote(deployer, by)
     listing = listing_of(folder, scope.kustomizations)
-    # git keeps no empty folder, so this is a submodule that is not checked out.
-    if not (listing.files or listing.subfolders or paths.names_in(folder)):
-        return _remote(deployer, by)
-    return _Target(folder, listing)
+
+    def is_deployed(path: str) -> bool:
+        return path.endswith((".yaml", ".yml")) and bool(not_ignored([path], paths))
+
+    return _Target(folder, listing, missing=unread_parts(by, folder, is_deployed, paths))
 
 
 def _in_artifact(deployer: Resource, by: Label, scope: Scope) -> _Target | UnrenderedRequest:

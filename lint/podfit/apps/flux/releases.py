@@ -12,6 +12,7 @@ from podfit.apps.flux.repositories import is_other_repository
 from podfit.apps.flux.values import values_file_entries, with_settings, without_unknown_switches
 from podfit.apps.flux.variables import VARIABLES_ADVICE, unfilled, unfilled_cause
 from podfit.apps.search import secret_makers
+from podfit.apps.unread import in_absent_submodule
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.model.span import Label
@@ -32,7 +33,9 @@ def release_deployment(release: Resource, scope: Scope) -> Deployment:
 
     spec, chart = release.node["spec"], _chart_request(release, scope)
     if isinstance(chart, UnrenderedRequest):
-        return Deployment(release.name, chart)
+        references = (entry for entry in spec["valuesFrom"].items if entry["kind"].text == "ConfigMap")
+        values = (path for entry in references for path in read("ConfigMap", entry["name"].text).paths)
+        return Deployment(release.name, replace(chart, sources=[*chart.sources, *values]))
     request, missing = with_settings(chart, release, read)
     request, unknown_switches = _with_known_switches(request, scope)
     for value in unknown_switches:
@@ -78,6 +81,9 @@ def _from_source(
     if is_from_git and "${" in written:
         return unfilled(release, written, by, scope)
     folder = paths.folder(paths.from_repository(written)) if is_from_git else None
+    is_absent = is_from_git and (folder is None or not is_chart(paths, folder))
+    if is_absent and (absent := in_absent_submodule(by, paths.from_repository(written), paths)):
+        return replace(absent, sources=sources)
     if folder is None or not is_chart(paths, folder) or is_other_repository(source, owner, scope):
         what = f"the chart {written} of {source['kind'].text}/{source['name'].text}"
         return replace(not_in_project(by, release, what), sources=sources)

@@ -130,7 +130,7 @@ def _at(values: Node, keys: Sequence[str]) -> Node:
 def _unread(release: Resource, reference: Node, *, is_malformed: bool) -> Skipped:
     kind, name, span = reference["kind"].text, reference["name"].text, reference.head.span
     cause: SkipCause = "secret" if kind == "Secret" else "missing-values"
-    problem = "which podfit cannot read; list the values under `helm` in podfit.yaml"
+    problem = "which podfit cannot read"
     if is_malformed:
         cause, problem = "invalid", "whose values are not a YAML mapping; correct them"
     reason = f"{release.title} takes values from {kind}/{name}, {problem}"

@@ -4,7 +4,7 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
-from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Unreadable, require_known
+from podfit.apps.helmfile.gaps import Unreadable, require_known
 from podfit.model.errors import InputError
 from podfit.model.span import Span
 from podfit.render.layout import ProjectPaths, joined
@@ -54,11 +54,11 @@ class HelmfileFiles:
         if not written:
             raise Unreadable(entry.head.span, "this entry names no file; write a path here")
         if is_remote(written):
-            reason = f"{without_password(written)} is not in the project; {RENDER_IT_YOURSELF}"
+            reason = f"{without_password(written)} is not in the project"
             raise Unreadable(entry.span, reason, "remote-source")
         paths = list(filter(self.is_file, self.matching(folder, written)))
         if not paths and handler not in _FORGIVING_HANDLERS:
-            reason = f"{written} is not in the project; add it, or {RENDER_IT_YOURSELF}"
+            reason = f"{written} is not in the project"
             raise Unreadable(entry.span, reason, "secret" if is_secret else "missing-values")
         self.used += paths
         return paths

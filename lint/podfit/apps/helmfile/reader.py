@@ -17,7 +17,7 @@ from podfit.apps.helmfile.values import TEMPLATE_ENDING
 from podfit.model.record import Record, replace
 from podfit.model.span import Label
 from podfit.render.layout import joined
-from podfit.render.requests import FilesRequest, RenderRequest, UnrenderedRequest
+from podfit.render.requests import RenderRequest, UnrenderedRequest
 from podfit.syntax.transform import build, picked
 from podfit.syntax.tree import Node
 
@@ -198,10 +198,6 @@ class _Reader:
             deployment = _deployment(_app_name(release.name, state, cluster), request, cluster, inclusion)
             deployment = replace(deployment, missing=list(dict.fromkeys(gap.as_skipped() for gap in gaps)))
             yield _App(deployment, f"{qualifier}/{deployment.name}".lstrip("/"))
-            # Plain files are not rendered, so nothing else would report their gaps.
-            for gap in gaps[:1] if isinstance(request, FilesRequest) else ():
-                part = replace(deployment, request=UnrenderedRequest(by, gap.reason, gap.cause), missing=())
-                yield _App(part, f"{qualifier}/{deployment.name}".lstrip("/"))
 
     def _unjudged(
         self, name: str, gap: Gap, state: State, inclusion: _Inclusion, folder: str | None = None

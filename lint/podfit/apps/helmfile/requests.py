@@ -20,6 +20,7 @@ from podfit.apps.helmfile.releases import Release
 from podfit.apps.helmfile.templates import Context
 from podfit.apps.helmfile.trees import merged
 from podfit.apps.helmfile.values import Layer, ValuesReader
+from podfit.apps.unread import in_absent_submodule, unread_parts
 from podfit.model.span import Label
 from podfit.render.helm.chart import is_chart
 from podfit.render.kustomize.overlay import KustomizationIndex
@@ -41,14 +42,13 @@ def chart_folder(release: Release) -> str:
     if files.is_file(path):
         reason = f'release "{release.name}" deploys the archive {written}; unpack it, or {RENDER_IT_YOURSELF}'
         raise Unreadable(chart.span, reason, "render-failed")
+    if absent := in_absent_submodule(chart.label(""), path, files.paths):
+        raise Unreadable(chart.span, absent.reason, absent.cause)
     is_in_repository = not written.startswith(("./", "../")) and written.count("/") in (1, 2)
     if not (is_remote(written) or is_in_repository) and inside(state.folder, written) is not None:
         require_known(chart)
         raise Unreadable(chart.span, f"there is no folder {written}; paths start at the helmfile's folder")
-    reason = (
-        f'release "{release.name}" deploys {without_password(written)}, which is not in the project; '
-        f"{RENDER_IT_YOURSELF}"
-    )
+    reason = f'release "{release.name}" deploys {without_password(written)}, which is not in the project'
     raise Unreadable(chart.span, reason, "remote-source")
 
 
@@ -131,6 +131,11 @@ class RequestMaker:
             reason = f"the template {template} in a folder of manifests is not read; {RENDER_IT_YOURSELF}"
             self._release.gaps.append(Gap(self._spec["chart"].span, reason, "plugin", only_adds=True))
         manifests = [path for path in listed if path.endswith((".yaml", ".yml"))]
+        paths = self._kustomizations.paths
+        unread = unread_parts(self._by, folder, lambda path: path.endswith((".yaml", ".yml")), paths)
+        self._release.gaps += (Gap(skip.place, skip.reason, "not-read", only_adds=True) for skip in unread)
+        if unread and not manifests:
+            raise Unreadable(self._by.span, unread[0].reason, "not-read")
         if not manifests:
             reason = f"{folder or '.'} has no Chart.yaml, kustomization or manifest; {RENDER_IT_YOURSELF}"
             raise Unreadable(self._spec["chart"].span, reason, "plugin" if template else "invalid")

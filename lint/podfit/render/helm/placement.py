@@ -121,6 +121,8 @@ class PlacementCheck:
         """Return those that a section of the values configures. There are none if it is off, or unknown."""
         readers = [reader for reader in self._readers if reader.has_workload and reader.reads(section)]
         if not readers:
+            if aliases := self._aliases_of(section):
+                return [item for item in workloads if item.template_key[0][: len(section)] in aliases]
             known = self._known_keys(section[:-1])
             is_slip = section[-1] not in known and difflib.get_close_matches(section[-1], known, cutoff=0.9)
             return workloads if is_slip or self._is_guess(section) else []
@@ -130,6 +132,12 @@ class PlacementCheck:
             named = [item for item in workloads if section[-1].lower() in item.resource.name.lower()]
             return named if section[-1] != "image" else workloads
         return [item for reader in owners or readers for item in reader.workloads if item in workloads]
+
+    def _aliases_of(self, section: KeyPath) -> list[KeyPath]:
+        """Return the scopes of the subcharts that have the section's name, but go by an alias."""
+        subcharts = dict(self._chart.scopes())[section[:-1]].subcharts.items()
+        names = ((alias, subchart.parsed("Chart.yaml")["name"].text) for alias, subchart in subcharts)
+        return [(*section[:-1], alias) for alias, name in names if name == section[-1]]
 
     def _takes_placement_from(self, reader: _Reader, section: KeyPath) -> bool:
         paths = reader.paths_of("nodeSelector", "affinity", "tolerations", "resources")

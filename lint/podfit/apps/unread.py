@@ -1,0 +1,102 @@
+"""Finds what an app deploys from the project, but podfit's listing of files leaves out."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+
+from podfit.apps.deployment import Deployment
+from podfit.files.globs import matches
+from podfit.files.names import CONFIG_NAMES
+from podfit.model.observation import Skipped
+from podfit.model.record import replace
+from podfit.model.span import Label
+from podfit.render.kustomize.overlay import KustomizationIndex
+from podfit.render.layout import ProjectPaths
+from podfit.render.requests import HelmRequest, KustomizeRequest, UnrenderedRequest
+
+_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s/])', re.MULTILINE)
+_NOT_CHECKED_OUT = "is a git submodule that is not checked out; run `git submodule update --init`"
+
+
+def unread_parts(
+    by: Label, folder: str, is_deployed: Callable[[str], bool], paths: ProjectPaths
+) -> list[Skipped]:
+    """Return the gaps of a folder of plain files. `is_deployed` says whether the app takes a file."""
+    reasons = dict.fromkeys(_reasons(folder, is_deployed, paths))
+    return [Skipped(by.span.path, reason, render=True, cause="not-read", span=by.span) for reason in reasons]
+
+
+def in_absent_submodule(by: Label, path: str | None, paths: ProjectPaths) -> UnrenderedRequest | None:
+    """Explain a path that the project lacks, if it lies in a submodule that is not checked out."""
+    for submodule in _absent_submodules(paths) if path else ():
+        if f"{path}/".startswith(f"{submodule}/"):
+            return UnrenderedRequest(by, f"{submodule} {_NOT_CHECKED_OUT}", "not-read")
+    return None
+
+
+def is_unread_folder(folder: str, paths: ProjectPaths) -> bool:
+    """Say whether git has a folder that holds no listed file. What git ignores is not in the repository."""
+    return any(f"{submodule}/".startswith(f"{folder}/") for submodule in _absent_submodules(paths)) or any(
+        matches(paths.files.exclude, path) or _nested_project(path, paths)
+        for path in paths.files.manifests_below(folder)
+    )
+
+
+def unless_excluded(deployment: Deployment, kustomizations: KustomizationIndex) -> Deployment:
+    """Count a chart or kustomization that the config excludes, since none of its objects would be judged."""
+    request = deployment.request
+    if isinstance(request, HelmRequest):
+        path = posixpath.join(request.folder, "Chart.yaml")
+    elif isinstance(request, KustomizeRequest) and (kustomization := kustomizations.at(request.folder)):
+        path = kustomization.path
+    else:
+        return deployment
+    paths = kustomizations.paths
+    if request.by is None or not matches(paths.files.exclude, path):
+        return deployment
+    values = request.files if isinstance(request, HelmRequest) else []
+    reason, sources = _why_unlisted(path, paths), [*request.sources, *values]
+    return replace(deployment, request=UnrenderedRequest(request.by, reason, "not-read", sources=sources))
+
+
+def _reasons(folder: str, is_deployed: Callable[[str], bool], paths: ProjectPaths) -> Iterator[str]:
+    if not paths.names_in(folder) and not paths.under(folder):
+        # git keeps no empty folder.
+        yield f"{folder} is empty; if it is a git submodule, run `git submodule update --init`"
+        return
+    prefix = posixpath.join(folder, "")
+    for submodule in _absent_submodules(paths):
+        if submodule.startswith(prefix) and is_deployed(f"{submodule}/any.yaml"):
+            yield f"{submodule} {_NOT_CHECKED_OUT}"
+    listed = set(paths.under(folder))
+    on_disk = paths.files.manifests_below(folder or ".")
+    unlisted = [path for path in on_disk if path not in listed and is_deployed(path)]
+    if unlisted and not any(map(is_deployed, sorted(listed))):
+        yield _why_unlisted(unlisted[0], paths)
+    else:
+        # Single files are excluded or left untracked on purpose, but a nested project is no such choice.
+        nested = (path for path in unlisted if not matches(paths.files.exclude, path))
+        yield from (_why_unlisted(path, paths) for path in nested if _nested_project(path, paths))
+
+
+def _why_unlisted(path: str, paths: ProjectPaths) -> str:
+    if matches(paths.files.exclude, path):
+        return f"{path} is excluded in the config; take it out of `exclude`"
+    if project := _nested_project(path, paths):
+        return f"{project} is a project of its own; remove its config, or name this one with `--config`"
+    return f"git ignores {path}, or does not track it; commit it"
+
+
+def _nested_project(path: str, paths: ProjectPaths) -> str:
+    """Return the nearest folder above the file that has a config of its own, or nothing."""
+    while path := posixpath.dirname(path):
+        if any(paths.is_file(f"{path}/{name}") for name in CONFIG_NAMES):
+            return path
+    return ""
+
+
+def _absent_submodules(paths: ProjectPaths) -> list[str]:
+    way_down = paths.files.root_in_repository()
+    written = _SUBMODULE_PATH.findall(paths.text("../" * way_down.count("/") + ".gitmodules"))
+    folders = (path.removeprefix(way_down) for path in written if path.startswith(way_down))
+    return [folder for folder in folders if not paths.names_in(folder)]
