@@ -77,18 +77,29 @@ def test_a_submodule_among_plain_files_leaves_the_app_partly_judged(project, dep
 
 @pytest.mark.parametrize("write", [write_base, write_chart])
 @pytest.mark.parametrize(
-    ("path", "text", "state"),
-    [
-        ("podfit.yaml", f"{POOLS}exclude: [web/]", ("unjudged", "not-read")),
-        (".gitignore", "web/", ("judged",)),
-        ("web/podfit.yaml", POOLS, ("judged",)),
-    ],
+    ("path", "text"),
+    [(".gitignore", "web/"), ("web/podfit.yaml", POOLS)],
 )
-def test_a_chart_or_kustomization_that_is_not_listed_is_counted(project, write, path, text, state):
+def test_a_chart_or_kustomization_that_is_not_listed_is_rendered(project, write, path, text):
     project.write(*DEPLOYERS["argo-detecting"])
     write(project, "web")
     project.write(path, text)
-    assert ("shop", *state) in states(project)
+    assert ("shop", "judged") in states(project)
+
+
+@pytest.mark.parametrize(
+    ("write", "pattern", "state"),
+    [
+        (write_chart, "web/", ("unjudged", "not-read")),
+        (write_chart, "web/templates/", ("unjudged", "not-read")),
+        (write_base, "web/", ("judged",)),
+    ],
+)
+def test_an_excluded_chart_or_kustomization_is_counted(project, write, pattern, state):
+    project.write(*DEPLOYERS["argo-detecting"])
+    write(project, "web")
+    project.write("podfit.yaml", f"{POOLS}exclude: [{pattern}]")
+    assert states(project) == [("shop", *state)]
 
 
 def test_a_git_generator_finds_the_folders_that_git_has(project):

@@ -4,15 +4,12 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from podfit.apps.deployment import Deployment
 from podfit.files.globs import matches
 from podfit.files.names import CONFIG_NAMES
 from podfit.model.observation import Skipped
-from podfit.model.record import replace
 from podfit.model.span import Label
-from podfit.render.kustomize.overlay import KustomizationIndex
 from podfit.render.layout import ProjectPaths
-from podfit.render.requests import HelmRequest, KustomizeRequest, UnrenderedRequest
+from podfit.render.requests import UnrenderedRequest
 
 _SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s/])', re.MULTILINE)
 _NOT_CHECKED_OUT = "is a git submodule that is not checked out; run `git submodule update --init`"
@@ -40,23 +37,6 @@ def is_unread_folder(folder: str, paths: ProjectPaths) -> bool:
         matches(paths.files.exclude, path) or _nested_project(path, paths)
         for path in paths.files.manifests_below(folder)
     )
-
-
-def unless_excluded(deployment: Deployment, kustomizations: KustomizationIndex) -> Deployment:
-    """Count a chart or kustomization that the config excludes, since none of its objects would be judged."""
-    request = deployment.request
-    if isinstance(request, HelmRequest):
-        path = posixpath.join(request.folder, "Chart.yaml")
-    elif isinstance(request, KustomizeRequest) and (kustomization := kustomizations.at(request.folder)):
-        path = kustomization.path
-    else:
-        return deployment
-    paths = kustomizations.paths
-    if request.by is None or not matches(paths.files.exclude, path):
-        return deployment
-    values = request.files if isinstance(request, HelmRequest) else []
-    reason, sources = _why_unlisted(path, paths), [*request.sources, *values]
-    return replace(deployment, request=UnrenderedRequest(request.by, reason, "not-read", sources=sources))
 
 
 def _reasons(folder: str, is_deployed: Callable[[str], bool], paths: ProjectPaths) -> Iterator[str]:

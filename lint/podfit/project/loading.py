@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from podfit.apps.deployers import created_by, deployments_of
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.kinds import is_deployer
-from podfit.apps.unread import unless_excluded
 from podfit.config.loading import Config
 from podfit.data.api_kinds import served_kinds
 from podfit.files.files import Files
@@ -206,11 +205,7 @@ class AppLoader:
             if deployer.role == "base":
                 deployments = _until_built(deployments, deployer, node.step, contents)
             all_deployed += (_Deployed(deployment, deployer) for deployment in deployments)
-        by_digest = {}
-        for deployed in all_deployed:
-            deployment = unless_excluded(deployed.deployment, scope.kustomizations)
-            by_digest[digest_of(deployment)] = replace(deployed, deployment=deployment)
-        return by_digest
+        return {digest_of(deployed.deployment): deployed for deployed in all_deployed}
 
     def _scope(self, node: AppNode, consulted_files: set[str]) -> Scope:
         kustomizations = self.kustomizations()

@@ -136,6 +136,10 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
     templates = ReleaseTemplates(sources.chart)
     unseen = _unseen_parts(documents, templates, sources, release)
     exclude = chart.paths.files.exclude
+    excluded = [document.start.path for document in documents if matches(exclude, document.start.path)]
+    if release.by and excluded and not contents.resources:
+        reason = f"{excluded[0]} is excluded in the config; take it out of `exclude`"
+        return _not_rendered(chart, release, reason, "not-read", release.by.span)
     contents.observations += (skip for skip in unseen if skip.render or not matches(exclude, skip.path))
     if not (contents.resources or contents.observations):
         return skipped(chart.path, "a chart that renders no workloads with these values")
