@@ -121,7 +121,7 @@ def test_coverage_opens_the_summary(mixed, command, flags):
     assert summary[0].startswith("Judged 1 of 3 apps, 3 pods")
     assert summary[0].endswith(": nothing found in what was judged.")
     assert summary[1:4] == [
-        "  - prod  1 of 3 apps, 3 pods; 1 more in part",
+        "  - prod  1 of 3 apps (1 in part), 3 pods",
         "  - dev   0 of 0 apps, 0 pods",
         "Not judged: 1 app. Judged in part: 1 app.",
     ]

@@ -7,11 +7,13 @@ from functools import cache
 from pathlib import Path
 
 from podfit.apps.kinds import deploys_in
-from podfit.baseline.entries import BaselineEntry, entry_for, match
+from podfit.baseline.entries import BaselineEntry, entry_for
+from podfit.baseline.matching import covered_copies, entries_to_record
+from podfit.engine.merging import finding_order, merged
 from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES
 from podfit.model.coverage import CAUSE_TEXTS, cause_of
-from podfit.model.finding import Report
+from podfit.model.finding import Finding, Report
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.project.selection import Selection
@@ -29,7 +31,11 @@ class Baseline:
 
     def hide(self, selection: Selection, report: Report) -> Report:
         """Return the report without the findings that are in the baseline."""
-        hidden = match(self._entries_for(selection, report), self.entries)
+        hidden = covered_copies(self._entries_for(selection, report), self.entries).copies
+        shown: list[Finding] = []
+        for finding, positions in zip(report.findings, hidden, strict=True):
+            new = (copy for position, copy in enumerate(finding.copies) if position not in positions)
+            shown += merged(new) if positions else (finding,)
         # The baseline is a JSON file that is no manifest, but the summary should not count it as skipped.
         own_path = selection.files.relative(self.location)
         not_checked = tuple(
@@ -38,34 +44,40 @@ class Baseline:
             if not (isinstance(item, Skipped) and item.path == own_path)
         )
         return Report(
-            tuple(finding for position, finding in enumerate(report.findings) if position not in hidden),
-            replace(report.summary, baselined=len(hidden), not_checked=not_checked),
+            tuple(sorted(shown, key=finding_order)),
+            replace(report.summary, baselined=sum(map(bool, hidden)), not_checked=not_checked),
         )
 
     def count_cured(self, reports: Sequence[tuple[Selection, Report]]) -> int:
         """Return how many of the accepted findings are gone from the files that were checked."""
-        current = [entry for selection, report in reports for entry in self._entries_for(selection, report)]
-        unused = self.entries - Counter(match(current, self.entries).values())
+        current = [copies for selection, report in reports for copies in self._entries_for(selection, report)]
+        unused = covered_copies(current, self.entries).unused
         # Whether an opt-in rule reports depends on the flags, so its silence proves no cure.
         return sum(unused[entry] for entry in self._covered_by(reports) if not is_opt_in(entry.rule))
 
     def rewritten(self, reports: Sequence[tuple[Selection, Report]]) -> "Baseline":
         """Return a baseline of this run's findings, and of the old entries that the run does not cover."""
         current = Counter(
-            entry for selection, report in reports for entry in self._entries_for(selection, report)
+            entry
+            for selection, report in reports
+            for copies in self._entries_for(selection, report)
+            for entry in entries_to_record(copies)
         )
         covered = self._covered_by(reports)
         kept = Counter({entry: count for entry, count in self.entries.items() if entry not in covered})
         return Baseline(self.location, current | kept)
 
-    def _entries_for(self, selection: Selection, report: Report) -> list[BaselineEntry]:
+    def _entries_for(self, selection: Selection, report: Report) -> list[list[BaselineEntry]]:
+        """Return, for each finding, the entries of its copies."""
         files, base = selection.files, self._base(selection)
 
         @cache
         def read(path: str) -> tuple[str, TextFile]:
             return path_from(base, files.root, path), TextFile(path, files.text(path))
 
-        return [entry_for(finding, *read(finding.span.path)) for finding in report.findings]
+        return [
+            [entry_for(copy, *read(copy.span.path)) for copy in finding.copies] for finding in report.findings
+        ]
 
     def _covered_by(self, reports: Sequence[tuple[Selection, Report]]) -> set[BaselineEntry]:
         """Return the entries of the files that this run checked in full, or that no longer exist."""

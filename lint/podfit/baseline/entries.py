@@ -23,6 +23,8 @@ class BaselineEntry(Record):
     text: str = ""
     cluster: str = ""
     pools: tuple[str, ...] = ()
+    # This app makes the pod from a chart or kustomization.
+    app: str = ""
 
 
 def entry_for(finding: Finding, path: str, file: TextFile) -> BaselineEntry:
@@ -39,6 +41,7 @@ def entry_for(finding: Finding, path: str, file: TextFile) -> BaselineEntry:
         text="" if text == finding.image else text,
         cluster=finding.cluster,
         pools=tuple(sorted(finding.pools)),
+        app=finding.app.name if finding.app and finding.is_rendered else "",
     )
 
 

@@ -29,6 +29,7 @@ class StoredFinding(Struct, forbid_unknown_fields=True):
     text: str = ""
     cluster: str = ""
     pools: tuple[str, ...] = ()
+    app: str = ""
     # JSON Schema takes 2.0 for an integer.
     count: Annotated[int, Meta(ge=1)] | Annotated[float, Meta(ge=1, multiple_of=1)] = 1
 
@@ -91,6 +92,7 @@ def _decode(file: TextFile) -> Counter[BaselineEntry]:
             text=row.text,
             cluster=row.cluster,
             pools=tuple(sorted(row.pools)),
+            app=row.app,
         )
         entries[entry] += int(row.count)
     return entries

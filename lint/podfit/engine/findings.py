@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from podfit.engine.fold import fold
-from podfit.engine.identity import renamed_copy_key, sibling_key
+from podfit.engine.identity import sibling_key
 from podfit.engine.judge import Judge
 from podfit.engine.severity import make_cause, weigh_runtime_unknowns
 from podfit.engine.suppressions import Suppression
@@ -29,7 +29,7 @@ def object_findings(
     for position, (pod, finding) in enumerate(_findings_by_pod(pods, judge, severities)):
         groups.setdefault(sibling_key(finding) or position, []).append((pod, finding))
     for group in groups.values():
-        shared = _naming_all_pods([finding for _, finding in group])
+        shared = naming_all_pods([finding for _, finding in group])
         yield from ((pod, shared) for pod, _ in group)
 
 
@@ -61,15 +61,7 @@ def unused_suppression_findings(suppressions: Iterable[Suppression]) -> Iterator
                     yield _to_finding(make_cause(rule, problem))
 
 
-def without_renamed_copies(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Merge the findings on pods that name prefixes, releases or a `range` make out of one text."""
-    groups: dict[object, list[Finding]] = {}
-    for position, finding in enumerate(findings):
-        groups.setdefault(renamed_copy_key(finding) or position, []).append(finding)
-    return map(_naming_all_pods, groups.values())
-
-
-def _naming_all_pods(findings: Sequence[Finding]) -> Finding:
+def naming_all_pods(findings: Sequence[Finding]) -> Finding:
     """Return the first finding, with a note that names the pods of the others."""
     first = findings[0]
     others = [name for name in dict.fromkeys(finding.pod for finding in findings) if name != first.pod]

@@ -1,24 +1,25 @@
 """Adds up the results of many units, and makes one report of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
 from podfit.config.loading import Config
 from podfit.engine.coverage import app_coverage, idle_patterns
-from podfit.engine.findings import unused_suppression_findings, without_renamed_copies
-from podfit.engine.identity import duplicate_key
+from podfit.engine.findings import unused_suppression_findings
+from podfit.engine.merging import merged
 from podfit.engine.result import PodCounts, UnitResult
 from podfit.engine.severity import apply_config
 from podfit.engine.suppressions import Suppression
 from podfit.model.app import App
 from podfit.model.coverage import AppCoverage
-from podfit.model.finding import SEVERITY_RANK, Finding, Report, Summary
+from podfit.model.finding import Finding, Report, Summary
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.record import field, replace
 from podfit.model.span import Span
 from podfit.project.project import Project
+from podfit.rules import all_rules
 
 
 class ReportDraft(Struct):
@@ -35,6 +36,8 @@ class ReportDraft(Struct):
     counts: list[PodCounts] = field(default_factory=list)
     # An app that is a folder of plain files has a part for each file.
     app_parts: list[tuple[App, UnitResult]] = field(default_factory=list)
+    # These apps give the finding. Each comes with whether it is rendered.
+    finding_apps: dict[Finding, list[tuple[App, bool]]] = field(default_factory=dict)
     # These files belong to no named cluster. Each holds pods, or else stands for the app beside it.
     unmatched_files: set[tuple[str, App | None]] = field(default_factory=set)
 
@@ -49,6 +52,13 @@ class ReportDraft(Struct):
         self.counts += other.counts
         self.app_parts += other.app_parts
         self.unmatched_files |= other.unmatched_files
+        for finding, apps in other.finding_apps.items():
+            self.finding_apps.setdefault(finding, []).extend(apps)
+
+    def reword(self, reworded: Callable[[Finding], Finding]) -> None:
+        """Change each finding, and keep its apps."""
+        self.finding_apps = {reworded(old): self.finding_apps.get(old, []) for old in self.findings}
+        self.findings = list(map(reworded, self.findings))
 
     def apps(self) -> list[AppCoverage]:
         results = defaultdict(list)
@@ -69,14 +79,24 @@ class ReportDraft(Struct):
         standing = (
             finding for finding in self.findings if finding.pod or finding.span not in self.read_values
         )
-        findings = (*standing, *self.unused_suppression_findings())
+        findings = (*self._for_each_app(standing), *self.unused_suppression_findings())
         kept = filter(None, (apply_config(finding, config.severities) for finding in findings))
         summary = replace(self._summary(), is_routine=not is_whole or project.files.tracked is not None)
         if config.clusters:
             summary = self._with_clusters(summary, config)
         if config.clusters and is_whole:
             summary = replace(summary, unmatched_patterns=tuple(idle_patterns(config, project.files.paths)))
-        return Report(_distinct(kept), summary)
+        return Report(merged(kept), summary)
+
+    def _for_each_app(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        for finding in dict.fromkeys(findings):
+            # What is unknown about an image is the same in every app.
+            is_about_image = finding.image and all_rules()[finding.rule].about_evidence
+            apps = self.finding_apps.get(finding) if finding.pod and not is_about_image else None
+            if not apps:
+                yield finding
+            for app, is_rendered in apps or ():
+                yield replace(finding, app=app, is_rendered=is_rendered)
 
     def _with_clusters(self, summary: Summary, config: Config) -> Summary:
         pods: dict[str, set[str]] = {cluster.name: set() for cluster in (*config.clusters, config.default)}
@@ -84,8 +104,11 @@ class ReportDraft(Struct):
             pods[counts.cluster] |= counts.pods
         counted = {coverage.app for coverage in summary.apps}
         unmatched = {path for path, app in self.unmatched_files if app is None or app in counted}
+        with_pools = {cluster.name for cluster in (*config.clusters, config.default) if cluster.pools}
+        without_pools = [name for name in pods if with_pools and pods[name] and name not in with_pools]
         return replace(
             summary,
+            without_pools=tuple((name, len(pods[name])) for name in without_pools),
             cluster_pods=tuple((name, len(keys)) for name, keys in pods.items()),
             unmatched_files=tuple(sorted(unmatched)),
         )
@@ -102,25 +125,14 @@ class ReportDraft(Struct):
             uncertain_pods=len(_union(counts.uncertain_pods for counts in self.counts)),
             unpinned_pods=len(_union(counts.unpinned_pods for counts in self.counts)),
             not_checked=tuple(sorted(self.all_not_checked(), key=_place)),
-            suppressed=len(_distinct(self.suppressed)),
+            suppressed=len(merged(self.suppressed)),
             apps=tuple(self.apps()),
+            default_roots=tuple(sorted({app.default_root for app, _ in self.app_parts} - {""})),
         )
-
-
-def finding_order(finding: Finding) -> tuple[object, ...]:
-    return finding.span, -SEVERITY_RANK[finding.severity], finding.rule, finding.message, finding.pod
 
 
 def _union(sets: Iterable[frozenset[str]]) -> set[str]:
     return set[str]().union(*sets)
-
-
-def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Two overlays of one base, or two runs of one Task, may find the same thing on the same line."""
-    kept: dict[object, Finding] = {}
-    for finding in sorted(findings, key=finding_order):
-        kept.setdefault(duplicate_key(finding), finding)
-    return tuple(without_renamed_copies(kept.values()))
 
 
 def _place(entry: Skipped | Unresolved) -> tuple[str, int, str, int]:

@@ -32,6 +32,8 @@ class CheckedPod(Record, kw_only=True):
     workload: tuple[Span, str]
     # This is the path of the chart or kustomization that makes it, if any.
     render: str
+    # This is the name of its app, if an ApplicationSet makes that. The file then does not tell it.
+    generated_app: str
     # These include suppressed findings, and have the severities that the rules gave.
     findings: tuple[Finding, ...]
     # `check` reports these of them.
@@ -80,6 +82,8 @@ class CheckedUnit:
                 draft.read_values.add(value.span)
         if app := self.unit.app:
             draft.app_parts.append((app, self.result))
+            for finding in result.findings:
+                draft.finding_apps.setdefault(finding, []).append((app, not isinstance(self.unit, FileUnit)))
             if not app.cluster:
                 # The config lies in no cluster's paths, so a `helm` entry goes by its values or its chart.
                 is_configured = app.span.path == self._config.file.path
@@ -115,6 +119,7 @@ class CheckedUnit:
             key=(pod.key, pod.cluster),
             workload=(pod.object_name, pod.object_title),
             render="" if isinstance(self.unit, FileUnit) else self.unit.path,
+            generated_app=app.name if (app := self.unit.app) and app.is_generated else "",
             findings=pod.findings,
             reported=reported,
         )

@@ -72,6 +72,7 @@ def pod_data(pod: PodName) -> dict[str, Any]:
         "cluster": pod.cluster,
         **_place(pod.span),
         "render": pod.render,
+        "generatedApps": pod.apps,
     }
 
 

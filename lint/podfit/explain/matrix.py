@@ -194,6 +194,10 @@ class _ProjectMatrix:
                     self._definitions.setdefault(pod_key, checked_pod)
                 elif checked_pod.key not in self.rows:
                     self._add_pod(checked_pod)
+                elif checked_pod.generated_app:
+                    row = self.rows[checked_pod.key]
+                    apps = tuple(dict.fromkeys((*row.pod.apps, checked_pod.generated_app)))
+                    self.rows[checked_pod.key] = replace(row, pod=replace(row.pod, apps=apps))
         return result.report(self.selection.skipped)
 
     def unused_definitions(self) -> Iterator[UnusedDefinition]:

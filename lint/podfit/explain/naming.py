@@ -26,6 +26,8 @@ class PodName(Record, kw_only=True):
     is_definition: bool
     # This chart or kustomization makes it. The overlays of one base make pods that differ in this alone.
     render: str
+    # An ApplicationSet makes these apps, which have the pod.
+    apps: tuple[str, ...] = ()
 
 
 class Naming:
@@ -70,6 +72,7 @@ class Naming:
             cluster=self.cluster(checked_pod.judged.cluster),
             is_definition=pod.is_definition,
             render=checked_pod.render and self._path(checked_pod.render),
+            apps=(checked_pod.generated_app,) if checked_pod.generated_app else (),
         )
 
 

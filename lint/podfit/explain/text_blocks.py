@@ -34,9 +34,13 @@ def pod_place(pod: PodName) -> str:
     """Return the pod's place. The overlay that makes it is added, since a base's path does not tell it."""
     folder = pod.render.rpartition("/")[0]
     is_in_render_folder = bool(folder) and pod.span.path.startswith(f"{folder}/")
+    text = place(pod.span)
     if pod.render and not is_in_render_folder:
-        return f"{place(pod.span)} by {pod.render}"
-    return place(pod.span)
+        text += f" by {pod.render}"
+    if pod.apps:
+        first, *others = pod.apps
+        text += f" (app {first} and {len(others):,} more)" if others else f" (app {first})"
+    return text
 
 
 def pod_title(pod: PodName) -> str:

@@ -87,9 +87,7 @@ class _Comparison:
     def _finish(self) -> None:
         impact, groups = self.impact, self._causes.groups()
         by_image = {group.image: group for group in groups if group.image}
-        self._total.findings = [
-            _as_reported(finding, by_image.get(finding.image)) for finding in self._total.findings
-        ]
+        self._total.reword(lambda finding: _as_reported(finding, by_image.get(finding.image)))
         report = self._total.report(self.selection.project, is_whole=self.selection.paths is None)
         impact.parts.append((self.selection.files, report))
         cluster_named = self.selection.config.cluster_named

@@ -24,3 +24,7 @@ class App(Record, kw_only=True):
     default_root: str = ""
     # This tells apart the apps that several overlays make of one object.
     parent_key: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} on {self.cluster}" if self.cluster else self.name

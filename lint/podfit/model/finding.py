@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from podfit.model.app import App
 from podfit.model.coverage import AppCoverage, ClusterPattern
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.pod import SelectorSite
@@ -80,6 +81,12 @@ class Finding(Record):
     causes: tuple[CauseKey, ...] = ()
     # If the message names the pod, this is the message with "the pod" in place of the name.
     generic_message: str = ""
+    # Only a report's findings have the rest. The pod belongs to this app.
+    app: App | None = None
+    # The app makes the pod from a chart or kustomization, which another app may use with other values.
+    is_rendered: bool = False
+    # It was merged from these findings, of which there is one for each app and pod.
+    copies: tuple["Finding", ...] = ()
 
 
 class Summary(Record):
@@ -104,12 +111,21 @@ class Summary(Record):
     # These files hold pods or apps that belong to none of the named clusters.
     unmatched_files: tuple[str, ...] = ()
     unmatched_patterns: tuple[ClusterPattern, ...] = ()
+    # These clusters declare no pools, though others do. Each comes with the number of its pods.
+    without_pools: tuple[tuple[str, int], ...] = ()
+    # These charts are on their default values, and may deploy apps.
+    default_roots: tuple[str, ...] = ()
     # The run is a hook's, or is about some files only, so a clean result takes one line.
     is_routine: bool = False
 
     @property
     def apps_with_gaps(self) -> list[AppCoverage]:
         return [coverage for coverage in self.apps if coverage.gaps]
+
+    @property
+    def apps_with_unknown_destination(self) -> list[App]:
+        judged = (coverage.app for coverage in self.apps if coverage.state != "unjudged")
+        return [app for app in judged if app.unknown_destination]
 
     @property
     def judged_apps(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from podfit.engine.report_draft import finding_order
+from podfit.engine.merging import finding_order
 from podfit.files.files import Files
 from podfit.model.finding import Finding, Report, Summary
 from podfit.model.observation import Skipped

@@ -26,8 +26,13 @@ def extent(summary: Summary) -> str:
 
 def defaults_aside(summary: Summary) -> str:
     """Return what a summary of one line says of the charts that were judged on their defaults."""
-    count = len(_on_defaults(summary))
-    return f" ({counted(count, 'chart')} on default values)" if count else ""
+    charts = _on_defaults(summary)
+    if not charts:
+        return ""
+    aside = f"{counted(len(charts), 'chart')} on default values"
+    if below := sum(count for _, count in charts):
+        aside += f", deploying {counted(below, 'app')}"
+    return f" ({aside})"
 
 
 def coverage_lines(summary: Summary, verbose: bool) -> Iterator[str]:
@@ -37,8 +42,19 @@ def coverage_lines(summary: Summary, verbose: bool) -> Iterator[str]:
     yield from _gap_lines(summary.apps_with_gaps, verbose)
     if charts := _on_defaults(summary):
         yield f"Judged on default values, as nothing here deploys them: {counted(len(charts), 'chart')}."
-        yield from _name_lines(charts, verbose)
+        names = [
+            f"{name}, which deploys {counted(below, 'app')} with them" if below else name
+            for name, below in charts
+        ]
+        yield from _name_lines(names, verbose)
         yield "  Next: list the values that you deploy with under `helm` in podfit.yaml."
+    yield from _destination_lines(summary, verbose)
+    for name, count in summary.without_pools:
+        advice = (
+            "List its `pools`" if name else "Add the files to a cluster's `paths`, or list top-level `pools`"
+        )
+        pods = f"{counted(count, 'pod')} on {name or _NO_CLUSTER}"
+        yield from wrapped(f"Unknown: the pools of {pods}. {advice} in podfit.yaml.", "")
     if files := summary.unmatched_files:
         yield f"In no cluster's `paths`, so judged on the top-level keys: {counted(len(files), 'file')}."
         yield from _name_lines(files, verbose)
@@ -64,10 +80,31 @@ def cause_sentences(summary: Summary) -> list[str]:
     ]
 
 
-def _on_defaults(summary: Summary) -> list[str]:
-    """Return the charts' names. A chart may be judged on several clusters."""
+def _on_defaults(summary: Summary) -> list[tuple[str, int]]:
+    """Return each chart's name with the number of apps below it. It may be judged on several clusters."""
     judged = (coverage.app for coverage in summary.apps if coverage.state != "unjudged")
-    return list({app.span: app.name for app in judged if app.defaults}.values())
+    names = list({app.span: app.name for app in judged if app.defaults}.values())
+    names += (name for name in summary.default_roots if name not in names)
+    below = Counter(coverage.app.default_root for coverage in summary.apps if not coverage.app.defaults)
+    return [(name, below[name]) for name in names]
+
+
+def _destination_lines(summary: Summary, verbose: bool) -> Iterator[str]:
+    apps = summary.apps_with_unknown_destination
+    if not apps:
+        return
+    yield f"Sent to a cluster that podfit.yaml does not name: {counted(len(apps), 'app')}."
+    groups = Counter((app.unknown_destination, app.cluster or _NO_CLUSTER) for app in apps)
+    lines = [
+        f"{destination}: {counted(count, 'app')}, judged on {cluster}"
+        for (destination, cluster), count in groups.most_common()
+    ]
+    yield from _name_lines(lines, verbose)
+    yield from wrapped(
+        "Next: name a cluster after the destination. For a `server`, also add the cluster Secret "
+        "that gives it that name.",
+        "  ",
+    )
 
 
 def _cluster_lines(summary: Summary) -> Iterator[str]:
@@ -84,10 +121,10 @@ def _cluster_lines(summary: Summary) -> Iterator[str]:
     width = len(f"{max(totals.values()):,}")
     for name, label in labels.items():
         apps = counted(totals[name], "app").rjust(width + len(" apps") - (totals[name] == 1))
-        line = f"{states[name, 'judged']:>{width},} of {apps}, {counted(pods[name], 'pod')}"
+        line = f"{states[name, 'judged']:>{width},} of {apps}"
         if partly := states[name, "partly"]:
-            line += f"; {partly:,} more in part"
-        yield f"  - {label:<{name_width}}  {line}"
+            line += f" ({partly:,} in part)"
+        yield f"  - {label:<{name_width}}  {line}, {counted(pods[name], 'pod')}"
 
 
 def _gap_lines(apps: Sequence[AppCoverage], verbose: bool) -> Iterator[str]:
@@ -128,8 +165,7 @@ def _title(coverage: AppCoverage, gap: Skipped) -> str:
     app = coverage.app
     # A failed render has no line, and the deploying object tells apart the releases of one chart.
     place = app.span if gap.render and not gap.span else gap.place
-    cluster = f" on {app.cluster}" if app.cluster else ""
-    return f"{app.name}{cluster}, {place.path}:{place.line}"
+    return f"{app.title}, {place.path}:{place.line}"
 
 
 def _name_lines(names: Sequence[str], verbose: bool) -> Iterator[str]:

@@ -110,6 +110,8 @@ def _app(coverage: AppCoverage) -> dict[str, Any]:
         "line": app.span.line,
         "state": coverage.state,
         "defaults": app.defaults,
+        "defaultRoot": "" if app.defaults else app.default_root,
+        "unknownDestination": app.unknown_destination,
         "pods": coverage.pods,
         "cause": gaps[0].reason if gaps else "",
         "causeId": cause_of(gaps[0]) if gaps else "",

@@ -1,5 +1,6 @@
 """Small pieces of text that the summaries share."""
 
+import re
 from collections.abc import Iterator
 
 from podfit.report.safe import printable, without_command
@@ -18,16 +19,17 @@ def and_more(count: int) -> str:
 
 
 def wrapped(text: str, indent: str) -> Iterator[str]:
-    """Yield the text in lines that are safe to print. A path or a URL is never broken."""
+    """Yield the text in lines that are safe to print. A path, a URL or a command is never broken."""
     # A clean run wraps nothing, and does not pay for this import.
     from textwrap import wrap
 
+    # Printable text holds no NUL, so that can stand for the spaces between backticks.
     lines = wrap(
-        printable(text),
+        re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), printable(text)),
         _WIDTH,
         initial_indent=indent,
         subsequent_indent=f"{indent}  ",
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return map(without_command, lines)
+    return (without_command(line.replace("\0", " ")) for line in lines)

@@ -1,12 +1,12 @@
 """Writes the closing lines of text output: what was judged, what was skipped, and what is unknown."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from podfit.model.finding import Report, Severity, Summary
 from podfit.model.observation import Skipped, Unresolved
 from podfit.report.coverage import coverage_lines, defaults_aside, extent
-from podfit.report.phrases import and_more, counted
+from podfit.report.phrases import and_more, counted, wrapped
 from podfit.report.safe import printable
 from podfit.report.style import Style
 
@@ -19,9 +19,9 @@ def summary_lines(
 ) -> Iterator[str]:
     """Yield the summary. `only_new` says that the report holds just the findings that a change brings."""
     summary = report.summary
-    caveats = [*_unknowns(summary), *_not_checked(summary, verbose), *_unpinned(summary)]
+    caveats = [*_wrapped(_unknowns(summary)), *_not_checked(summary, verbose), *_wrapped(_unpinned(summary))]
     has_news = caveats or summary.apps_with_gaps or summary.unmatched_files or summary.unmatched_patterns
-    is_clean = not (report.findings or has_news)
+    is_clean = not (report.findings or has_news or _has_unknown_pools(summary))
     is_one_line = is_clean and not verbose and (summary.is_routine or not summary.cluster_pods)
     opening = extent(summary)
     if is_one_line:
@@ -52,9 +52,17 @@ def _no_findings(summary: Summary, style: Style) -> str:
     if summary.apps_with_gaps or any(_is_news(entry, summary) for entry in summary.not_checked):
         return "nothing found in what was judged"
     has_unknown_images = summary.unknown_images or summary.partly_known_images
-    if has_unknown_images or summary.uncertain_pods or summary.unpinned_pods:
+    if has_unknown_images or summary.uncertain_pods or _has_unknown_pools(summary):
         return "no findings in what is known"
     return style("no findings", "ok")
+
+
+def _has_unknown_pools(summary: Summary) -> bool:
+    return bool(summary.unpinned_pods or summary.without_pools or summary.apps_with_unknown_destination)
+
+
+def _wrapped(sentences: Iterable[str]) -> Iterator[str]:
+    return (line for sentence in sentences for line in wrapped(sentence, ""))
 
 
 def _is_news(entry: Skipped | Unresolved, summary: Summary) -> bool:

@@ -1,0 +1,81 @@
+"""Merges the findings that several apps, overlays or runs give on one line."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from podfit.engine.findings import naming_all_pods
+from podfit.engine.identity import duplicate_key, renamed_copy_key
+from podfit.model.app import App
+from podfit.model.finding import SEVERITY_RANK, Finding
+from podfit.model.record import replace
+from podfit.model.span import Label
+from podfit.verdicts.wording import listed
+
+_MAX_NAMES = 6
+# The lines of this many further apps are shown.
+_MAX_SHOWN_APPS = 3
+_MAX_LINES_OF_AN_APP = 4
+
+
+def finding_order(finding: Finding) -> tuple[object, ...]:
+    return finding.span, -SEVERITY_RANK[finding.severity], finding.rule, finding.message, finding.pod
+
+
+def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Return one finding for those that say the same, or that one edit cures. It keeps them as `copies`."""
+    duplicates: dict[object, dict[App | None, Finding]] = {}
+    for finding in sorted(findings, key=finding_order):
+        duplicates.setdefault(duplicate_key(finding), {}).setdefault(finding.app, finding)
+    groups: dict[object, list[list[Finding]]] = {}
+    for position, by_app in enumerate(duplicates.values()):
+        copies = list(by_app.values())
+        groups.setdefault(renamed_copy_key(copies[0]) or position, []).append(copies)
+    return tuple(map(_as_one, groups.values()))
+
+
+def _as_one(group: Sequence[Sequence[Finding]]) -> Finding:
+    """Each member of the group holds the findings on one pod."""
+    first = naming_all_pods([duplicates[0] for duplicates in group])
+    copies = tuple(finding for duplicates in group for finding in duplicates)
+    apps = list(dict.fromkeys(finding.app for finding in copies if finding.app))
+    other_lines = islice(_lines_of_other_apps(copies), _MAX_SHOWN_APPS)
+    return replace(
+        first,
+        related=(*first.related, *(label for labels in other_lines for label in labels)),
+        notes=(*first.notes, *_app_notes(apps)),
+        copies=copies,
+    )
+
+
+def _lines_of_other_apps(copies: Sequence[Finding]) -> Iterator[list[Label]]:
+    """Yield, for each further app, the lines that deploy it and that set its values."""
+    first, *others = copies
+    apps, shown = {first.app}, {label.span for label in first.related}
+    for finding in others:
+        # The lines of values come last.
+        labels = [label for label in finding.related if label.span not in shown][-_MAX_LINES_OF_AN_APP:]
+        if labels and finding.app and finding.app not in apps:
+            apps.add(finding.app)
+            shown.update(label.span for label in labels)
+            yield [Label(label.span, f"{label.message} (app {finding.app.name})") for label in labels]
+
+
+def _app_notes(apps: Sequence[App]) -> Iterator[str]:
+    if len(apps) > 1:
+        has_one_cluster = len({app.cluster for app in apps}) == 1
+        names = (app.name if has_one_cluster else app.title for app in apps)
+        yield f"in {len(apps):,} apps: {_shortened(names)}"
+    elif apps and apps[0].is_generated:
+        yield f"in the app {apps[0].name}"
+    if sent := [app for app in apps if app.unknown_destination]:
+        yield (
+            f"judged as {_shortened(app.title for app in sent)}, since podfit.yaml has no cluster for "
+            f"the destination {_shortened(app.unknown_destination for app in sent)}"
+        )
+
+
+def _shortened(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    if len(distinct) > _MAX_NAMES:
+        distinct[_MAX_NAMES - 1 :] = [f"{len(distinct) - _MAX_NAMES + 1:,} more"]
+    return listed(distinct)
