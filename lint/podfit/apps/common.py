@@ -1,5 +1,8 @@
 """Holds the wording and the small steps that the readers share."""
 
+import glob
+import re
+
 from podfit.files.files import Files
 from podfit.model.errors import InputError
 from podfit.model.span import Label
@@ -22,6 +25,12 @@ def not_in_project(by: Label, deployer: Resource, what: str) -> UnrenderedReques
 def missing_values(written: str) -> str:
     """Return the problem of a release whose values file is missing. It follows the deployer's title."""
     return f"takes values from {written}, which is not in the project"
+
+
+def folder_glob(written: str, paths: ProjectPaths) -> str:
+    """Return a glob of the folders that a path from the git root may name, whatever its variables hold."""
+    folder = paths.from_repository(written) or ""
+    return "*".join(map(glob.escape, re.split(r"\$\{[^}]*\}", folder)))
 
 
 def split_chart_url(url: str) -> tuple[str, str]:

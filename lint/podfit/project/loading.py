@@ -89,6 +89,8 @@ class AppLoader:
                     replaced=replaced,
                 )
         if node.step.kind == "helmfile":
+            for folder in self._helmfile(node).not_installed:
+                yield maker.not_installed(folder, node.step.path)
             # Which files are its parts is known only now that its templates are evaluated.
             yield Step(kind="helmfile", path=node.step.path, claimed=self._helmfile(node).parts)
 

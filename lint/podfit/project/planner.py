@@ -9,8 +9,9 @@ from podfit.config.loading import Config
 from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.stored_results import RecentResults, StoredResults
-from podfit.model.record import Record
+from podfit.model.record import Record, replace
 from podfit.project.appliers import ApplierSearch
+from podfit.project.doubts import folder_doubts, with_doubts
 from podfit.project.loading import AppLoader
 from podfit.project.roots import Root, Roots, file_steps, find_roots
 from podfit.project.steps import Step, StepMaker
@@ -65,12 +66,15 @@ class Planner:
 
     def _plan(self, roots: Sequence[Root]) -> RenderPlan:
         partial_files, self._has_consulted_files = self._roots().partial_files, False
-        nodes = _applied_nodes(walk(roots, partial(self._expand, partial_files, None)))
+        trees = walk(roots, partial(self._expand, partial_files, None))
+        if (doubted := with_doubts(roots, trees)) != list(roots):
+            roots, trees = doubted, walk(doubted, partial(self._expand, partial_files, None))
+        nodes = _applied_nodes(trees)
         if self._has_consulted_files:
             # Only now is it known which app applies a ConfigMap on each cluster, and so what it holds there.
             appliers = ApplierSearch(nodes, self._files)
             nodes = _applied_nodes(walk(roots, partial(self._expand, partial_files, appliers)))
-        return self._as_plan(nodes, partial_files)
+        return replace(self._as_plan(nodes, partial_files), folder_doubts=folder_doubts(trees))
 
     def _expand(
         self, partial_files: frozenset[str], appliers: ApplierSearch | None, nodes: Sequence[AppNode]

@@ -14,7 +14,7 @@ from podfit.files.names import CONFIG_NAMES, RENDERED_NAMES
 from podfit.files.reads import Reads
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.project.index import DEFAULT_CLUSTER, Index, UnitSearch
-from podfit.project.units import FileUnit, RenderPlan, RenderUnit, Unit
+from podfit.project.units import FileUnit, RenderPlan, RenderUnit, Unit, doubt_about
 from podfit.render.programs import Programs, describe_installed
 
 if TYPE_CHECKING:
@@ -138,5 +138,5 @@ class Project:
             if path in plan.applied_files:
                 units += plan.applied_files[path]
             elif path not in plan.claimed:
-                units.append(FileUnit(self.files, path))
+                units.append(FileUnit(self.files, path, doubt=doubt_about(path, plan.folder_doubts)))
         return units

@@ -55,6 +55,8 @@ class Step(Record, kw_only=True):
     remotes: tuple[Value, ...] = ()
     # For the kind "skipped", this says why.
     skip: Skipped | None = None
+    # It is skipped, but may deploy and change any folder that this glob matches.
+    may_deploy: str = ""
     # It, or an app above it, may not be deployed at all, for this reason.
     doubt: Skipped | None = None
     # A folder of plain files lacks these parts. A render has them from its deployment.
@@ -117,6 +119,18 @@ class StepMaker:
             yield from (
                 replace(step, cluster=cluster, unknown_destination=destination) for cluster in clusters
             )
+
+    def not_installed(self, folder: str, helmfile: str) -> Step:
+        """Keep a folder from being judged by itself, though the helmfile that names it leaves it out."""
+        if is_chart(self._paths, folder):
+            claimed = _claimed_by(self.chart(folder))
+        elif kustomization := self._kustomizations.at(folder):
+            claimed = self._kustomizations.overlay(kustomization).claimed
+        else:
+            claimed = frozenset(self._paths.under(folder))
+        skip = Skipped(helmfile, f"no release of {folder or '.'} is known to be installed")
+        inputs = claimed | {helmfile}
+        return Step(kind="skipped", path=helmfile, name=folder, inputs=inputs, claimed=claimed, skip=skip)
 
     def clusters_of(self, paths: Sequence[str]) -> list[str]:
         """Return the names of the clusters that match the first path which any cluster matches."""
@@ -195,6 +209,8 @@ class StepMaker:
         span = request.by.span
         skip = Skipped(span.path, request.reason, render=True, cause=request.cause, span=span)
         step = replace(app, kind="skipped", path=span.path, skip=skip)
+        if request.may_deploy:
+            step = replace(step, may_deploy=request.may_deploy, skip=replace(skip, may_cure=True))
         if request.folder is not None and is_chart(self._paths, request.folder):
             chart = self.chart(request.folder)
             # A kustomization beside a chart takes helm's output from a plugin, and cannot be built alone.

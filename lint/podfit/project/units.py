@@ -1,6 +1,7 @@
 """The units of work. Each yields objects, and is judged and cached as a whole."""
 
 from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Protocol
 
 from msgspec import Struct
@@ -110,7 +111,13 @@ class RenderPlan(Record, kw_only=True):
     claimed: frozenset[str] = frozenset()
     # The URLs of remote resources in kustomizations may name a controller's release.
     remotes: Sequence[Value] = ()
+    # An unjudged app may deploy, and change, the folders that each of these globs matches.
+    folder_doubts: Mapping[str, Skipped] = field(default_factory=dict)
 
     @property
     def applied_units(self) -> list[FileUnit]:
         return [unit for units in self.applied_files.values() for unit in units]
+
+
+def doubt_about(path: str, folder_doubts: Mapping[str, Skipped]) -> Skipped | None:
+    return next((skip for glob, skip in folder_doubts.items() if fnmatchcase(path, f"{glob}/*")), None)

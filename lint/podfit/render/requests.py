@@ -122,6 +122,8 @@ class UnrenderedRequest(Record):
     # If it deploys a folder of the project, that folder must not be judged with its defaults instead.
     folder: str | None = None
     sources: Sequence[str] = ()
+    # It may deploy, and change, any folder that this glob matches.
+    may_deploy: str = ""
 
 
 RenderRequest = HelmRequest | KustomizeRequest | FilesRequest | UnrenderedRequest

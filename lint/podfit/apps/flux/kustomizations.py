@@ -8,7 +8,13 @@ from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.flux.artifacts import Artifact, generated_artifact
 from podfit.apps.flux.folders import Listing, listing_of, not_ignored, outermost
 from podfit.apps.flux.patches import patches_in
-from podfit.apps.flux.repositories import has_this_root, is_git, is_other_repository, is_this_repository
+from podfit.apps.flux.repositories import (
+    has_this_root,
+    is_git,
+    is_other_repository,
+    is_this_repository,
+    local_glob,
+)
 from podfit.apps.flux.variables import substitution_of, unfilled
 from podfit.apps.unread import in_absent_submodule, unread_parts
 from podfit.model.observation import Skipped
@@ -39,6 +45,7 @@ def kustomization_deployments(deployer: Resource, scope: Scope) -> Iterator[Depl
     target: _Target | UnrenderedRequest
     if "${" in spec["path"].text:
         target = unfilled(deployer, spec["path"].text, by, scope)
+        target = replace(target, may_deploy=local_glob(spec["path"].text, spec["sourceRef"], deployer, scope))
     elif spec["sourceRef"]["kind"].text == "ExternalArtifact":
         target = _in_artifact(deployer, by, scope)
     else:

@@ -8,7 +8,7 @@ from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.flux.artifacts import generated_artifact
 from podfit.apps.flux.data_objects import DataObject, read_data
 from podfit.apps.flux.patches import patches_in
-from podfit.apps.flux.repositories import is_other_repository
+from podfit.apps.flux.repositories import is_other_repository, local_glob
 from podfit.apps.flux.values import values_file_entries, with_settings, without_unknown_switches
 from podfit.apps.flux.variables import VARIABLES_ADVICE, unfilled, unfilled_cause
 from podfit.apps.search import secret_makers
@@ -79,7 +79,8 @@ def _from_source(
     sources = [] if owner is release else [owner.path]
     is_from_git = source["kind"].text == "GitRepository"
     if is_from_git and "${" in written:
-        return unfilled(release, written, by, scope)
+        request = unfilled(release, written, by, scope)
+        return replace(request, may_deploy=local_glob(written, source, owner, scope))
     folder = paths.folder(paths.from_repository(written)) if is_from_git else None
     is_absent = is_from_git and (folder is None or not is_chart(paths, folder))
     if is_absent and (absent := in_absent_submodule(by, paths.from_repository(written), paths)):

@@ -2,6 +2,7 @@
 
 import re
 
+from podfit.apps.common import folder_glob
 from podfit.apps.deployment import Scope
 from podfit.model.span import has_placeholder
 from podfit.syntax.resource import Resource
@@ -25,6 +26,12 @@ def is_this_repository(reference: Node, user: Resource, scope: Scope) -> bool:
 def is_other_repository(reference: Node, user: Resource, scope: Scope) -> bool:
     """Return whether the URL shows another repository than the one that the deployers above come from."""
     return _has_same_url(reference, user, scope) is False
+
+
+def local_glob(written: str, reference: Node, user: Resource, scope: Scope) -> str:
+    """Return a glob of the project's folders that a path of the source may name, or else nothing."""
+    may_be_local = is_git(reference) and not is_other_repository(reference, user, scope)
+    return folder_glob(written, scope.paths) if may_be_local else ""
 
 
 def has_this_root(reference: Node, user: Resource, scope: Scope) -> bool:

@@ -1,5 +1,7 @@
 """Follows a helmfile through its environments and the helmfiles below it, to each release."""
 
+import glob
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +18,7 @@ from podfit.apps.helmfile.trees import merged
 from podfit.apps.helmfile.values import TEMPLATE_ENDING
 from podfit.model.record import Record, replace
 from podfit.model.span import Label
+from podfit.render.helm.chart import is_chart
 from podfit.render.layout import joined
 from podfit.render.requests import RenderRequest, UnrenderedRequest
 from podfit.syntax.transform import build, picked
@@ -24,12 +27,17 @@ from podfit.syntax.tree import Node
 _MAX_DEPTH = 20
 # A helmfile counts once for each environment and each time that it is included.
 _MAX_HELMFILES = 2_000
+_WRITTEN_CHART = re.compile(
+    r"""^[^#\n]*?(?<![\w.])chart:[ \t]+["']?([\w./-]+)(?=["'\s,}]|\Z)""", re.MULTILINE
+)
 
 
 class Helmfile(Record, eq=False, order=False):
     deployments: Sequence[Deployment]
     # These helmfiles, bases, values and patches are parts of it, and so are neither plain files nor roots.
     parts: frozenset[str]
+    # It names these folders of the project as charts, but no release of them is known to be installed.
+    not_installed: Sequence[str]
 
 
 class _Inclusion(Record, eq=False, order=False):
@@ -66,6 +74,8 @@ class _Reader:
         # This grows while it is worked through, since a helmfile must be read to learn its environments.
         self._environments = [DEFAULT]
         self._parts: set[str] = set()
+        self._named_folders: set[str] = set()
+        self._deployed_folders: set[str] = set()
         self._helmfiles_left = _MAX_HELMFILES
 
     def read(self) -> Helmfile:
@@ -83,7 +93,8 @@ class _Reader:
         # A manifest that a template merely reads is still a manifest, and another helmfile still a root.
         files = self._scope.paths.files
         data_files = {path for path in self._files.used if not files.kinds(path)}.difference(files.helmfiles)
-        return Helmfile(deployments, frozenset(self._parts | data_files) - {self._path})
+        parts = frozenset(self._parts | data_files) - {self._path}
+        return Helmfile(deployments, parts, sorted(self._named_folders - self._deployed_folders))
 
     def _variables(self, environment: str) -> dict[str, str]:
         config = self._scope.config
@@ -159,11 +170,15 @@ class _Reader:
 
     def _releases(self, state: State, inclusion: _Inclusion) -> Iterator[_App]:
         releases = []
+        # A template may have left out a release, or have failed before it came to one.
+        for path in (state.path, *state.bases):
+            self._note_folders(_WRITTEN_CHART.findall(self._scope.paths.text(path)), state)
         for entry in state.spec["releases"].items:
             start = len(self._files.used)
             try:
                 release = Release(entry, state)
                 self._parts.update(named_files(release))
+                self._note_folders([release.spec["chart"].text.strip()], state)
                 if release.is_selected(inclusion.selectors) and release.is_on():
                     releases.append((entry, release, self._files.used[start:]))
             except Unreadable as error:
@@ -178,6 +193,15 @@ class _Reader:
         for entry, release, used in releases:
             yield from self._deployed(entry, release, replace(inclusion, sources=(*inclusion.sources, *used)))
 
+    def _note_folders(self, charts: Iterable[str], state: State) -> None:
+        paths = self._scope.paths
+        for chart in charts:
+            folder = paths.folder(joined(state.folder, chart))
+            # A bare name may be a label, and a plain folder around the helmfile holds more than a release.
+            is_vague = "/" not in chart or not folder or state.path.startswith(f"{folder}/")
+            if folder is not None and (is_chart(paths, folder) or not is_vague):
+                self._named_folders.add(folder)
+
     def _deployed(self, entry: Node, release: Release, inclusion: _Inclusion) -> Iterator[_App]:
         state, start = release.state, len(self._files.used)
         environment = (
@@ -185,6 +209,7 @@ class _Reader:
         )
         by = entry.key("name").label(f'as helmfile deploys release "{release.name}"{environment}')
         try:
+            self._deployed_folders.add(chart_folder(release))
             request = RequestMaker(release, by, self._scope.kustomizations).request()
             gaps = [*release.gaps, *filter(None, [state.failure])]
             if self._cluster_names:
@@ -203,6 +228,9 @@ class _Reader:
         self, name: str, gap: Gap, state: State, inclusion: _Inclusion, folder: str | None = None
     ) -> Iterator[_App]:
         request = UnrenderedRequest(Label(gap.span, "helmfile deploys this"), gap.reason, gap.cause, folder)
+        if folder is not None:
+            self._deployed_folders.add(folder)
+            request = replace(request, may_deploy=glob.escape(folder))
         for cluster in self._clusters(state.environment.kube_context, state, inclusion, ()):
             app_name = _app_name(without_password(name) or state.path, state, cluster)
             yield _App(_deployment(app_name, request, cluster, inclusion), app_name)
