@@ -138,5 +138,6 @@ class Project:
             if path in plan.applied_files:
                 units += plan.applied_files[path]
             elif path not in plan.claimed:
-                units.append(FileUnit(self.files, path, doubt=doubt_about(path, plan.folder_doubts)))
+                doubt = doubt_about(path, plan.folder_doubts)
+                units.append(FileUnit(self.files, path, gaps=(doubt,) if doubt else ()))
         return units
