@@ -86,7 +86,8 @@ def test_an_entry_with_no_app_hides_the_copies_that_it_may_have_stood_for(chart)
     result = chart.run("check", "--baseline", "base.json", "--format", "json")
 
     (finding,) = json.loads(result.stdout)["findings"]
-    assert (finding["pod"], values_files(finding), result.stderr) == ("Pod/a", ["a-values.yaml"], "")
+    assert (finding["pod"], values_files(finding)) == ("Pod/a", ["a-values.yaml"])
+    assert result.stderr.startswith("The baseline hides 1 finding in several apps without naming them")
 
 
 def test_a_merged_finding_names_its_apps_and_shows_the_values_of_some(chart):

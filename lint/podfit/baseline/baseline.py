@@ -55,6 +55,11 @@ class Baseline:
         # Whether an opt-in rule reports depends on the flags, so its silence proves no cure.
         return sum(unused[entry] for entry in self._covered_by(reports) if not is_opt_in(entry.rule))
 
+    def count_shared(self, reports: Sequence[tuple[Selection, Report]]) -> int:
+        """Return how many entries name no app but hide a finding in several, of which some may be new."""
+        current = [copies for selection, report in reports for copies in self._entries_for(selection, report)]
+        return covered_copies(current, self.entries).shared_entries
+
     def rewritten(self, reports: Sequence[tuple[Selection, Report]]) -> "Baseline":
         """Return a baseline of this run's findings, and of the old entries that the run does not cover."""
         current = Counter(

@@ -11,6 +11,8 @@ class Covered(Record):
     # This holds, for each finding, the positions of its copies that are covered.
     copies: list[set[int]]
     unused: Counter[BaselineEntry]
+    # This many entries name no app, and each covers the copies of several.
+    shared_entries: int
 
 
 def entries_to_record(copies: Sequence[BaselineEntry]) -> list[BaselineEntry]:
@@ -46,6 +48,7 @@ def covered_copies(findings: Sequence[Sequence[BaselineEntry]], accepted: Counte
         ]
         for number, copies in enumerate(findings)
     }
+    shared_entries = 0
     # Each finding uses up one entry at most, and its earlier copies have the first turn.
     while waiting := {number: positions for number, positions in waiting.items() if positions}:
         places = [(number, positions.pop(0)) for number, positions in waiting.items()]
@@ -53,5 +56,6 @@ def covered_copies(findings: Sequence[Sequence[BaselineEntry]], accepted: Counte
         unused -= Counter(matched.values())
         for number, position in (places[index] for index in matched):
             covered[number].update(range(position, len(findings[number])))
+            shared_entries += sum(bool(entry.app) for entry in findings[number][position:]) > 1
             del waiting[number]
-    return Covered(covered, unused)
+    return Covered(covered, unused, shared_entries)

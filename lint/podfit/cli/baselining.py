@@ -39,4 +39,9 @@ def without_accepted(baseline: Baseline, reports: ProjectReports) -> ProjectRepo
         echo_error(
             f"The baseline holds {counted(cured, 'finding')} no longer found; --write-baseline updates it."
         )
+    if shared := baseline.count_shared(reports):
+        echo_error(
+            f"The baseline hides {counted(shared, 'finding')} in several apps without naming them, "
+            "so a new app may be among them; --write-baseline names them."
+        )
     return [(selection, baseline.hide(selection, report)) for selection, report in reports]
