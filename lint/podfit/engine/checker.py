@@ -155,4 +155,7 @@ def check_selection(
     selection: Selection, options: Options = _DEFAULT_OPTIONS, parallel: bool = False
 ) -> Report:
     """Return the report on the files that the user named in one project."""
-    return Checker(selection.project, options, parallel).run(selection.paths).report(selection.skipped)
+    result = Checker(selection.project, options, parallel).run(selection.paths)
+    report = result.report([*selection.skipped, *selection.unused_files()])
+    not_checked = tuple(selection.with_named_files(report.summary.not_checked))
+    return replace(report, summary=replace(report.summary, not_checked=not_checked))

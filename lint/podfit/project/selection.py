@@ -1,6 +1,7 @@
 """Sorts the paths that a user names into projects. A folder with its own config is a project of its own."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,15 +12,17 @@ from podfit.files.cache import Cache
 from podfit.files.discovery import git_root
 from podfit.files.files import Files
 from podfit.files.globs import matches
+from podfit.files.helmfiles import is_plainly_helmfile
 from podfit.files.names import CONFIG_NAMES
 from podfit.files.storage import is_pipe, read_file
 from podfit.model.errors import InputError
-from podfit.model.observation import Skipped
-from podfit.model.record import field
+from podfit.model.observation import Skipped, Unresolved
+from podfit.model.record import field, replace
 from podfit.project.project import Project
 from podfit.syntax.text import TextFile
 
 STANDARD_INPUT = "<stdin>"
+_HIDDEN = re.compile(r"(?:^|/)\.[^./]")
 
 
 class Selection(Struct):
@@ -29,6 +32,8 @@ class Selection(Struct):
     whole: bool = False
     named: set[str] = field(default_factory=set)
     skipped: list[Skipped] = field(default_factory=list)
+    # These were named one by one, or are standard input, so the user expects a word about each.
+    named_singly: set[str] = field(default_factory=set)
 
     @property
     def config(self) -> Config:
@@ -45,6 +50,27 @@ class Selection(Struct):
             return sorted(self.named)
         unlisted = self.named.difference(self.files.manifest_paths)
         return sorted({*unlisted, *self.files.manifest_paths, *self.files.helmfiles}) if unlisted else None
+
+    def with_named_files(self, not_checked: Iterable[Skipped | Unresolved]) -> list[Skipped | Unresolved]:
+        """Return the entries, of which none about a file that was named singly passes for unrelated."""
+        return [
+            self._as_named(entry)
+            if isinstance(entry, Skipped) and entry.unrelated and entry.path in self.named_singly
+            else entry
+            for entry in not_checked
+        ]
+
+    def unused_files(self) -> list[Skipped]:
+        """Return an entry for each file that was named singly, and goes into no unit."""
+        unused = self.named_singly & self.project.plan.claimed
+        for unit in self.project.units_for(unused) if unused else ():
+            unused = unused - unit.inputs - unit.deployed_through
+        return [Skipped(path, "a part of nothing that is deployed") for path in sorted(unused)]
+
+    def _as_named(self, entry: Skipped) -> Skipped:
+        if entry.path in self.files.buffers and is_plainly_helmfile("", self.files.text(entry.path)):
+            return Skipped(entry.path, "a helmfile, which is followed only if its file is named")
+        return replace(entry, unrelated=False)
 
 
 def root_without_config(folder: Path, cwd: Path) -> Path:
@@ -94,6 +120,7 @@ class ProjectFinder:
         path = file.path if file.path == STANDARD_INPUT else selection.files.relative(location)
         selection.files.set_buffer(path, file.with_path(path))
         selection.named.add(path)
+        selection.named_singly.add(path)
 
     def project_of(self, folder: Path) -> Selection:
         location = self._chosen or find_config(folder)
@@ -122,6 +149,9 @@ class ProjectFinder:
             selection.skipped.append(Skipped(path, "excluded in the config"))
         else:
             selection.named.add(path)
+            # A hook that passes file names passes the hidden settings of other tools too.
+            if not (self._only_tracked or _HIDDEN.search(path)):
+                selection.named_singly.add(path)
 
     def _add_pipe(self, location: Path) -> None:
         """Like standard input, a pipe belongs to the project of the working directory."""
@@ -130,6 +160,7 @@ class ProjectFinder:
         try:
             selection.files.set_buffer(path, read_file(location, path))
             selection.named.add(path)
+            selection.named_singly.add(path)
         except InputError as error:
             selection.skipped.append(Skipped(path, error.message))
 
