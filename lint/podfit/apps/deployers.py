@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from podfit.apps import flux
+from podfit.apps import flux, other_releases
 from podfit.apps.argocd import hooks
 from podfit.apps.argocd import reader as argocd
 from podfit.apps.deployment import Deployment, Scope
+from podfit.apps.kinds import FLUX_1_GROUPS, K3S_GROUP
 from podfit.syntax.resource import Resource
 
 _ARGO_GROUP = "argoproj.io"
@@ -13,6 +14,8 @@ _ARGO_GROUP = "argoproj.io"
 
 def deployments_of(deployer: Resource, scope: Scope) -> Iterable[Deployment]:
     """Return each chart, kustomization and folder that the object deploys."""
+    if deployer.group in (K3S_GROUP, *FLUX_1_GROUPS):
+        return other_releases.deployments_of(deployer, scope)
     reader = argocd if deployer.group == _ARGO_GROUP else flux
     deployments: Iterable[Deployment] = reader.deployments_of(deployer, scope)
     return deployments

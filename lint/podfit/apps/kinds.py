@@ -4,17 +4,20 @@ from enum import IntEnum
 
 from podfit.syntax.resource import Resource
 
+K3S_GROUP = "helm.cattle.io"
+FLUX_1_GROUPS = ("helm.fluxcd.io", "flux.weave.works")
 DEPLOYER_GROUPS = {
-    "Application": "argoproj.io",
-    "ApplicationSet": "argoproj.io",
-    "HelmRelease": "helm.toolkit.fluxcd.io",
-    "Kustomization": "kustomize.toolkit.fluxcd.io",
-    "ResourceSet": "fluxcd.controlplane.io",
+    "Application": ("argoproj.io",),
+    "ApplicationSet": ("argoproj.io",),
+    "HelmChart": (K3S_GROUP,),
+    "HelmRelease": ("helm.toolkit.fluxcd.io", *FLUX_1_GROUPS),
+    "Kustomization": ("kustomize.toolkit.fluxcd.io",),
+    "ResourceSet": ("fluxcd.controlplane.io",),
 }
 
 
 def is_deployer(resource: Resource) -> bool:
-    return DEPLOYER_GROUPS.get(resource.kind) == resource.group
+    return resource.group in DEPLOYER_GROUPS.get(resource.kind, ())
 
 
 class Deploys(IntEnum):
@@ -27,6 +30,10 @@ class Deploys(IntEnum):
 
 def deploys_in(text: str) -> Deploys:
     """Tell without parsing what the objects in a manifest or template may deploy."""
-    kinds = (kind for kind, group in DEPLOYER_GROUPS.items() if f"{group}/v" in text and kind in text)
-    levels = (Deploys.CHARTS if kind == "HelmRelease" else Deploys.FOLDERS for kind in kinds)
+    kinds = (
+        kind
+        for kind, groups in DEPLOYER_GROUPS.items()
+        if any(f"{group}/v" in text for group in groups) and kind in text
+    )
+    levels = (Deploys.CHARTS if kind in ("HelmChart", "HelmRelease") else Deploys.FOLDERS for kind in kinds)
     return max(levels, default=Deploys.NOTHING)

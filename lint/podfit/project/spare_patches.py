@@ -25,7 +25,8 @@ _WORKLOADS = {
 _DEPLOYER_FIELDS = {
     "Application": ("source.repoURL", "source.path", "source.chart", "sources", "sourceHydrator"),
     "ApplicationSet": ("template.spec.source", "template.spec.sources", "template.spec.sourceHydrator"),
-    "HelmRelease": ("chart.spec.chart chart.spec.sourceRef", "chartRef"),
+    "HelmChart": ("chart", "chartContent"),
+    "HelmRelease": ("chart.spec.chart chart.spec.sourceRef", "chartRef", "chart.repository", "chart.git"),
     "Kustomization": ("sourceRef",),
     "ResourceSet": ("resources", "resourcesTemplate"),
 }
