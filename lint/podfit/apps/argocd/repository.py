@@ -1,17 +1,12 @@
 """Tells the project's own repository from others. A path such as `manifests` exists in many of them."""
 
-import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from podfit.model.span import has_placeholder
+from podfit.apps.git_remotes import remote_names, repository_name
 from podfit.render.layout import ProjectPaths
 from podfit.syntax.tree import Node
-
-_REMOTE = re.compile(r"^\s*url\s*=\s*(\S+)", re.MULTILINE)
-_HOSTED = re.compile(r"(?!file:)\w+://|[\w.-]+@")
 
 
 class Repository:
@@ -26,15 +21,15 @@ class Repository:
     def note_sources(self, sources: Iterable[Node]) -> None:
         """Take in the sources of generated Applications, whose URLs no file shows."""
         for source in sources:
-            self._generated_names[self._folder_of(source)].add(_name(source["repoURL"].text))
+            self._generated_names[self._folder_of(source)].add(repository_name(source["repoURL"].text))
 
     def is_own(self, url: str) -> bool:
         """Say whether there is evidence that the URL is the project's."""
-        return _name(url) in self._remotes or {_name(url)} == self._names_above
+        return repository_name(url) in self._remotes or {repository_name(url)} == self._names_above
 
     def is_foreign(self, url: str, path: str | None = None) -> bool:
         """Say whether there is evidence that the URL is not the project's, though the project has `path`."""
-        name = _name(url)
+        name = repository_name(url)
         if not name or name in self._remotes or name in self._names_above:
             return False
         # Every repository has a root, so that path proves nothing.
@@ -50,18 +45,21 @@ class Repository:
         return bool(names) and name not in names
 
     def may_be_same(self, url: str, other_url: str) -> bool:
-        names = {_name(url), _name(other_url)}
+        names = {repository_name(url), repository_name(other_url)}
         return len(names - {""}) < 2 or names <= self._remotes
 
     def _names_in_use(self, containing: str = "") -> set[str]:
         """Return the repositories from which the project's Applications deploy a folder that it has."""
         sources = filter(self._folder_of, self._written_sources(containing))
-        return {_name(source["repoURL"].text) for source in sources} - {""}
+        return {repository_name(source["repoURL"].text) for source in sources} - {""}
 
     def _names_for(self, folder: str) -> set[str]:
         """Return the repositories from which Applications deploy this folder."""
         sources = (source for source in self._written_sources(folder) if self._folder_of(source) == folder)
-        return {*self._generated_names[folder], *(_name(source["repoURL"].text) for source in sources)} - {""}
+        return {
+            *self._generated_names[folder],
+            *(repository_name(source["repoURL"].text) for source in sources),
+        } - {""}
 
     def _written_sources(self, containing: str) -> Iterator[Node]:
         files = self._paths.files
@@ -75,23 +73,9 @@ class Repository:
 
     @cached_property
     def _names_above(self) -> set[str]:
-        names = set(map(_name, self._urls_above()))
+        names = set(map(repository_name, self._urls_above()))
         return set() if "" in names else names
 
     @cached_property
     def _remotes(self) -> set[str]:
-        files = self._paths.files
-        top = "../" * files.root_in_repository().count("/")
-        folder = f"{top}.git"
-        # In a linked worktree, .git is a file that names a folder two levels below the repository's own.
-        if files.is_file(folder):
-            linked = files.text(folder).removeprefix("gitdir:").strip()
-            folder = posixpath.join(top, linked.rpartition("/worktrees/")[0] or linked)
-        urls = _REMOTE.findall(files.text(f"{folder}/config"))
-        return {_name(url) for url in urls if _HOSTED.match(url)} - {""}
-
-
-def _name(url: str) -> str:
-    """Return the repository's name, or nothing if it is not known."""
-    name = re.split("[/:]", url.rstrip("/"))[-1].removesuffix(".git").lower()
-    return "" if has_placeholder(name) else name
+        return remote_names(self._paths.files)

@@ -4,6 +4,7 @@ import re
 
 from podfit.apps.common import folder_glob
 from podfit.apps.deployment import Scope
+from podfit.apps.git_remotes import remote_names, repository_name
 from podfit.model.span import has_placeholder
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
@@ -24,7 +25,7 @@ def is_this_repository(reference: Node, user: Resource, scope: Scope) -> bool:
 
 
 def is_other_repository(reference: Node, user: Resource, scope: Scope) -> bool:
-    """Return whether the URL shows another repository than the one that the deployers above come from."""
+    """Return whether the URL shows another repository than the project's."""
     return _has_same_url(reference, user, scope) is False
 
 
@@ -44,12 +45,34 @@ def _has_same_url(reference: Node, user: Resource, scope: Scope) -> bool | None:
     """Return None if the project does not tell."""
     if is_this_repository(reference, user, scope):
         return True
-    sources = _sources_above(scope)
-    own = _url(reference, user, scope) if sources else None
+    own = _url(reference, user, scope)
     if own is None:
         return None
+    sources = _sources_above(scope)
     urls = [url for source, above in sources if (url := _url(source, above, scope))]
-    return any(_may_be_same(own, url) for url in urls) if urls else None
+    if urls := urls or _synced_urls(scope):
+        return any(_may_be_same(own, url) for url in urls)
+    remotes = remote_names(scope.paths.files)
+    if not remotes:
+        return None
+    if repository_name(own[1]) in remotes:
+        return True
+    # The repository may have been renamed, unless another source is known to stand for it.
+    names = (repository_name(git.node["spec"]["url"].text) for git in scope.all_of_kind("GitRepository"))
+    return False if sources or not remotes.isdisjoint(names) else None
+
+
+def _synced_urls(scope: Scope) -> list[tuple[str, str]]:
+    """Return the repositories from which Flux Operator syncs a folder that the project has."""
+    paths = scope.paths
+    syncs = (instance.node["spec"]["sync"] for instance in scope.all_of_kind("FluxInstance"))
+    return [
+        url
+        for sync in syncs
+        if is_git(sync)
+        and paths.folder(paths.from_repository(sync["path"].text))
+        and (url := _split(sync["url"].text))
+    ]
 
 
 def _may_be_same(first: tuple[str, str], second: tuple[str, str]) -> bool:
@@ -71,6 +94,10 @@ def _identity(reference: Node, user: Resource) -> tuple[str, str]:
 def _url(reference: Node, user: Resource, scope: Scope) -> tuple[str, str] | None:
     """Return the host and the path of a GitRepository of the project."""
     namesakes = scope.search("GitRepository", *_identity(reference, user), user)
-    urls = {namesake.node["spec"]["url"].text.lower().rstrip("/") for namesake in namesakes}
-    match = _URL.fullmatch(urls.pop()) if len(urls) == 1 else None
+    urls = {_split(namesake.node["spec"]["url"].text) for namesake in namesakes}
+    return urls.pop() if len(urls) == 1 else None
+
+
+def _split(url: str) -> tuple[str, str] | None:
+    match = _URL.fullmatch(url.lower().rstrip("/"))
     return (match[1], match[2].removesuffix(".git")) if match and not has_placeholder(match[0]) else None
