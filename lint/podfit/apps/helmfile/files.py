@@ -57,6 +57,9 @@ class HelmfileFiles:
             reason = f"{without_password(written)} is not in the project"
             raise Unreadable(entry.span, reason, "remote-source")
         paths = list(filter(self.is_file, self.matching(folder, written)))
+        if not paths and "{{" in written:
+            reason = f"helmfile 1 leaves a template in the path {written}; end the helmfile's name in .gotmpl"
+            raise Unreadable(entry.span, reason, "missing-values")
         if not paths and handler not in _FORGIVING_HANDLERS:
             reason = f"{written} is not in the project"
             raise Unreadable(entry.span, reason, "secret" if is_secret else "missing-values")

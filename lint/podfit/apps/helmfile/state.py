@@ -193,13 +193,13 @@ def _split(file: TextFile) -> list[TextFile]:
 
 def _is_old_style_template(parts: Sequence[TextFile]) -> bool:
     """Before version 1, every helmfile was a template. One that is not plain YAML is taken for such."""
-    templated = [part for part in parts if "{{" in part.text]
     try:
-        for part in templated:
-            mappings_in(part.text, part)
+        for part in parts:
+            if "{{" in part.text:
+                mappings_in(part.text, part)
     except Unreadable:
         return True
-    return any(re.search(r"\{\{\s*[`\"]\{\{", part.text) for part in templated)
+    return False
 
 
 def _written_environments(text: str) -> Iterator[str]:

@@ -119,7 +119,8 @@ class Templates:
         except NotRendered as error:
             # helmfile would fail too, unless its command line gives the values that are missing.
             job, output = self._second_try(job, error, span, [*gaps, *self._unknown_calls(template)])
-            gaps.append(_failure(error, span).gap)
+            # It works once values may be unset, so that is the first thing to mend.
+            gaps.insert(0, _failure(error, span).gap)
         for other in (*job.helpers, *job.nested):
             gaps += (replace(gap, keys=()) for gap in environment.gaps_in(other, self.variables))
         for path in job.absent:
