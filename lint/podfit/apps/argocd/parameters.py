@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from podfit.model.observation import SkipCause
 from podfit.model.record import Record, field
+from podfit.model.span import Span
 from podfit.render.layout import with_text
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Map, Node
@@ -19,6 +20,8 @@ class Problem(Record):
     # This follows the title of the Application or ApplicationSet, and ends with the next step.
     text: str
     cause: SkipCause
+    # This is the line to look at, if it is not that of the source.
+    span: Span | None = None
 
 
 class ParameterSet(Record, eq=False, order=False):

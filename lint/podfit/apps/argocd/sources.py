@@ -10,6 +10,7 @@ from podfit.apps.argocd.parameters import Problem
 from podfit.apps.argocd.repository import Repository
 from podfit.apps.common import deployed_by, split_chart_url
 from podfit.apps.deployment import Deployment
+from podfit.apps.shapes import PATCHES, TEXTS, Shape, misshapen
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
@@ -24,10 +25,25 @@ from podfit.syntax.tree import Node, Scalar
 _VARIABLE = re.compile(r"\$\{ARGOCD_APP_(\w+)\}|\$ARGOCD_APP_(\w+)")
 # Argo CD expands its build environment only in these fields.
 _EXPANDED = {"helm": ("valueFiles", "parameters", "fileParameters"), "kustomize": ("images", "commonLabels")}
-_LISTS = {
-    "helm": ("valueFiles", "parameters", "fileParameters", "apiVersions"),
-    "kustomize": ("images", "patches", "components"),
-    "directory": (),
+_SOURCE: Shape = {
+    "chart": "text",
+    "path": "text",
+    "repoURL": "text",
+    "directory": {"include": "text", "exclude": "text"},
+    "helm": {
+        "apiVersions": TEXTS,
+        "fileParameters": [{"*": "text"}],
+        "parameters": [{"*": "text"}],
+        "releaseName": "text",
+        "valueFiles": TEXTS,
+    },
+    "kustomize": {
+        "commonAnnotations": {},
+        "commonLabels": {},
+        "components": TEXTS,
+        "images": TEXTS,
+        "patches": PATCHES,
+    },
 }
 
 
@@ -62,7 +78,8 @@ class Source(Record, eq=False, order=False):
         return f"{self.application.deployer.title} {problem.text}"
 
     def unrendered(self, problem: Problem, folder: str | None) -> UnrenderedRequest:
-        return UnrenderedRequest(self.by, self.reason(problem), problem.cause, folder, self.files)
+        by = replace(self.by, span=problem.span or self.by.span)
+        return UnrenderedRequest(by, self.reason(problem), problem.cause, folder, self.files)
 
     def deployment(self, request: RenderRequest, missing: Sequence[Problem] = ()) -> Deployment:
         doubt = self.application.doubt
@@ -149,10 +166,5 @@ def _with_environment(source: Node, application: Application) -> Node:
 
 
 def _shape_problem(source: Node) -> Problem | None:
-    for tool, keys in _LISTS.items():
-        if source[tool] and source[tool].kind != "mapping":
-            return Problem(f"has a `{tool}` that is not a mapping; correct it", "invalid")
-        for key in keys:
-            if source[tool][key] and source[tool][key].kind != "list":
-                return Problem(f"has a `{tool}.{key}` that is not a list; correct it", "invalid")
-    return None
+    field = misshapen(source, _SOURCE)
+    return Problem(f"has a source in which {field.problem}", "invalid", field.at.span) if field else None

@@ -7,6 +7,7 @@ from podfit.apps.flux.kustomizations import kustomization_deployments
 from podfit.apps.flux.releases import release_deployment
 from podfit.apps.flux.remote_charts import Searcher, remote_charts_of
 from podfit.apps.flux.resource_sets import resource_set_deployments
+from podfit.apps.flux.shapes import misshapen_request
 from podfit.apps.flux.variables import with_configured_variables
 from podfit.syntax.resource import Resource
 
@@ -15,7 +16,9 @@ __all__ = ["Searcher", "deployments_of", "remote_charts_of"]
 
 def deployments_of(deployer: Resource, scope: Scope) -> Iterator[Deployment]:
     deployer = with_configured_variables(deployer, scope)
-    if deployer.kind == "HelmRelease":
+    if request := misshapen_request(deployer, scope):
+        yield Deployment(deployer.name, request)
+    elif deployer.kind == "HelmRelease":
         yield release_deployment(deployer, scope)
     elif deployer.kind == "ResourceSet":
         yield from resource_set_deployments(deployer)

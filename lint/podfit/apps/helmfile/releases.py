@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from podfit.apps.helmfile.gaps import Gap, Unreadable, placeholder_gaps
+from podfit.apps.helmfile.shapes import require_shape
 from podfit.apps.helmfile.state import State
 from podfit.apps.helmfile.templates import Context
 from podfit.apps.helmfile.trees import merged
@@ -15,7 +16,6 @@ from podfit.syntax.tree import Node, Scalar
 # helmfile evaluates these fields this many times, since each may use the others.
 _ROUNDS = 6
 _NAMING_FIELDS = ("name", "chart", "namespace", "version", "labels")
-_LISTS = ("values", "valuesTemplate", "secrets", "set", "setString", "setTemplate", "env")
 _MAX_INHERITED = 100
 
 
@@ -28,9 +28,7 @@ class Release:
         self.state = state
         self.gaps = [*state.gaps, *state.release_gaps.get(entry, ())]
         written = _with_inherited(_with_default_inherit(entry, state.spec), state.spec["templates"], count())
-        for key in _LISTS:
-            if written[key] and written[key].kind != "list":
-                raise Unreadable(written.key(key).span, f"`{key}` is a {written[key].kind}; write a list")
+        require_shape(written)
         written = updated(
             written,
             {
