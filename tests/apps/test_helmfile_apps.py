@@ -75,6 +75,13 @@ def test_remote_charts_are_counted_without_helm_and_their_values_are_no_skipped_
     assert "hunter2" not in str(report)
 
 
+def test_the_roots_default_environment_reaches_a_helmfile_that_declares_others(project):
+    project.write("helmfile.yaml", "environments: {default: {}}\n---\nhelmfiles: [sub/helmfile.yaml.gotmpl]")
+    releases = "releases: [{name: 'web-{{ .Environment.Name }}', chart: corp/web}]"
+    project.write("sub/helmfile.yaml.gotmpl", f"environments: {{lab: {{}}}}\n---\n{releases}")
+    assert [app["name"] for app in report_data(project.check())["apps"]] == ["web-default"]
+
+
 def test_a_named_folder_includes_a_helmfile_that_is_a_template(project):
     project.write("deploy/helmfile.yaml.gotmpl", REMOTE)
     (project.root / ".git").mkdir()

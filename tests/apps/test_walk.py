@@ -183,6 +183,29 @@ def test_a_config_map_that_its_kustomization_does_not_list_is_absent(project):
     assert images(project) == ["registry.example/shop:v1"]
 
 
+@pytest.mark.parametrize("named", ["prod/kustomization.yaml", "prod/patch.yaml", "chart/Chart.yaml"])
+def test_naming_a_part_of_a_deployed_app_judges_its_pods(project, named):
+    write_base(project), write_chart(project)
+    project.write("podfit.yaml", CLUSTERS)
+    project.write("prod/kustomization.yaml", "resources: [../base]\npatches: [{path: patch.yaml}]")
+    project.write("prod/patch.yaml", manifest("apps/v1", "Deployment", "replicas: 2", "app"))
+    project.write("eu/apps.yaml", application("web", "prod") + application("shop", "chart"))
+    assert project.check(named).summary.pods == 1
+
+
+def test_errors_are_warnings_in_a_chart_that_a_missing_chart_of_applications_deploys(project):
+    project.write("podfit.yaml", "pools: {general: linux/amd64, graviton: linux/arm64}")
+    project.images({"registry.example/shop:v1": ["linux/amd64"]})
+    write_chart(project, "apps/db"), write_chart(project, "other")
+    dependency = "dependencies: [{name: argocd-apps, version: 2.0.0, repository: 'https://charts.example'}]"
+    project.write("root/Chart.yaml", f"apiVersion: v2\nname: root\nversion: 1.0.0\n{dependency}")
+    project.write("root/values.yaml", "argocd-apps: {applications: {db: {source: {path: apps/db}}}}")
+    assert project.findings() == [
+        "warning missing-node-selector apps/db/templates/pod.yaml:12",
+        "error missing-node-selector other/templates/pod.yaml:12",
+    ]
+
+
 @pytest.fixture
 def logged_helm(tmp_path, monkeypatch):
     """Return a file with a line for the start and the end of each render, which takes half a second."""

@@ -1,18 +1,24 @@
 """Reads the remote charts that a kustomization's `helmCharts` and a chart's `dependencies` name."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from podfit.apps.common import listed_document, missing_values
 from podfit.files.files import Files
+from podfit.model.observation import Skipped
+from podfit.render.helm.chart import Chart
 from podfit.render.kustomize.charts import chart_entries, value_layers
+from podfit.render.output import scalars
 from podfit.render.requests import RemoteChartRequest
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
 
 # A chart's file by such a name, as in values-prod.yaml, is taken to hold the values of one environment.
 _ENVIRONMENT_VALUES = "values[-_.]*.y*ml"
+_APPLICATIONS_CHART = "argocd-apps"
+_TAG = re.compile(r"\{\{[^{}]*\}\}")
 
 
 def remote_charts_in(path: str, chart: str, files: Files) -> Iterator[RemoteChartRequest]:
@@ -76,3 +82,25 @@ def _environment_values(folder: str, files: Files) -> Iterator[Node]:
     for name in files.entries(folder):
         if fnmatchcase(name, _ENVIRONMENT_VALUES) and (values := listed_document(files, folder, name)):
             yield values
+
+
+def folders_for_missing_applications(chart: Chart) -> Iterator[tuple[str, Skipped]]:
+    """Yield a glob for each folder that the values give to Argo's chart of Applications, if it is absent."""
+    files = chart.paths.files
+    for dependency in chart.metadata["dependencies"].items:
+        if dependency["name"].text != _APPLICATIONS_CHART or _is_vendored(
+            chart.folder, _APPLICATIONS_CHART, files
+        ):
+            continue
+        reason = (
+            f"{chart.path} lacks the dependency {_APPLICATIONS_CHART}, whose Applications are not followed"
+        )
+        span = dependency["name"].span
+        skip = Skipped(chart.path, reason, render=True, cause="missing-dependency", span=span, may_cure=True)
+        defaults = listed_document(files, chart.folder, "values.yaml")
+        for values in filter(None, (defaults, *_environment_values(chart.folder, files))):
+            for keys, value in scalars(values[(dependency["alias"] or dependency["name"]).text]):
+                # A path that is one whole tag comes from a generator, whose own paths are yielded.
+                is_path = keys[-1:] == ("path",) and not _TAG.fullmatch(value.text)
+                if is_path and (glob := chart.paths.from_repository(_TAG.sub("*", value.text))):
+                    yield glob, skip

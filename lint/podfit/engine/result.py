@@ -58,7 +58,7 @@ class UnitResult(Record, kw_only=True):
     # These files count as checked.
     files: tuple[str, ...]
     # The unit's objects are written in these files.
-    owner_files: frozenset[str]
+    object_files: frozenset[str]
     findings: tuple[Finding, ...]
     suppressed: tuple[Finding, ...]
     suppressions: frozenset[Suppression]

@@ -138,7 +138,7 @@ class UnitChecker:
                 pods_by_place[judged.resource.path, verdicts.cluster.name].append(verdicts)
         return UnitResult(
             files=tuple(filter(is_manifest_name, unit.inputs)) if has_objects or not skips else (),
-            owner_files=owner_files,
+            object_files=frozenset(item.path for item in contents.resources if item.role != "patch"),
             findings=tuple(reported.findings),
             suppressed=tuple(reported.suppressed),
             suppressions=frozenset(reported.suppressions),

@@ -10,6 +10,7 @@ from podfit.engine.report_draft import ReportDraft
 from podfit.engine.result import Judgement, PodResult, UnitResult
 from podfit.engine.severity import is_off
 from podfit.engine.suppressions import SuppressionIndex, comment_suppressions, split_rule_ids
+from podfit.files.names import RENDERED_NAMES
 from podfit.model.finding import Finding, Report
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
@@ -51,11 +52,7 @@ class CheckedUnit:
         self._named = named
         self._config = config
         self._judges = judges
-        # Naming a template or a base asks for that file's findings. Naming any other input asks for all.
-        is_whole = named is None or unit.path in named or named.isdisjoint(result.owner_files)
-        if named and not is_whole:
-            is_whole = not ((unit.inputs | unit.deployed_through) - result.owner_files).isdisjoint(named)
-        self._shown = None if is_whole else named
+        self._shown = None if named is None or _asks_for_whole(named, unit, result) else named
 
     def whole(self) -> "CheckedUnit":
         """Return the unit as if all of its files had been named."""
@@ -136,6 +133,16 @@ class CheckedUnit:
             judgement.verdicts,
             judgement.faults,
         )
+
+
+def _asks_for_whole(named: frozenset[str], unit: Unit, result: UnitResult) -> bool:
+    """Naming a template or a base asks for that file's findings. Naming any other input asks for all."""
+    inputs = (named & unit.inputs) | (named & unit.deployed_through)
+    if unit.path in named or not inputs:
+        return True
+    return any(
+        path not in result.object_files or path.rpartition("/")[2] in RENDERED_NAMES for path in inputs
+    )
 
 
 def _in_files(result: UnitResult, paths: frozenset[str]) -> UnitResult:

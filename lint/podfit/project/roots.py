@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from podfit.apps.configured import configured_releases
+from podfit.apps.dependencies import folders_for_missing_applications
 from podfit.apps.deployment import Deployment
 from podfit.apps.kinds import DEPLOYER_GROUPS, Deploys
 from podfit.config.loading import Config
@@ -47,6 +48,10 @@ def find_roots(config: Config, kustomizations: KustomizationIndex) -> Roots:
     for path in paths.files.mentioning(DEPLOYER_GROUPS):
         if path not in in_overlays:
             roots += (Root(step, path) for step in file_steps(path, maker))
+    for chart in charts:
+        for glob, skip in dict(folders_for_missing_applications(chart)).items():
+            step = Step(kind="skipped", path=chart.path, digest=glob, skip=skip, may_deploy=glob)
+            roots.append(Root(replace(step, inputs=frozenset((chart.path,))), ""))
     subcharts = {subchart for chart in charts for subchart in chart.subcharts}
     charts.sort(key=lambda chart: chart.folder in subcharts)
     for path in (*(leaf.top.path for leaf in leaves), *(chart.path for chart in charts)):

@@ -41,7 +41,7 @@ def coverage_lines(summary: Summary, verbose: bool) -> Iterator[str]:
         yield from _cluster_lines(summary)
     yield from _gap_lines(summary.apps_with_gaps, verbose)
     if charts := _on_defaults(summary):
-        yield f"Judged on default values, as nothing here deploys them: {counted(len(charts), 'chart')}."
+        yield f"Judged on default values, as nothing is seen to deploy them: {counted(len(charts), 'chart')}."
         names = [
             f"{name}, which deploys {counted(below, 'app')} with them" if below else name
             for name, below in charts

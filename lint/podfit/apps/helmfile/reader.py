@@ -52,6 +52,8 @@ class _Inclusion(Record, eq=False, order=False):
     overrides: Environment | None = None
     inherited: Node | None = None
     gaps: tuple[Gap, ...] = ()
+    # A helmfile above declares the environment, so it is in use.
+    is_declared_above: bool = False
 
 
 class _App(Record, eq=False, order=False):
@@ -117,6 +119,10 @@ class _Reader:
                 {*declared, *state.written_environments}.difference(self._environments)
             )
         name = state.environment.name
+        if name == DEFAULT and inclusion.is_declared_above:
+            # helmfile takes every file to have this environment.
+            declared = [*declared, name]
+        inclusion = replace(inclusion, is_declared_above=inclusion.is_declared_above or name in declared)
         # helmfile passes over a file that lacks the environment, unless it has none and is given values.
         if name in declared if declared else name == DEFAULT or inclusion.overrides:
             self._parts.update((path, *state.bases))
