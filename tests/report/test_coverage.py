@@ -181,7 +181,7 @@ def test_a_clean_hook_run_prints_one_line(project):
     line = "Judged 1 of 1 app, 1 pod (1 chart on default values): no findings.\n"
     assert invoke(project, "check", "--tracked").stdout == line
     assert ".pre-commit-config.yaml" in invoke(project, "check", "--tracked", "--verbose").stdout
-    assert "nothing here deploys them: 1 chart.\n  - chart\n" in invoke(project, "check").stdout
+    assert "nothing is seen to deploy them: 1 chart.\n  - chart\n" in invoke(project, "check").stdout
     assert report(project)["apps"][0]["defaults"] is True
 
 
