@@ -50,6 +50,10 @@ def made_up_index(reference, platforms):
     }
 
 
+def _as_bytes(text):
+    return text if isinstance(text, bytes) else textwrap.dedent(text).removeprefix("\n").encode()
+
+
 class Workspace:
     """A project folder. Tests get one from the `project` fixture."""
 
@@ -61,8 +65,7 @@ class Workspace:
         """Write dedented text, or bytes as they are."""
         location = self.root / path
         location.parent.mkdir(parents=True, exist_ok=True)
-        data = text if isinstance(text, bytes) else textwrap.dedent(text).removeprefix("\n").encode()
-        location.write_bytes(data)
+        location.write_bytes(_as_bytes(text))
         return location
 
     def read(self, path):
@@ -82,6 +85,19 @@ class Workspace:
             for name, platforms in platforms_by_reference.items()
         }
         update_snapshot(self.root, records)
+
+    def lock_source(self, source, files, version="1.0.0"):
+        """Lock a made-up source and put it into the store, as `podfit update` would. Return its entry."""
+        from podfit.files.source_lock import change_lock
+        from podfit.model.source import LockedSource, Pin
+
+        digest = made_up_digest(str(source), repr(files))
+        pin = Pin(version, commit=digest[-40:]) if source.kind == "git" else Pin(version, digest)
+        store = self.checker().project.files.sources.store
+        content = store.put(pin.revision, ((name, _as_bytes(text)) for name, text in files.items()))
+        locked = LockedSource(source, pin, content)
+        change_lock(self.root, lambda lock: {**lock, source: locked})
+        return locked
 
     def checker(self):
         (self.root / ".git").mkdir(exist_ok=True)

@@ -11,7 +11,7 @@ import pytest
 import podfit
 from explain.commands import invoke
 from podfit.model.coverage import CAUSE_TEXTS
-from podfit.model.observation import SkipCause
+from podfit.model.skip_cause import SkipCause
 from report.apps import (
     CLUSTERS,
     POOLS,

@@ -17,6 +17,7 @@ from podfit.data.kinds import KindRow, by_group_and_kind
 from podfit.files.cache import Cache, content_key
 from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES
+from podfit.files.source_folders import SourceSettings
 from podfit.files.storage import read_file
 from podfit.model.errors import InputError
 from podfit.model.pool import Pool
@@ -55,6 +56,7 @@ class Config(Record, eq=False, order=False, dict=True):
     clusters: tuple[Cluster, ...]
     exclude: tuple[str, ...]
     helm: tuple[HelmEntry, ...]
+    sources: SourceSettings
     # This replaces the time limit for one render, in seconds.
     render_timeout: float | None
     # The project's own workload kinds are indexed by API group and kind.
@@ -131,6 +133,10 @@ def parse_config(root: Path, file: TextFile, cache: Cache | None = None) -> Conf
         ),
         exclude=texts(tree["exclude"]),
         helm=tuple(_helm_entry(entry, list(tree["clusters"].entries)) for entry in tree["helm"].items),
+        sources=SourceSettings(
+            copies=tuple((url, folder.text) for url, folder in tree["sources"].entries.items()),
+            store=tree["sourceStore"].text,
+        ),
         render_timeout=tree["renderTimeout"].plain(),
         kinds=by_group_and_kind(msgspec.convert(row.plain(), KindRow) for row in tree["kinds"].items),
         injectors={name: switch.is_true for name, switch in tree["injectors"].entries.items()},

@@ -13,9 +13,11 @@ from podfit.files.globs import matches
 from podfit.files.helmfiles import HELMFILE_ENDINGS, has_helmfile_name, is_plainly_helmfile
 from podfit.files.names import is_manifest_name
 from podfit.files.reads import ReadLog, digest_of
+from podfit.files.source_folders import SourceFolders, SourceSettings
 from podfit.files.text_search import ANY_KIND, kinds_in, names_in
 from podfit.model.errors import InputError
 from podfit.model.observation import Skipped, Unparsable
+from podfit.model.source_paths import is_in_source
 from podfit.syntax.resource import Contents, NotAManifestError, read_manifests
 from podfit.syntax.text import TextFile
 
@@ -25,6 +27,9 @@ _PARSED_CHARACTERS = 2_500_000
 
 class Files:
     """Paths are relative to `root`, with `/`.
+
+    Sources are read in the same way, below the folders that `sources` names. They are in no listing of the
+    whole project.
 
     The disk is taken not to change until `refresh` is called. `revision` grows with every change.
     """
@@ -46,8 +51,10 @@ class Files:
         self._names: dict[str, tuple[str, ...]] = {}
         self._parsed: dict[str, tuple[Contents, int]] = {}
         self._parsed_characters = 0
+        self.sources = SourceFolders(self, self._disk)
+        in_sources = self.sources.answerers()
         for name, answerer in self._answerers().items():
-            self.reads.answer_with(name, answerer)
+            self.reads.answer_with(name, _by_place(answerer, in_sources.get(name)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker that is not forked reads the files again, which is quicker than sending them."""
@@ -139,11 +146,15 @@ class Files:
     def read(self, path: str) -> TextFile:
         """Raise InputError for a file that cannot be read or is too large."""
         self.reads.note("content", path)
+        if is_in_source(path):
+            return self.sources.text(path)
         return self.buffers.get(path) or self._disk.text(path)
 
     def read_bytes(self, path: str) -> bytes:
         """Raise OSError for a file that cannot be read."""
         self.reads.note("content", path)
+        if is_in_source(path):
+            return self.sources.data(path)
         buffer = self.buffers.get(path)
         return buffer.text.encode("utf-8", "replace") if buffer else self._disk.data(path)
 
@@ -215,6 +226,11 @@ class Files:
         self.exclude = tuple(exclude)
         self._list_again()
 
+    def set_source_settings(self, settings: SourceSettings) -> None:
+        if settings != self.sources.settings:
+            self.sources.settings = settings
+            self._changed([])
+
     def include(self, folder: Path) -> None:
         """List a folder too that lies outside the root, or that git ignores."""
         self._folders.append(folder)
@@ -239,7 +255,7 @@ class Files:
             vars(self).pop(name, None)
 
     def _changed(self, paths: Iterable[str]) -> None:
-        for path in paths:
+        for path in (*paths, *self.sources.forget()):
             self._kinds.pop(path, None)
             self._names.pop(path, None)
             self._parsed_characters -= self._parsed.pop(path, (None, 0))[1]
@@ -338,6 +354,14 @@ class Files:
             return [path for path in self.mentioning(kinds) if containing in self.text(path)]
         wanted = {ANY_KIND, *kinds}
         return [path for path in self._manifest_paths if not wanted.isdisjoint(self.kinds(path))]
+
+
+def _by_place(
+    in_project: Callable[..., object], in_source: Callable[[str], object] | None
+) -> Callable[..., object]:
+    if in_source is None:
+        return in_project
+    return lambda path: in_source(path) if is_in_source(path) else in_project(path)
 
 
 def _entries(location: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Reads the JSON files that podfit writes and users commit: the snapshot and the baseline.
+"""Reads the JSON files that podfit writes and users commit: the snapshot, the baseline and the sources lock.
 
 A person or a merge may have changed such a file, so each is checked as it is read.
 """
@@ -20,6 +20,9 @@ _T = TypeVar("_T")
 
 # JSON Schema takes 1.0 for 1. So does msgspec's float, but not its int.
 Version1 = Annotated[float, msgspec.Meta(ge=1, le=1)]
+Digest = Annotated[
+    str, msgspec.Meta(pattern="^(sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128})$")
+]
 
 # git's markers have 7 characters, unless the attribute conflict-marker-size asks for more.
 _CONFLICT_START = re.compile(r"^<{7,}(?= |\r?$)", re.MULTILINE)

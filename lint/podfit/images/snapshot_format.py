@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Struct, UnsetType, field
 
-from podfit.files.stored_json import Version1
+from podfit.files.stored_json import Digest, Version1
 from podfit.model.image import Entry, Executable, ImageRecord, Scan
 from podfit.model.platform import Platform
 from podfit.model.reference import ImageRef
 
 FORMAT_VERSION = 1
-
-_Digest = Annotated[str, Meta(pattern="^(sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128})$")]
 
 
 class _SnapshotPart(Struct, forbid_unknown_fields=True, gc=False):
@@ -41,14 +39,14 @@ class StoredEntry(_SnapshotPart):
     variant: str = ""
     os_version: str = field(default="", name="os.version")
     os_features: tuple[str, ...] = field(default=(), name="os.features")
-    digest: _Digest = ""
+    digest: Digest = ""
     scan: StoredScan | UnsetType = UNSET
 
 
 class StoredImage(_SnapshotPart):
     kind: Literal["index", "manifest"]
     entries: tuple[StoredEntry, ...]
-    digest: _Digest = ""
+    digest: Digest = ""
 
 
 class StoredSnapshot(_SnapshotPart):

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from podfit.model.app import App
-from podfit.model.observation import SkipCause, Skipped
+from podfit.model.observation import Skipped
 from podfit.model.record import Record
+from podfit.model.skip_cause import SkipCause
 
 AppState = Literal["judged", "partly", "unjudged"]
 
@@ -37,6 +38,11 @@ _PIPE = "pipe the rendered objects to `podfit check -`"
 CAUSE_TEXTS: dict[SkipCause, CauseText] = {
     "remote-source": CauseText(
         "a chart or base lies outside the project",
+        "run `podfit update`, or name a local copy under `sources` in podfit.yaml",
+    ),
+    "not-fetched": CauseText("a locked source is not fetched", "run `podfit fetch`", is_local=True),
+    "outside-project": CauseText(
+        "a part lies where podfit cannot fetch it",
         "copy it into the project, or pipe its render to `podfit check -`",
     ),
     "not-read": CauseText("its folder is not read", "check it out, commit it, or stop excluding it"),

@@ -1,38 +1,9 @@
 """The things besides pods that reading and expanding objects finds. Rules decide which are findings."""
 
-from typing import Literal
-
 from podfit.model.record import Record
+from podfit.model.skip_cause import SkipCause
+from podfit.model.source import Source
 from podfit.model.span import Label, Span
-
-# This says why an app, or a part of one, is not judged. Reports group apps by it.
-SkipCause = Literal[
-    # A chart, base or repository lies outside the project.
-    "remote-source",
-    # A folder of the project is excluded, ignored by git, a nested project or an absent submodule.
-    "not-read",
-    # Values or variables come from a Secret or an encrypted file.
-    "secret",
-    # A values file or a ConfigMap is not in the project.
-    "missing-values",
-    "missing-dependency",
-    # Only the cluster or the environment can fill in a variable or a template.
-    "variable",
-    # An ApplicationSet's generator asks a cluster or a service.
-    "generator",
-    # It needs a program that the repository supplies or names, such as a plugin or jsonnet.
-    "plugin",
-    # The deploying object is malformed.
-    "invalid",
-    "render-failed",
-    "limit",
-    "missing-program",
-    "time-out",
-    # These three concern an app's plain files and objects, not its render.
-    "unparsable",
-    "template",
-    "unresolved",
-]
 
 
 class Unparsable(Record, tag=True):
@@ -59,6 +30,8 @@ class Skipped(Record, tag=True):
     is_switched_off: bool = False
     # The file could never hold a pod, so only the JSON and `--verbose` mention it.
     unrelated: bool = False
+    # It would be judged if this source were on the machine.
+    source: Source | None = None
 
     @property
     def place(self) -> Span:
@@ -75,6 +48,8 @@ class Unresolved(Record, tag=True):
 
     span: Span
     reason: str
+    # It could be followed if this source were on the machine.
+    source: Source | None = None
 
 
 class Misplaced(Record, tag=True):

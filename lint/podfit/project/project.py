@@ -12,7 +12,9 @@ from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.names import CONFIG_NAMES, RENDERED_NAMES
 from podfit.files.reads import Reads
+from podfit.files.source_lock import LOCK_NAME
 from podfit.images.snapshot import SNAPSHOT_NAME
+from podfit.model.source_paths import is_in_source
 from podfit.project.index import DEFAULT_CLUSTER, Index, UnitSearch
 from podfit.project.units import FileUnit, RenderPlan, RenderUnit, Unit, doubt_about
 from podfit.render.programs import Programs, describe_installed
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from podfit.project.planner import Planner
 
 _T = TypeVar("_T")
-_OWN_FILES = frozenset((*CONFIG_NAMES, SNAPSHOT_NAME))
+_OWN_FILES = frozenset((*CONFIG_NAMES, SNAPSHOT_NAME, LOCK_NAME))
 
 
 class Project:
@@ -34,6 +36,7 @@ class Project:
         self.programs = Programs(files.reads, cache, config.render_timeout)
         self._planned: tuple[RenderPlan, Reads] | None = None
         self._searched: tuple[int, UnitSearch] | None = None
+        files.set_source_settings(config.sources)
         files.reads.forget_answers()
         files.reads.answer_with("program", describe_installed)
         files.reads.answer_with("deploys", lambda path: int(deploys_in(files.text(path))))
@@ -107,7 +110,8 @@ class Project:
     def _search(self) -> UnitSearch:
         if self._searched is None or self._searched[0] != self.files.revision:
             plan = self.plan
-            units = [*self._file_units(self.files.manifest_paths), *plan.units]
+            paths = [*self.files.manifest_paths, *filter(is_in_source, plan.applied_files)]
+            units = [*self._file_units(paths), *plan.units]
             self._searched = (self.files.revision, UnitSearch(self.files, units, plan.remotes, self._owners))
         return self._searched[1]
 

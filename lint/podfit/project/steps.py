@@ -12,6 +12,7 @@ from podfit.config.loading import Config
 from podfit.files.cache import content_key
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
+from podfit.model.source_paths import original_of
 from podfit.model.span import Span, Value
 from podfit.render.helm.chart import Chart, is_chart
 from podfit.render.kustomize.overlay import KustomizationIndex
@@ -66,7 +67,7 @@ class Step(Record, kw_only=True):
 
     @property
     def applied_files(self) -> frozenset[str]:
-        return frozenset((self.path,)) if self.kind == "file" else self.claimed
+        return _with_originals(frozenset((self.path,))) if self.kind == "file" else self.claimed
 
 
 def digest_of(deployment: Deployment) -> str:
@@ -110,7 +111,12 @@ class StepMaker:
         if parent and not (destination or deployment.cluster):
             destination = parent.unknown_destination
         for described, own_paths in self._described(deployment, deployer_files, parent):
-            step = replace(described, inputs=described.inputs.union(written_in, request.sources), doubt=doubt)
+            step = replace(
+                described,
+                inputs=_with_originals(described.inputs.union(written_in, request.sources)),
+                claimed=_with_originals(described.claimed),
+                doubt=doubt,
+            )
             if step.kind != "file":
                 # Inline values and patches may bring further objects.
                 deploys = step.deploys if step.skip else max(step.deploys, deploys_in(text))
@@ -154,6 +160,7 @@ class StepMaker:
             for path in request.files:
                 own = frozenset((path,))
                 step = replace(app, path=path, namespace=request.namespace, inputs=own, bases=own)
+                step = replace(step, claimed=_with_originals(own) - own)
                 yield replace(step, deploys=self.deploys(own)), [path]
         elif isinstance(request, KustomizeRequest):
             yield self._of_kustomization(app, request, deployer_files)
@@ -207,7 +214,14 @@ class StepMaker:
 
     def _of_unrendered(self, app: Step, request: UnrenderedRequest) -> Step:
         span = request.by.span
-        skip = Skipped(span.path, request.reason, render=True, cause=request.cause, span=span)
+        skip = Skipped(
+            span.path,
+            request.reason,
+            render=True,
+            cause=request.cause,
+            span=span,
+            source=request.missing_source,
+        )
         step = replace(app, kind="skipped", path=span.path, skip=skip)
         if request.may_deploy:
             step = replace(step, may_deploy=request.may_deploy, skip=replace(skip, may_cure=True))
@@ -223,6 +237,11 @@ class StepMaker:
         """Return the first path that some cluster of the config lists."""
         default = (self._config.default,)
         return next((path for path in paths if self._config.clusters_for(path) != default), otherwise)
+
+
+def _with_originals(paths: frozenset[str]) -> frozenset[str]:
+    """Add the real path of each file of a local copy, so that it is not also judged by itself."""
+    return paths.union(filter(None, map(original_of, paths)))
 
 
 def _claimed_by(chart: Chart) -> frozenset[str]:

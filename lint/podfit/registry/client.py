@@ -130,10 +130,10 @@ class Registries:
 
     def __init__(self, access: Access) -> None:
         self.access = access
-        self._transport = Transport(access)
+        self.transport = Transport(access)
         self._keychain = Keychain()
         self._repositories: Once[Repository] = Once()
 
     def repository(self, ref: ImageRef) -> Repository:
         bare = replace(ref, tag="", digest="")
-        return self._repositories.get(bare, lambda: Repository(bare, self._transport, self._keychain))
+        return self._repositories.get(bare, lambda: Repository(bare, self.transport, self._keychain))

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from podfit.files.files import Files
-from podfit.model.observation import SkipCause
+from podfit.model.skip_cause import SkipCause
+from podfit.model.source import Source
+from podfit.model.source_paths import is_in_source, top_of
 from podfit.syntax.parse import Document, parse_documents
 from podfit.syntax.resource import is_crd
 from podfit.syntax.text import TextFile
@@ -19,15 +21,20 @@ _ABOVE = re.compile(r"\.\.(?:/|$)")
 class NotRendered(Exception):
     """A chart or kustomization cannot be rendered. The message says why, and what to do."""
 
-    def __init__(self, reason: str, cause: SkipCause = "render-failed") -> None:
+    def __init__(self, reason: str, cause: SkipCause = "render-failed", source: Source | None = None) -> None:
         super().__init__(reason)
         self.cause: SkipCause = cause
+        # It could be rendered if this source were on the machine.
+        self.source = source
 
 
 def joined(folder: str, written: str) -> str | None:
-    """Return a path that is written in `folder` as one from the root, which is ""; None if absolute."""
+    """Return a path that is written in `folder` as one from the root, which is ""; None if absolute.
+
+    It is None too if the path leaves the source that `folder` lies in.
+    """
     path = posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
-    if _ABSOLUTE.match(path) or "\0" in path:
+    if _ABSOLUTE.match(path) or "\0" in path or (is_in_source(folder) and top_of(path) != top_of(folder)):
         return None
     return "" if path == "." else path
 
@@ -76,8 +83,19 @@ def with_text(node: Node, text: str) -> Scalar:
 class ProjectPaths:
     """Resolves the paths that charts and kustomizations name. Ignored and excluded files count here."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, repository: str | None = None) -> None:
         self.files = files
+        # This is the folder of the source that `from_repository` counts from. None is this repository.
+        self.repository = repository
+
+    def of_source(self, source: Source) -> "ProjectPaths":
+        """Return paths that count from the top of a source, which may be this repository.
+
+        Raise MissingSource if it is not on this machine.
+        """
+        if self.files.sources.is_this_repository(source.url):
+            return ProjectPaths(self.files)
+        return ProjectPaths(self.files, self.files.sources.folder(source))
 
     def text(self, path: str) -> str:
         return self.files.text(path)
@@ -112,7 +130,10 @@ class ProjectPaths:
 
     def from_repository(self, written: str) -> str | None:
         """Resolve a path that Argo CD or Flux counts from the git root, which may lie above the project's."""
-        path, prefix = inside("", written.lstrip("/")), self.files.root_in_repository()
+        path = inside("", written.lstrip("/"))
+        if self.repository is not None:
+            return None if path is None else joined(self.repository, path)
+        prefix = self.files.root_in_repository()
         if path is not None and f"{path}/".startswith(prefix):
             return path[len(prefix) :]
         return path or None

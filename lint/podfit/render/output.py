@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from podfit.model.observation import SkipCause, Skipped
+from podfit.model.observation import Skipped
+from podfit.model.skip_cause import SkipCause
 from podfit.syntax.resource import Contents
 from podfit.syntax.tree import Node, Scalar
 

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from podfit.files.cache import Cache, content_key
 from podfit.files.reads import ReadLog
 from podfit.files.search_path import find_program
-from podfit.model.observation import SkipCause
 from podfit.model.record import Record
+from podfit.model.skip_cause import SkipCause
 from podfit.render.layout import NotRendered
 
 if TYPE_CHECKING:

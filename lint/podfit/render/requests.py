@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from podfit.model.observation import SkipCause
 from podfit.model.record import Record, field
+from podfit.model.skip_cause import SkipCause
+from podfit.model.source import Source
 from podfit.model.span import Label
 from podfit.render.substitution import Substitution
 from podfit.syntax.transform import build
@@ -124,6 +125,10 @@ class UnrenderedRequest(Record):
     sources: Sequence[str] = ()
     # It may deploy, and change, any folder that this glob matches.
     may_deploy: str = ""
+    # It could be rendered if this source were on the machine.
+    missing_source: Source | None = None
+    # A release whose chart is missing has these settings. Images and labels in its values are still judged.
+    settings: ReleaseSettings | None = None
 
 
 RenderRequest = HelmRequest | KustomizeRequest | FilesRequest | UnrenderedRequest

@@ -41,7 +41,7 @@ class Stage:
         if path not in self._read:
             files = self.layout.files
             if self.layout.real(path) is None:
-                raise NotRendered(f"{path} is a link out of the project; copy the file in", "remote-source")
+                raise NotRendered(f"{path} is a link out of the project; copy the file in", "outside-project")
             try:
                 data = files.read_bytes(path)
             except OSError as error:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from podfit.model.coverage import CAUSE_TEXTS, AppCoverage, cause_of
 from podfit.model.finding import Summary
-from podfit.model.observation import SkipCause, Skipped
+from podfit.model.observation import Skipped
+from podfit.model.skip_cause import SkipCause
 from podfit.report.phrases import and_more, counted, wrapped
 from podfit.report.safe import printable
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from podfit.model.observation import SkipCause
 from podfit.model.record import Record, field
+from podfit.model.skip_cause import SkipCause
 from podfit.model.span import Span
 from podfit.render.layout import with_text
 from podfit.syntax.transform import build

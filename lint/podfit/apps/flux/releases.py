@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from podfit.apps.common import deployed_by, missing_values, not_in_project
+from podfit.apps.common import deployed_by, missing_values, not_in_project, not_on_machine
 from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.flux.artifacts import generated_artifact
 from podfit.apps.flux.data_objects import DataObject, read_data
@@ -15,6 +15,7 @@ from podfit.apps.search import secret_makers
 from podfit.apps.unread import in_absent_submodule
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
+from podfit.model.source import MissingSource, chart_at
 from podfit.model.span import Label
 from podfit.render.helm.chart import is_chart
 from podfit.render.layout import first_document
@@ -77,6 +78,16 @@ def _from_source(
     """Follow a chart's spec. Its owner is the release, or the HelmChart that the release refers to."""
     paths, source, written = scope.paths, chart["sourceRef"], chart["chart"].text
     sources = [] if owner is release else [owner.path]
+    if source["kind"].text == "HelmRepository":
+        namespace = source["namespace"].text or owner.namespace
+        for repository in scope.search("HelmRepository", source["name"].text, namespace, owner)[:1]:
+            wanted = chart_at(repository.node["spec"]["url"].text, written, chart["version"].text)
+            try:
+                return HelmRequest(
+                    paths.files.sources.folder(wanted), by, sources=[*sources, repository.path]
+                )
+            except MissingSource as missing:
+                return replace(not_on_machine(by, release, missing), sources=[*sources, repository.path])
     is_from_git = source["kind"].text == "GitRepository"
     if is_from_git and "${" in written:
         request = unfilled(release, written, by, scope)

@@ -7,8 +7,9 @@ from hashlib import sha256
 from typing import Literal, TypeVar
 
 from podfit.apps.flux.data_objects import DataObject
-from podfit.model.observation import SkipCause, Skipped
+from podfit.model.observation import Skipped
 from podfit.model.record import replace
+from podfit.model.skip_cause import SkipCause
 from podfit.model.span import has_placeholder
 from podfit.render.layout import with_text
 from podfit.render.requests import Parameter, ReleaseSettings

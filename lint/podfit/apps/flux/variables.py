@@ -2,8 +2,8 @@
 
 from podfit.apps.deployment import Scope
 from podfit.apps.flux.data_objects import DataObject, read_data
-from podfit.model.observation import SkipCause
 from podfit.model.record import replace
+from podfit.model.skip_cause import SkipCause
 from podfit.model.span import Label
 from podfit.render.layout import with_text
 from podfit.render.requests import UnrenderedRequest

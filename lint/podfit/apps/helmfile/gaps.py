@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from podfit.model.observation import SkipCause, Skipped
+from podfit.model.observation import Skipped
 from podfit.model.record import Record
+from podfit.model.skip_cause import SkipCause
 from podfit.model.span import Span
 from podfit.render.layout import with_text
 from podfit.render.output import scalars

@@ -40,7 +40,7 @@ def real_folder(paths: ProjectPaths, path: str) -> str:
     """Return the folder past any links. Raise NotRendered if it lies outside the project."""
     real = paths.real(path)
     if real is None:
-        raise NotRendered(f"{path} is a link out of the project; copy the folder in", "remote-source")
+        raise NotRendered(f"{path} is a link out of the project; copy the folder in", "outside-project")
     return real
 
 

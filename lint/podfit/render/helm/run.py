@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from podfit.files.globs import matches
-from podfit.model.observation import SkipCause, Skipped
+from podfit.model.observation import Skipped
 from podfit.model.record import replace
+from podfit.model.skip_cause import SkipCause
 from podfit.model.span import Label, Span
 from podfit.render.helm.blanks import mark_blanks
 from podfit.render.helm.chart import Chart

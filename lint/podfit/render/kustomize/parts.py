@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from podfit.model.observation import SkipCause, Skipped
+from podfit.model.observation import Skipped
 from podfit.model.record import Record
+from podfit.model.skip_cause import SkipCause
 from podfit.syntax.tree import Node
 
 

@@ -1,0 +1,135 @@
+"""A source is a chart, repository or file that lies outside the project."""
+
+import re
+from typing import Literal
+
+from podfit.model.record import Record
+from podfit.model.skip_cause import SkipCause
+
+SourceKind = Literal[
+    # A chart in a Helm repository, over HTTP or OCI. The URL ends in the chart's name.
+    "helm",
+    # A chart's archive at a URL of its own.
+    "archive",
+    # An OCI artifact whose layer is an archive, as Flux and Argo CD deploy it.
+    "oci",
+    "git",
+    # A Tekton bundle. Its objects are stored as KIND/NAME.yaml.
+    "bundle",
+    # One file at a URL. It is stored under `Source.name`.
+    "file",
+]
+
+# This says how a constraint is read.
+Selector = Literal[
+    # A semantic version or a range of them. An empty one means the latest.
+    "version",
+    "tag",
+    "branch",
+    "commit",
+    "digest",
+    # Whatever git takes: a branch, a tag, a full ref or a commit. An empty one means HEAD.
+    "revision",
+    # The URL alone names the content.
+    "url",
+]
+
+_USER = re.compile(r"^([A-Za-z][\w+.-]*://)([^/]*)@")
+_SECRET_PARAMETER = re.compile(
+    r"token|secret|passw|^sig$|signature|credential|key$|^x-(amz|goog)-|auth", re.I
+)
+_URL_PARTS = re.compile(r"(?:([\w+.-]+)://)?(?:[^/]*@)?(\[[^\]]*\]|[^/:]*)(?::(\d+)(?=/|$))?[:/]*(.*)", re.S)
+
+
+class Source(Record):
+    """What a project asks for. Make one with `source_at`, which keeps secrets out of it."""
+
+    kind: SourceKind
+    url: str
+    by: Selector = "url"
+    constraint: str = ""
+    # Only the tags that match this regular expression count for a range, as with Flux's `semverFilter`.
+    tag_filter: str = ""
+    # An OCI artifact's layer of this type is taken, and not its first.
+    media_type: str = ""
+
+    @property
+    def name(self) -> str:
+        """The last part of the URL's path, which is fit to name a file."""
+        last = re.split("[/:]", self.url.partition("?")[0].rstrip("/"))[-1].removesuffix(".git")
+        return as_file_name(last) or "source"
+
+    def __str__(self) -> str:
+        return f"{self.url} {self.constraint}".rstrip()
+
+
+class Pin(Record):
+    """What a constraint has resolved to. A git source has a commit, and every other a digest."""
+
+    # This is the chart's version, or the tag that a range chose. It may be empty.
+    version: str = ""
+    digest: str = ""
+    commit: str = ""
+
+    @property
+    def revision(self) -> str:
+        return self.commit or self.digest
+
+
+class LockedSource(Record):
+    source: Source
+    pin: Pin
+    # This digest covers the pin's revision and every file. The store keeps the source under it.
+    content: str
+
+
+class MissingSource(Exception):
+    """A source is not on this machine. The message is a clause that can follow the source's name."""
+
+    def __init__(self, source: Source, cause: SkipCause, problem: str) -> None:
+        super().__init__(problem)
+        self.source = source
+        self.cause: SkipCause = cause
+
+
+def source_at(
+    kind: SourceKind,
+    url: str,
+    by: Selector = "url",
+    constraint: str = "",
+    *,
+    tag_filter: str = "",
+    media_type: str = "",
+) -> Source:
+    return Source(kind, without_secrets(url), by, constraint.strip(), tag_filter, media_type)
+
+
+def chart_at(repository: str, name: str, version: str) -> Source:
+    return source_at("helm", f"{without_secrets(repository)}/{name}", "version", version)
+
+
+def without_secrets(url: str) -> str:
+    """Return a URL with no login, no token in its query and no closing slash. An SSH user stays."""
+
+    def without_login(match: re.Match[str]) -> str:
+        return f"{match[1]}{match[2].partition(':')[0]}@" if "ssh" in match[1].lower() else match[1]
+
+    address, _, query = _USER.sub(without_login, url.strip()).partition("?")
+    kept = [
+        part for part in query.split("&") if part and not _SECRET_PARAMETER.search(part.partition("=")[0])
+    ]
+    return f"{address.rstrip('/')}?{'&'.join(kept)}".removesuffix("?")
+
+
+def location_of(url: str) -> str:
+    """Return HOST[:PORT]/PATH, which is the same for the HTTPS, SSH and scp forms of one repository."""
+    match = _URL_PARTS.fullmatch(url.strip())
+    assert match is not None
+    scheme, host, port, path = match.groups("")
+    keeps_port = port not in ("", "80", "443") and "ssh" not in scheme.lower()
+    address = f"{host.lower()}:{port}" if keeps_port else host.lower()
+    return f"{address}/{path.rstrip('/').removesuffix('.git')}".rstrip("/")
+
+
+def as_file_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._+-]+", "_", text).strip("._")[:100]

@@ -1,0 +1,1 @@
+"""`podfit update` and `podfit fetch`: resolves sources, locks them and puts them into the store."""
