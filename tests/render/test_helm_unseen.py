@@ -16,8 +16,8 @@ def test_a_missing_dependency_is_counted_on_its_line(project):
     rendered = Rendered(project)
     (skip,) = rendered.skips
     assert rendered.texts == ["registry.example/shop:v1"]
-    assert (skip.cause, place(skip), skip.may_cure) == ("missing-dependency", "chart/Chart.yaml:5", False)
-    assert "lacks the dependency db" in skip.reason
+    assert (skip.cause, place(skip), skip.may_cure) == ("remote-source", "chart/Chart.yaml:5", False)
+    assert "the dependency db ^2.0.0 from https://charts.example" in skip.reason
 
 
 @pytest.mark.parametrize(
@@ -39,19 +39,20 @@ def test_the_defaults_of_a_missing_dependency_may_change_a_pod(project, fields, 
 
 
 @pytest.mark.parametrize(
-    ("code", "cause"),
+    ("code", "causes"),
     [
-        ('include "db.name" .', "missing-dependency"),
-        (".Values.db.auth.user", "missing-dependency"),
-        ('required "set a licence" .Values.licence', "render-failed"),
+        ('include "db.name" .', ["remote-source"]),
+        (".Values.db.auth.user", ["remote-source"]),
+        ('required "set a licence" .Values.licence', ["render-failed", "remote-source"]),
     ],
 )
-def test_a_failure_is_put_down_to_a_missing_dependency_only_if_the_chart_uses_it(project, code, cause):
+def test_a_failure_is_put_down_to_a_missing_dependency_only_if_the_chart_uses_it(project, code, causes):
     write_chart(project, extra=DEPENDENCY % "")
     project.write("chart/templates/pod.yaml", POD_TEMPLATE.replace(".Release.Name", code))
-    rendered = Rendered(project)
-    assert ("helm dependency build" in rendered.reason) == (cause == "missing-dependency")
-    assert rendered.skips[0].cause == cause
+    skips = Rendered(project).skips
+    assert [skip.cause for skip in skips] == causes
+    assert "`helm template` failed" in skips[0].reason
+    assert "run `podfit update`" in skips[-1].reason
 
 
 def test_each_template_with_a_workload_that_is_off_is_counted(project):
@@ -130,7 +131,7 @@ def test_a_blank_default_makes_a_platform_label_unknown(project):
 def test_a_missing_dependency_of_a_subchart_is_counted(project, version):
     write_chart(project, extra=f"dependencies: [{{name: api, alias: backend, version: {version}}}]")
     write_chart(project, "chart/charts/api", DEPENDENCY % "", name="api")
-    missing = [place(skip) for skip in Rendered(project).skips if skip.cause == "missing-dependency"]
+    missing = [place(skip) for skip in Rendered(project).skips if skip.cause == "remote-source"]
     assert missing == ["chart/charts/api/Chart.yaml:5"]
 
 

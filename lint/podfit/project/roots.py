@@ -10,6 +10,7 @@ from podfit.apps.kinds import DEPLOYER_GROUPS, Deploys
 from podfit.config.loading import Config
 from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.model.record import Record, replace
+from podfit.model.source_paths import original_of
 from podfit.project.steps import Step, StepMaker, digest_of, folder_name
 from podfit.render.kustomize.kustomization import Kustomization
 from podfit.render.kustomize.overlay import KustomizationIndex, Overlay
@@ -52,7 +53,7 @@ def find_roots(config: Config, kustomizations: KustomizationIndex) -> Roots:
         for glob, skip in dict(folders_for_missing_applications(chart)).items():
             step = Step(kind="skipped", path=chart.path, digest=glob, skip=skip, may_deploy=glob)
             roots.append(Root(replace(step, inputs=frozenset((chart.path,))), ""))
-    subcharts = {subchart for chart in charts for subchart in chart.subcharts}
+    subcharts = {original_of(folder) or folder for chart in charts for folder in chart.subcharts}
     charts.sort(key=lambda chart: chart.folder in subcharts)
     for path in (*(leaf.top.path for leaf in leaves), *(chart.path for chart in charts)):
         steps = maker.steps(_undeployed(path))

@@ -1,12 +1,14 @@
-"""Describes a chart's folder: its files, and the local charts that it depends on."""
+"""Describes a chart's folder: its files, and the charts on this machine that it depends on."""
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
-from podfit.render.layout import ProjectPaths, first_document, joined
+from podfit.render.helm.dependencies import declared_dependencies, find_dependency
+from podfit.render.layout import ProjectPaths, first_document
 from podfit.syntax.tree import Node
 
 _OWN_FOLDERS = ("templates/", "charts/")
@@ -17,17 +19,8 @@ def is_chart(paths: ProjectPaths, folder: str) -> bool:
     return paths.is_file(posixpath.join(folder, "Chart.yaml"))
 
 
-def local_dependency(paths: ProjectPaths, folder: str, dependency: Node) -> str | None:
-    """Return the folder of the chart that a `file://` repository names, if the project has it."""
-    repository = dependency["repository"].text
-    if not repository.startswith("file://"):
-        return None
-    target = paths.folder(joined(folder, repository.removeprefix("file://")))
-    return target if target is not None and is_chart(paths, target) else None
-
-
 class Chart(Struct, eq=False, dict=True):
-    """Answers questions about a chart of the project without rendering it."""
+    """Answers questions about a chart without rendering it."""
 
     paths: ProjectPaths
     folder: str
@@ -58,7 +51,7 @@ class Chart(Struct, eq=False, dict=True):
 
     @cached_property
     def subcharts(self) -> list[str]:
-        """Return the folders of the charts in charts/, and of those behind `file://`."""
+        """Return the folders of the charts in charts/, behind `file://` and among the sources."""
         return list(self._subchart_folders())
 
     @cached_property
@@ -89,12 +82,25 @@ class Chart(Struct, eq=False, dict=True):
         for path in self._vendored_paths:
             if (folder := self.paths.folder(path)) is not None and is_chart(self.paths, folder):
                 yield folder
-        requirements = self.metadata
-        if requirements["apiVersion"].text != "v2":
-            requirements = self._parsed(self._path_of("requirements.yaml")) or requirements
-        for dependency in requirements["dependencies"].items:
-            if (folder := local_dependency(self.paths, self.folder, dependency)) is not None:
-                yield folder
+        _, dependencies = declared_dependencies(self._parsed_if_there)
+        for dependency in dependencies:
+            is_local = dependency["repository"].text.startswith("file://")
+            if is_local or not self._is_vendored(dependency, dependencies):
+                found = find_dependency(self.paths, self.folder, dependency)
+                if isinstance(found, str):
+                    yield found
+
+    def _is_vendored(self, dependency: Node, dependencies: Sequence[Node]) -> bool:
+        """Tell by the names in charts/, so that no archive is opened. In doubt it is not vendored."""
+        name, version = dependency["name"].text, dependency["version"].text
+        versions = {other["version"].text for other in dependencies if other["name"].text == name}
+        ending = re.escape(version) if len(versions) > 1 else r"v?\d+\.\d.*"
+        is_its_name = re.compile(rf"{re.escape(name)}(?:-{ending}\.tgz)?").fullmatch
+        return any(is_its_name(posixpath.basename(path)) for path in self._vendored_paths)
+
+    def _parsed_if_there(self, name: str) -> Node:
+        path = self._path_of(name)
+        return self._parsed(path) if self.paths.is_file(path) else first_document(path, "")
 
     def _path_of(self, name: str) -> str:
         return posixpath.join(self.folder, name)

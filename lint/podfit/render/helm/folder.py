@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import islice
 
 from podfit.files.globs import matches
+from podfit.model.source_paths import is_in_source
 from podfit.render.layout import NotRendered, ProjectPaths, inside
 from podfit.render.stage import Stage
 
@@ -22,11 +23,16 @@ _MAX_LINKED_DEPTH = 12
 _MAX_GUESSED_FILES = 500
 _MAX_GUESSED_BYTES = 4 * 1024 * 1024
 
-_NEEDED_FILES = ("Chart.yaml", "values.yaml", "requirements.yaml", ".helmignore")
-# helm gives these a meaning of its own, so `.Files` must not be a way to stage them unchecked.
-_RESERVED_NAMES = frozenset(
-    (*map(str.casefold, _NEEDED_FILES), "chart.lock", "values.schema.json", "templates", "charts")
+_NEEDED_FILES = (
+    "Chart.yaml",
+    "Chart.lock",
+    "values.yaml",
+    "requirements.yaml",
+    "requirements.lock",
+    ".helmignore",
 )
+# helm gives these a meaning of its own, so `.Files` must not be a way to stage them unchecked.
+_RESERVED_NAMES = frozenset((*map(str.casefold, _NEEDED_FILES), "values.schema.json", "templates", "charts"))
 
 FILES_USE = re.compile(r'\.Files\b|"Files"')
 # The quotes are escaped where the template is a string in the values.
@@ -60,10 +66,13 @@ class ChartFolder:
         """Return the listed files, and those that helm needs even if git or the config leaves them out."""
         names = {path.removeprefix(self._prefix) for path in self._paths.under(self._folder)}
         names.update(filter(self._is_file, _NEEDED_FILES), self._walk("templates", prune=False))
+        if self._was_packed:
+            names.discard(".helmignore")
         return sorted(
             name
             for name in names
-            if not name.startswith("charts/") and (name.endswith(".yaml") or not self._is_ignored(name))
+            if not name.startswith("charts/")
+            and (name.endswith((".yaml", ".lock")) or not self._is_ignored(name))
         )
 
     def requested_names(self, templates: str, other_texts: Iterable[str]) -> set[str]:
@@ -173,13 +182,19 @@ class ChartFolder:
         return self._paths.is_file(self._prefix + name)
 
     @cached_property
+    def _was_packed(self) -> bool:
+        """Return whether it comes from an archive, where helm ignores nothing."""
+        locked = self._paths.files.sources.locked_at(self._folder) if is_in_source(self._folder) else None
+        return locked is not None and locked.source.kind in ("helm", "archive")
+
+    @cached_property
     def _top_names(self) -> frozenset[str]:
         return frozenset(self._paths.names_in(self._folder))
 
     @cached_property
     def _ignore_rules(self) -> list[str]:
         """Return the rules of .helmignore. They only spare copies, since helm applies them again."""
-        if not self._is_file(".helmignore"):
+        if self._was_packed or not self._is_file(".helmignore"):
             return []
         rules = self._stage.text(f"{self._prefix}.helmignore").splitlines()
         # helm reads a negation otherwise than git does, so the rules are then left to helm alone.

@@ -1,20 +1,22 @@
 """Renders a release with `helm template`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from podfit.files.globs import matches
 from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.model.skip_cause import SkipCause
+from podfit.model.source_paths import is_in_source
 from podfit.model.span import Label, Span
 from podfit.render.helm.blanks import mark_blanks
 from podfit.render.helm.chart import Chart
 from podfit.render.helm.placement import PlacementCheck, RenderedObject
 from podfit.render.helm.spans import ReleaseSources, TemplateSource
-from podfit.render.helm.staging import ABSENT_TEMPLATE, ChartStager, StagedChart
+from podfit.render.helm.staging import ABSENT_TEMPLATE, ChartStager, KeyPath, StagedChart
 from podfit.render.helm.templates import made_repeatable
-from podfit.render.helm.unseen import missing_dependencies, needed_stubs, switched_off, vendoring_advice
+from podfit.render.helm.unseen import missing_dependencies, needed_scopes, switched_off
 from podfit.render.helm.usage import ReleaseTemplates, is_workload
 from podfit.render.helm.values import ReleaseValues
 from podfit.render.layout import NotRendered, first_document
@@ -39,12 +41,13 @@ def render_release(chart: Chart, release: HelmRequest, programs: Programs) -> Co
         stager.add_requested_files(arguments)
     except NotRendered as error:
         return _not_rendered(chart, release, str(error), error.cause)
+    render = partial(programs.render, program, arguments)
     try:
-        output = programs.render(program, arguments, stage.staged)
+        output = render(stage.staged)
     except NotRendered as error:
         if error.cause != "render-failed":
             return _not_rendered(chart, release, str(error), error.cause)
-        return _failed(chart, release, str(error), _sources(staged_chart, release, stage), stage)
+        return _failed(chart, release, str(error), _sources(staged_chart, release, stage), stage, render)
     return _read_output(output, _sources(staged_chart, release, stage), chart, release)
 
 
@@ -58,18 +61,59 @@ def _sources(chart: StagedChart, release: HelmRequest, stage: Stage) -> ReleaseS
 
 
 def _failed(
-    chart: Chart, release: HelmRequest, error: str, sources: ReleaseSources, stage: Stage
+    chart: Chart,
+    release: HelmRequest,
+    error: str,
+    sources: ReleaseSources,
+    stage: Stage,
+    render: Callable[[Mapping[str, bytes]], str],
 ) -> Contents:
-    """Say why helm has refused the release, and what to do next."""
-    staged_chart = sources.chart
-    if staged_chart.absent:
-        templates = ReleaseTemplates(staged_chart)
-        code = (data for name, data in stage.staged.items() if not name.endswith(".md"))
-        if stubs := needed_stubs(staged_chart, code, templates, sources.values.merged):
-            reason = f"{error}; {vendoring_advice(stubs)}"
-            return _not_rendered(chart, release, reason, "missing-dependency", stubs[0].place)
+    """Say why helm has refused the release and what to do next, and name every dependency that it lacks."""
     step = "run it to see more" if release.by else "if it needs values, list them under `helm` in podfit.yaml"
-    return _not_rendered(chart, release, f"{error}; {step}", "render-failed")
+    failure = _not_rendered(chart, release, f"{error}; {step}", "render-failed")
+    scopes = _stubs_switched_on(sources, stage, render) if sources.chart.absent else []
+    if not scopes:
+        return failure
+    templates, values = ReleaseTemplates(sources.chart), sources.values.merged
+    code = (data for name, data in stage.staged.items() if not name.endswith(".md"))
+    needed = needed_scopes(sources.chart, scopes, code, templates, values)
+    ordered = dict.fromkeys((*needed, *scopes))
+    first, *others = missing_dependencies(sources.chart, ordered, templates, values)
+    if needed:
+        return Contents(
+            observations=[replace(first, reason=f"{first.reason} (without it, {error})"), *others]
+        )
+    return Contents(observations=[*failure.observations, first, *others])
+
+
+def _stubs_switched_on(
+    sources: ReleaseSources, stage: Stage, render: Callable[[Mapping[str, bytes]], str]
+) -> list[KeyPath]:
+    """Ask helm which missing dependencies are on, by a render that has no templates but those of stubs."""
+    staged = {
+        name: data
+        for name, data in stage.staged.items()
+        if "/templates/" not in name or name.endswith(ABSENT_TEMPLATE)
+    }
+    try:
+        output = render(staged)
+    except NotRendered:
+        return []
+    names = _SOURCE_COMMENT.findall(output)
+    return _stub_scopes(sources.chart, [TemplateSource("", name, sources).template_key for name in names])
+
+
+def _stub_scopes(chart: StagedChart, template_keys: Sequence[tuple[KeyPath, str]]) -> list[KeyPath]:
+    """Return the scopes of the stubs among the templates that helm has rendered."""
+    stubs = [scope for scope, member in chart.scopes() if member.is_stub]
+    # helm ignores the alias of a subchart whose version does not fit, so a stub below it has no known scope.
+    has_stray_stub = any(name.endswith(f"/{ABSENT_TEMPLATE}") for _, name in template_keys)
+    return [scope for scope in stubs if has_stray_stub or (scope, ABSENT_TEMPLATE) in template_keys]
+
+
+def _is_excluded(chart: Chart, path: str) -> bool:
+    """The config's `exclude` is about the project's own files, so it hides no part of a source."""
+    return not is_in_source(path) and matches(chart.paths.files.exclude, path)
 
 
 def _not_rendered(
@@ -122,7 +166,7 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
         source = TemplateSource(text, template_name, sources)
         documents.append(source)
         path = source.start.path
-        if matches(chart.paths.files.exclude, path):
+        if _is_excluded(chart, path):
             continue
         for document in parse_documents(text, source):
             source.root = document.root
@@ -136,12 +180,11 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
                 objects.append(RenderedObject(resource, text, source.template_key))
     templates = ReleaseTemplates(sources.chart)
     unseen = _unseen_parts(documents, templates, sources, release)
-    exclude = chart.paths.files.exclude
-    excluded = [document.start.path for document in documents if matches(exclude, document.start.path)]
+    excluded = [document.start.path for document in documents if _is_excluded(chart, document.start.path)]
     if release.by and excluded and not contents.resources:
         reason = f"{excluded[0]} is excluded in the config; take it out of `exclude`"
         return _not_rendered(chart, release, reason, "not-read", release.by.span)
-    contents.observations += (skip for skip in unseen if skip.render or not matches(exclude, skip.path))
+    contents.observations += (skip for skip in unseen if skip.render or not _is_excluded(chart, skip.path))
     if not (contents.resources or contents.observations):
         return skipped(chart.path, "a chart that renders no workloads with these values")
     contents.observations += PlacementCheck(sources, templates, objects).observations()
@@ -155,10 +198,7 @@ def _unseen_parts(
     release: HelmRequest,
 ) -> Iterator[Skipped]:
     keys = [document.template_key for document in documents]
-    stubs = [scope for scope, member in sources.chart.scopes() if scope and member.is_stub]
-    # helm ignores the alias of a subchart whose version does not fit, so a stub below it has no known scope.
-    has_stray_stub = any(name.endswith(f"/{ABSENT_TEMPLATE}") for _, name in keys)
-    if stub_scopes := [scope for scope in stubs if has_stray_stub or (scope, ABSENT_TEMPLATE) in keys]:
+    if stub_scopes := _stub_scopes(sources.chart, keys):
         yield from missing_dependencies(sources.chart, stub_scopes, templates, sources.values.merged)
     workloads = [document.template_key for document in documents if is_workload(document.text)]
     yield from switched_off(templates, workloads, release.flags)

@@ -2,16 +2,19 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from podfit.model.record import field
 from podfit.model.span import Span
-from podfit.render.helm.chart import is_chart, local_dependency
+from podfit.render.helm.chart import is_chart
+from podfit.render.helm.dependencies import declared_dependencies, find_dependency
 from podfit.render.helm.folder import FILES_USE, ChartFolder, real_folder
 from podfit.render.helm.templates import made_repeatable
 from podfit.render.layout import NotRendered, first_document, inside
+from podfit.render.remote import Absence
 from podfit.render.stage import Stage, as_yaml
 from podfit.syntax.text import TextFile
 from podfit.syntax.transform import updated
@@ -24,6 +27,7 @@ KeyPath = tuple[str, ...]
 
 _MAX_DEPTH = 12
 _MAX_CHARTS = 500
+_EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 
 
 class StagedChart(Struct, eq=False):
@@ -37,14 +41,24 @@ class StagedChart(Struct, eq=False):
     place: Span
     # The keys are the names, or the aliases, that this chart gives them.
     subcharts: dict[str, "StagedChart"] = field(default_factory=dict)
-    # These dependencies, at any depth, are not vendored.
+    # These dependencies, at any depth, are not on this machine.
     absent: list[str] = field(default_factory=list)
     # `import-values` copies values from these of the subcharts.
     imports_from: set[str] = field(default_factory=set)
+    # A stub says here why its chart is missing.
+    absence: Absence | None = None
 
     @property
     def is_stub(self) -> bool:
-        return ABSENT_TEMPLATE in self.files
+        return self.absence is not None
+
+    @property
+    def name(self) -> str:
+        return self.parsed("Chart.yaml")["name"].text
+
+    @property
+    def version(self) -> str:
+        return self.parsed("Chart.yaml")["version"].text
 
     def path_of(self, name: str) -> str:
         return self.place.path if self.folder is None else posixpath.join(self.folder, name)
@@ -118,6 +132,9 @@ class ChartStager:
                 data = made_repeatable(data)
             if not name.casefold().startswith("charts/"):
                 self._stage.put(f"{at}/{name}", data)
+        if (metadata := chart.parsed("Chart.yaml"))["kubeVersion"]:
+            # helm would hold it against its own guess, or against a version with no patch number.
+            self._stage.put(f"{at}/Chart.yaml", as_yaml(updated(metadata, {"kubeVersion": None})))
         vendored = list(self._vendored_subcharts(chart))
         subcharts = [*vendored, *self._resolve_dependencies(chart, vendored, at)]
         for number, subchart in enumerate(subcharts):
@@ -128,41 +145,44 @@ class ChartStager:
         self, chart: StagedChart, vendored: list[StagedChart], at: str
     ) -> list[StagedChart]:
         """Fill in `chart.subcharts`, and return a chart or a stub for each unvendored dependency."""
-        by_name = {subchart.parsed("Chart.yaml")["name"].text: subchart for subchart in vendored}
-        file_name = "requirements.yaml" if "requirements.yaml" in chart.files else "Chart.yaml"
-        root, dependencies, unvendored = chart.parsed(file_name), [], []
-        names_by_alias = {}
-        for dependency in root["dependencies"].items:
-            if name := dependency["name"].text:
-                alias = (dependency["alias"] or dependency["name"]).text
-                names_by_alias[alias] = name
-                if dependency["import-values"].items:
-                    chart.imports_from.add(alias)
-                if name not in by_name:
-                    by_name[name] = self._unvendored(chart, dependency)
-                    unvendored.append(by_name[name])
-                if chart.folder is not None and by_name[name].folder is None:
-                    by_name[name].place = dependency["name"].span
-            # helm takes a stub only if the dependency asks for the stub's version.
-            dependencies.append(
-                updated(dependency, {"version": "0.0.0"}) if name in chart.absent else dependency
-            )
-        chart.subcharts = {name: by_name[name] for name in by_name if name not in names_by_alias.values()}
-        chart.subcharts |= {alias: by_name[name] for alias, name in names_by_alias.items()}
-        if chart.absent:
-            self._stage.put(f"{at}/{file_name}", as_yaml(updated(root, {"dependencies": dependencies})))
-        return unvendored
+        file_name, dependencies = declared_dependencies(chart.parsed)
+        unvendored: dict[object, StagedChart] = {}
+        entries, by_alias = [], {}
+        for dependency in dependencies:
+            if not (name := dependency["name"].text):
+                entries.append(dependency)
+                continue
+            subchart = _vendored_for(dependency, dependencies, vendored)
+            if subchart is None:
+                subchart = self._unvendored(chart, dependency, unvendored)
+                # helm heeds an alias or a condition only if the dependency asks for the subchart's version.
+                dependency = updated(dependency, {"version": subchart.version})
+            entries.append(dependency)
+            alias = dependency["alias"].text or name
+            by_alias[alias] = subchart
+            if dependency["import-values"].items:
+                chart.imports_from.add(alias)
+            if chart.folder is not None and subchart.folder is None:
+                subchart.place = dependency["name"].span
+        undeclared = (subchart for subchart in vendored if subchart not in by_alias.values())
+        chart.subcharts = {subchart.name: subchart for subchart in undeclared} | by_alias
+        if unvendored:
+            root = updated(chart.parsed(file_name), {"dependencies": entries, "kubeVersion": None})
+            self._stage.put(f"{at}/{file_name}", as_yaml(root))
+        return list(unvendored.values())
 
-    def _unvendored(self, chart: StagedChart, dependency: Node) -> StagedChart:
-        if chart.folder is not None:
-            folder = local_dependency(self._paths, chart.folder, dependency)
-            if folder is not None:
-                return self._from_folder(folder)
-        # With a stub, helm itself decides by conditions and tags whether the dependency is needed.
-        name = dependency["name"].text
-        chart.absent.append(name)
-        metadata = json.dumps({"apiVersion": "v2", "name": name, "version": "0.0.0"}).encode()
-        return StagedChart({"Chart.yaml": metadata, ABSENT_TEMPLATE: b"kind: Absent\n"}, None, chart.place)
+    def _unvendored(
+        self, chart: StagedChart, dependency: Node, known: dict[object, StagedChart]
+    ) -> StagedChart:
+        """Return a dependency's chart or its stub, and add it to `known`. Aliases share a chart."""
+        found = find_dependency(self._paths, chart.folder, dependency)
+        if isinstance(found, Absence):
+            chart.absent.append(dependency["name"].text)
+            stub = StagedChart(_stub_files(dependency, len(known)), None, chart.place, absence=found)
+            return known.setdefault(id(dependency), stub)
+        if found not in known:
+            known[found] = self._from_folder(found)
+        return known[found]
 
     def _vendored_subcharts(self, chart: StagedChart) -> Iterator[StagedChart]:
         if chart.folder is None:
@@ -216,6 +236,34 @@ class ChartStager:
                 f"{path} is not a chart archive; run `helm dependency build`", "missing-dependency"
             ) from None
         return files
+
+
+def _vendored_for(
+    dependency: Node, dependencies: Sequence[Node], vendored: Sequence[StagedChart]
+) -> StagedChart | None:
+    """Return the chart in charts/ that has the dependency's name, unless it is there for another alias."""
+    name, version = dependency["name"].text, dependency["version"].text
+    by_version = {subchart.version: subchart for subchart in vendored if subchart.name == name}
+    if version in by_version:
+        return by_version[version]
+    asked = {other["version"].text for other in dependencies if other["name"].text == name}
+    spare = [subchart for held, subchart in by_version.items() if held not in asked]
+    return next(reversed(spare if spare or _EXACT_VERSION.fullmatch(version) else by_version.values()), None)
+
+
+def _stub_files(dependency: Node, number: int) -> dict[str, bytes]:
+    """With a stub, helm itself decides by conditions and tags whether the dependency is needed."""
+    metadata = {"apiVersion": "v2", "name": dependency["name"].text, "version": f"0.0.0-absent.{number}"}
+    files = {"Chart.yaml": json.dumps(metadata).encode(), ABSENT_TEMPLATE: b"kind: Absent\n"}
+    first, *others = dependency["condition"].text.strip().split(",")
+    scope, *keys = first.split(".")
+    if keys and scope == (dependency["alias"] or dependency["name"]).text and (others or dependency["tags"]):
+        # The chart's own defaults may set this condition, which would overrule the others and the tags.
+        defaults: object = True
+        for key in reversed(keys[:_MAX_DEPTH]):
+            defaults = {key: defaults}
+        files["values.yaml"] = json.dumps(defaults).encode()
+    return files
 
 
 def _may_run_in(staged_name: str, at: str) -> bool:

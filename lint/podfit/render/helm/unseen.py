@@ -19,11 +19,6 @@ TEST_HOOK = re.compile(r"""helm\.sh/hook["']?:\s*["']?(?:[\w-]+\s*,\s*)*test\b""
 _DROPPED_BY_FLAG = {"--skip-tests": TEST_HOOK, "--no-hooks": re.compile(r"""helm\.sh/hook["']?:""")}
 
 
-def vendoring_advice(stubs: Iterable[StagedChart]) -> str:
-    names = (stub.parsed("Chart.yaml")["name"].text for stub in stubs)
-    return f"charts/ lacks the dependency {', '.join(dict.fromkeys(names))}; run `helm dependency build`"
-
-
 def missing_dependencies(
     chart: StagedChart, scopes: Iterable[KeyPath], templates: ReleaseTemplates, values: Node
 ) -> Iterator[Skipped]:
@@ -31,30 +26,32 @@ def missing_dependencies(
     members = dict(chart.scopes())
     for scope in scopes:
         stub = members[scope]
-        may_cure = _lends_values(scope, members, templates, values, only_workloads=True)
+        assert stub.absence is not None
         yield Skipped(
             chart.place.path,
-            vendoring_advice([stub]),
+            stub.absence.reason,
             render=True,
-            cause="missing-dependency",
+            cause=stub.absence.cause,
             span=stub.place,
-            may_cure=may_cure,
+            may_cure=_lends_values(scope, members, templates, values, only_workloads=True),
+            source=stub.absence.source,
         )
 
 
-def needed_stubs(
-    chart: StagedChart, staged: Iterable[bytes], templates: ReleaseTemplates, values: Node
-) -> list[StagedChart]:
-    """Return the missing dependencies for whose named templates or default values a render may fail."""
+def needed_scopes(
+    chart: StagedChart,
+    scopes: Sequence[KeyPath],
+    staged: Iterable[bytes],
+    templates: ReleaseTemplates,
+    values: Node,
+) -> Sequence[KeyPath]:
+    """Return those of the missing dependencies for whose named templates or defaults a render may fail."""
     members = dict(chart.scopes())
-    stubs = {scope: member for scope, member in members.items() if member.is_stub}
     calls = {name for data in staged for name in called_names(data.decode("utf-8", "replace"))}
     if not calls <= templates.definitions.keys():
-        return list(stubs.values())
+        return scopes
     return [
-        stub
-        for scope, stub in stubs.items()
-        if _lends_values(scope, members, templates, values, only_workloads=False)
+        scope for scope in scopes if _lends_values(scope, members, templates, values, only_workloads=False)
     ]
 
 
