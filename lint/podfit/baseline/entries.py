@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from podfit.engine.identity import marked_text
+from podfit.engine.identity import lasting_image, marked_text
 from podfit.model.finding import Finding
 from podfit.model.record import Record, replace
 from podfit.rules import all_rules
@@ -37,11 +37,11 @@ def entry_for(finding: Finding, path: str, file: TextFile) -> BaselineEntry:
         path=path,
         rule=finding.rule,
         pod=finding.pod,
-        image=finding.image,
+        image=lasting_image(finding),
         text="" if text == finding.image else text,
         cluster=finding.cluster,
         pools=tuple(sorted(finding.pools)),
-        app=finding.app.name if finding.app and finding.is_rendered else "",
+        app=finding.app.name if finding.app and (finding.is_rendered or finding.in_source) else "",
     )
 
 

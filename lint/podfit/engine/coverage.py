@@ -45,6 +45,7 @@ def _gaps(result: UnitResult) -> Iterator[Skipped]:
     for entry in result.not_checked:
         if isinstance(entry, Skipped) and (entry.render or entry.cause):
             yield entry
+    yield from result.missing_sources
 
 
 def _unresolved_pods(result: UnitResult) -> Iterator[Skipped]:

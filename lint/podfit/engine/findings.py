@@ -12,6 +12,7 @@ from podfit.model.finding import Finding
 from podfit.model.observation import Observation
 from podfit.model.pod import Pod, SelectorSite
 from podfit.model.record import replace
+from podfit.model.source_paths import is_in_source
 from podfit.model.span import Label, Span, Value
 from podfit.rules import all_rules, is_opt_in
 from podfit.verdicts.model import Cause, Options, PodVerdicts, Problem
@@ -145,7 +146,8 @@ def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
     primary = _primary_label(problem, places, pod)
     related = [*problem.related, *pod.trail]
     if primary.span != places[0]:
-        related.insert(0, Label(places[0], problem.label or "it is written here"))
+        is_said = is_in_source(places[0].path) and primary.message == problem.label
+        related.insert(0, Label(places[0], ("" if is_said else problem.label) or "it is written here"))
     if problem.injection:
         related += problem.injection.sources
     if isinstance(problem.at, Value):
@@ -185,9 +187,15 @@ def _places(problem: Problem, pod: Pod) -> list[Span]:
 
 def _primary_label(problem: Problem, places: list[Span], pod: Pod) -> Label:
     """Return the best place in the owner's files, or else the last reference that leads out of them."""
+    origins = problem.at.origins if isinstance(problem.at, Value) and not problem.injection else ()
     for span in places:
-        if span.path in pod.owner_files:
-            return Label(span, problem.label)
+        if span.path not in pod.owner_files:
+            continue
+        own_values = (origin for origin in origins if not is_in_source(origin.span.path))
+        if is_in_source(span.path) and (value := next(own_values, None)):
+            # Only an image is sure to read in the values as it does in the pod.
+            return Label(value.span, problem.label) if problem.image and problem.label else value
+        return Label(span, problem.label)
     for reference in reversed(pod.trail):
         if reference.span.path in pod.owner_files:
             return reference

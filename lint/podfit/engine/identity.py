@@ -12,12 +12,14 @@
 """
 
 import hashlib
+import posixpath
 from collections.abc import Hashable, Iterable, Mapping
 
 from podfit.files.cache import content_key
 from podfit.model.finding import Finding
 from podfit.model.pod import Pod, Requirement
 from podfit.model.span import Value
+from podfit.render.image_names import split_image
 from podfit.rules import all_rules
 from podfit.syntax.text import TextFile
 
@@ -48,8 +50,13 @@ def identity(finding: Finding, file: TextFile) -> str:
 
     Users store it as a fingerprint, so it must not change.
     """
-    parts = (finding.rule, finding.span.path, finding.cluster, finding.pod, finding.image)
+    parts = (finding.rule, finding.span.path, finding.cluster, finding.pod, lasting_image(finding))
     return content_key(*parts, marked_text(finding, file))[:32]
+
+
+def lasting_image(finding: Finding) -> str:
+    """Return the image at fault. A new version of a source brings new tags, so there they are left out."""
+    return split_image(finding.image).name if finding.in_source else finding.image
 
 
 def duplicate_key(finding: Finding) -> Hashable:
@@ -57,7 +64,9 @@ def duplicate_key(finding: Finding) -> Hashable:
     if finding.image and all_rules()[finding.rule].about_evidence:
         # A note is given once. An error is given in each file, so that a file checked alone has it too.
         return finding.rule, finding.image, finding.span.path if finding.severity == "error" else ""
-    return finding.rule, finding.span, finding.message, finding.image
+    key = finding.rule, finding.span, finding.message, finding.image
+    # One line of the user's may stand for many objects of a source.
+    return (key, finding.in_source, finding.pod, _release(finding)) if finding.in_source else key
 
 
 def sibling_key(finding: Finding) -> Hashable | None:
@@ -72,14 +81,25 @@ def renamed_copy_key(finding: Finding) -> Hashable | None:
     """Return a key that is equal if one edit cures both findings, or None if the finding must stay apart."""
     if not (finding.generic_message and finding.fix):
         return None
-    return finding.rule, finding.severity, finding.span, finding.generic_message, finding.image, finding.fix
+    key = finding.rule, finding.severity, finding.span, finding.generic_message, finding.image, finding.fix
+    return (key, finding.in_source, _release(finding)) if finding.in_source else key
 
 
 def marked_text(finding: Finding, file: TextFile) -> str:
-    """Return the first line of the text that the finding underlines, without quotes."""
+    """Return the first line of the text that the finding underlines, without quotes.
+
+    A line that leads into a source may hold its version, so the name of the source's file stands for it.
+    """
+    if finding.in_source:
+        return posixpath.basename(finding.in_source.path)
     span = finding.span
     end = span.end_column - 1 if span.end_line == span.line else None
     return file.line(span.line)[span.column - 1 : end].strip().strip("\"'")
+
+
+def _release(finding: Finding) -> Hashable:
+    """One object that several overlays or clusters share is one release."""
+    return finding.app and (finding.app.name, finding.app.span)
 
 
 def _field_texts(fields: Mapping[str, Value]) -> list[tuple[str, str]]:

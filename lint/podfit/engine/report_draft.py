@@ -29,6 +29,9 @@ class ReportDraft(Struct):
     suppressed: list[Finding] = field(default_factory=list)
     suppressions: set[Suppression] = field(default_factory=set)
     used_suppressions: set[Suppression] = field(default_factory=set)
+    # `UnitResult` describes these two.
+    deployer_annotations: set[tuple[str, Suppression]] = field(default_factory=set)
+    used_deployer_rules: set[tuple[str, str]] = field(default_factory=set)
     # Some release reads these lines of values, so it does no harm that another one does not.
     read_values: set[Span] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
@@ -46,6 +49,8 @@ class ReportDraft(Struct):
         self.suppressed += other.suppressed
         self.suppressions |= other.suppressions
         self.used_suppressions |= other.used_suppressions
+        self.deployer_annotations |= other.deployer_annotations
+        self.used_deployer_rules |= other.used_deployer_rules
         self.read_values |= other.read_values
         self.files |= other.files
         self.not_checked |= other.not_checked
@@ -71,7 +76,12 @@ class ReportDraft(Struct):
         return self.not_checked.union(*(counts.refused_daemons for counts in self.counts))
 
     def unused_suppression_findings(self) -> list[Finding]:
-        return list(unused_suppression_findings(self.suppressions - self.used_suppressions))
+        used_by_apps = {
+            annotation
+            for identity, annotation in self.deployer_annotations
+            if (identity, annotation.rule) in self.used_deployer_rules
+        }
+        return list(unused_suppression_findings(self.suppressions - self.used_suppressions - used_by_apps))
 
     def report(self, project: Project, is_whole: bool) -> Report:
         """`is_whole` says that the draft covers all of the project."""
@@ -92,7 +102,8 @@ class ReportDraft(Struct):
         for finding in dict.fromkeys(findings):
             # What is unknown about an image is the same in every app.
             is_about_image = finding.image and all_rules()[finding.rule].about_evidence
-            apps = self.finding_apps.get(finding) if finding.pod and not is_about_image else None
+            has_app = (finding.pod or finding.in_source) and not is_about_image
+            apps = self.finding_apps.get(finding) if has_app else None
             if not apps:
                 yield finding
             for app, is_rendered in apps or ():

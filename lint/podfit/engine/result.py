@@ -73,6 +73,12 @@ class UnitResult(Record, kw_only=True):
     pods: tuple[PodResult, ...] | None
     # This is the placement in a release's values.
     values: tuple[ValuesPlacement, ...] = ()
+    # These are the annotations of its objects that deploy apps, each after its object's identity.
+    deployer_annotations: frozenset[tuple[str, Suppression]] = frozenset()
+    # It needs these rules in the annotations of its deployers. Each comes after its deployer's identity.
+    used_deployer_rules: frozenset[tuple[str, str]] = frozenset()
+    # These sources of its objects' references are not on the machine.
+    missing_sources: tuple[Skipped, ...] = ()
     # The result holds for as long as these questions get the same answers.
     reads: Reads = ()
 

@@ -1,6 +1,6 @@
 """Every decision about a finding's severity.
 
-`decide_severity` makes the decision. A problem passes through it in five steps, each as soon as the facts
+`decide_severity` makes the decision. A problem passes through it in six steps, each as soon as the facts
 for that step are known:
 
 1. `make_cause` starts from the severity that the problem states, or else from its rule's usual one. An
@@ -8,7 +8,8 @@ for that step are known:
 2. `weigh_reach` puts an error in doubt if it is not certain that the pod can land on a failing pool.
 3. `weigh_runtime_unknowns` puts an error in doubt if the pod may still be changed at run time.
 4. `weigh_missing_part` puts an error in doubt if a part of the app that is missing could cure it.
-5. `apply_config` applies the config's `rules`, which have the last word.
+5. `weigh_foreign_text` lowers a finding on a source's own text that keeps no pod from running.
+6. `apply_config` applies the config's `rules`, which have the last word.
 
 An error that is in doubt becomes a warning, with a note that says why. A finding that is folded from several
 causes has the worst of their severities. Any other warning is the rule's own, and its page gives the reason.
@@ -70,6 +71,17 @@ def weigh_missing_part(finding: Finding, missing: Skipped) -> Finding:
     if severity == finding.severity:
         return finding
     return replace(finding, severity=severity, notes=(*finding.notes, _missing_part_note(missing)))
+
+
+def weigh_foreign_text(finding: Finding) -> Finding:
+    """Weigh a finding that no value or patch of the user's causes, so that it lies in a source alone."""
+    rule = all_rules()[finding.rule]
+    if rule.means_unreadable:
+        # The app is counted as not wholly judged, and the user cannot correct the file.
+        return replace(finding, severity="warning")
+    # What is about no pod, and is neither refused nor breaks anything, is merely untidy.
+    is_harmless = finding.severity == "warning" and not (finding.pod or rule.breaks_pod_at)
+    return replace(finding, severity="note") if is_harmless else finding
 
 
 def weigh_verdicts(pod_verdicts: PodVerdicts, missing: Skipped) -> PodVerdicts:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from podfit.apps.kinds import is_deployer
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
 from podfit.engine.counting import count_pods
@@ -12,13 +13,16 @@ from podfit.engine.findings import object_findings, observation_findings
 from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
 from podfit.engine.judges import Judges, depend_on_snapshot
+from podfit.engine.missing_sources import lacks_source, missing_sources_in
 from podfit.engine.reported import Reported
 from podfit.engine.result import Judgement, PodResult, UnitResult
 from podfit.engine.severity import weigh_missing_part, weigh_verdicts
 from podfit.engine.suppressions import (
+    Suppression,
     SuppressionIndex,
     annotation_suppressions,
 )
+from podfit.engine.user_lines import UserLines
 from podfit.engine.value_lines import with_value_lines
 from podfit.files.cache import Cache
 from podfit.files.files import Files
@@ -35,8 +39,10 @@ from podfit.model.observation import (
 )
 from podfit.model.pod import Pod
 from podfit.model.record import replace
+from podfit.model.source_paths import is_in_source, user_files
 from podfit.model.span import Span
 from podfit.project.project import Project
+from podfit.project.steps import identity_of
 from podfit.project.units import Unit
 from podfit.rules import all_rules
 from podfit.syntax.allowance import Allowance
@@ -53,9 +59,12 @@ _CALL_DEPTH = 3
 class _JudgedObject:
     """One object with its pods on each of its clusters, and all that was found about it."""
 
-    def __init__(self, resource: Resource, render_observations: Sequence[Observation]) -> None:
+    def __init__(
+        self, resource: Resource, render_observations: Sequence[Observation], lines: UserLines
+    ) -> None:
         self.resource = resource
-        self.with_value_lines = partial(with_value_lines, resource=resource, observations=render_observations)
+        self.lines = lines
+        self._render_observations = render_observations
         self.pods: list[tuple[PodVerdicts, list[Finding]]] = []
         self.observations: list[Observation] = []
         self.findings: list[Finding] = []
@@ -63,6 +72,11 @@ class _JudgedObject:
         self.definition_findings: list[Finding] = []
         # A caller's own findings are those that can make a definition's redundant.
         self.caller_findings: list[Finding] = []
+
+    def placed(self, finding: Finding, pod: Pod | None = None) -> Finding:
+        """Return the finding with the lines of its values, and on a line of the user's."""
+        finding = with_value_lines(finding, self.resource, self._render_observations)
+        return self.lines.finding(finding, self.resource, pod)
 
     def doubt(self, missing: Skipped) -> None:
         """Turn the errors into warnings, since the missing part of the app may cure them."""
@@ -116,14 +130,16 @@ class UnitChecker:
         files, contents = self.project.files, unit.load()
         depend_on_snapshot(files)
         objects = list(self._judge_objects(unit))
-        skips = [seen for seen in contents.observations if isinstance(seen, Skipped)]
+        lines = UserLines(unit)
+        of_render = list(lines.observations(contents.observations))
+        skips = [seen for seen in of_render if isinstance(seen, Skipped)]
         if missing := next((skip for skip in skips if skip.may_cure), None):
             for judged in objects:
                 judged.doubt(missing)
-        reported = Reported(files)
-        for observation in contents.observations:
+        reported = Reported(files, unit.deployers)
+        for observation in of_render:
             for finding in observation_findings(observation, self._judges.options):
-                reported.add(finding, SuppressionIndex())
+                reported.add(lines.finding(finding), SuppressionIndex())
         self._report(unit, objects, reported)
 
         owner_files = frozenset[str]().union(*{resource.owner_files for resource in contents.resources})
@@ -131,13 +147,18 @@ class UnitChecker:
             reported.add_comments(path, is_template=path != unit.path)
         is_partly_skipped = any(not skip.is_switched_off for skip in skips)
         has_objects = any(resource.role == "object" for resource in contents.resources)
-        observations = [*contents.observations, *(seen for judged in objects for seen in judged.observations)]
+        observations = [*of_render, *(seen for judged in objects for seen in judged.observations)]
+        missing_sources = tuple(missing_sources_in(observations, files))
+        if missing_sources or lacks_source(skips, unit):
+            reported.excuse(user_files(unit.inputs | unit.deployed_through))
         pods_by_place: dict[tuple[str, str], list[PodVerdicts]] = defaultdict(list)
         for judged in objects:
             for verdicts, _ in judged.pods:
                 pods_by_place[judged.resource.path, verdicts.cluster.name].append(verdicts)
         return UnitResult(
-            files=tuple(filter(is_manifest_name, unit.inputs)) if has_objects or not skips else (),
+            files=tuple(filter(is_manifest_name, user_files(unit.inputs)))
+            if has_objects or not skips
+            else (),
             object_files=frozenset(item.path for item in contents.resources if item.role != "patch"),
             findings=tuple(reported.findings),
             suppressed=tuple(reported.suppressed),
@@ -147,8 +168,11 @@ class UnitChecker:
                 reported.used | (reported.suppressions if is_partly_skipped else set())
             ),
             not_checked=tuple(seen for seen in observations if isinstance(seen, Skipped | Unresolved)),
-            unparsable=tuple(seen for seen in contents.observations if isinstance(seen, Unparsable)),
-            values=tuple(seen for seen in contents.observations if isinstance(seen, ValuesPlacement)),
+            unparsable=tuple(lines.unparsable(seen) for seen in of_render if isinstance(seen, Unparsable)),
+            values=tuple(seen for seen in of_render if isinstance(seen, ValuesPlacement)),
+            deployer_annotations=frozenset(_deployer_annotations(contents.resources)),
+            used_deployer_rules=frozenset(reported.used_deployer_rules),
+            missing_sources=missing_sources,
             has_objects=has_objects,
             counts=tuple(count_pods(*place, pods) for place, pods in pods_by_place.items()),
             pods=tuple(self._pod_results(objects)) if self._with_verdicts else None,
@@ -157,10 +181,10 @@ class UnitChecker:
     def _judge_objects(self, unit: Unit) -> Iterator[_JudgedObject]:
         clusters = self.project.config.clusters_for(unit.path, unit.cluster)
         runs = [(self.context(cluster, unit), Allowance()) for cluster in clusters]
-        contents = unit.load()
+        contents, lines = unit.load(), UserLines(unit)
         for resource in contents.resources:
             if resource.role != "patch":
-                judged = _JudgedObject(resource, contents.observations)
+                judged = _JudgedObject(resource, contents.observations, lines)
                 for context, allowance in runs:
                     for product in expand(resource, context, allowance):
                         if isinstance(product, list):
@@ -172,9 +196,11 @@ class UnitChecker:
     def _add_pods(self, judged: _JudgedObject, pods: list[Pod], judge: Judge) -> None:
         all_verdicts = beside_leaders([judge.judge(pod) for pod in _distinct(pods)])
         by_pod = defaultdict(list)
+        # Pods that share a finding must keep sharing it.
+        placed: dict[Finding, Finding] = {}
         if all_verdicts and judged.resource.role == "object":
             for pod, bare in object_findings(all_verdicts, judge, self.project.config.severities):
-                finding = judged.with_value_lines(bare)
+                finding = placed.setdefault(bare, judged.placed(bare, pod))
                 by_pod[id(pod)].append(finding)
                 if pod.is_definition and not all_rules()[finding.rule].judges_defaults:
                     judged.definition_findings.append(finding)
@@ -186,8 +212,8 @@ class UnitChecker:
 
     def _add_observation(self, judged: _JudgedObject, observation: Observation) -> None:
         resource, findings = judged.resource, list(observation_findings(observation, self._judges.options))
-        findings = list(map(judged.with_value_lines, findings))
-        judged.observations.append(observation)
+        findings = list(map(judged.placed, findings))
+        judged.observations += judged.lines.observations([observation], resource)
         if not isinstance(observation, ControllerLimit):
             judged.findings += findings
         elif resource.kind in front_end_for(resource).kinds_limited_through_callers:
@@ -205,7 +231,7 @@ class UnitChecker:
         for judged in objects:
             if judged.resource.role == "object":
                 annotations = SuppressionIndex(annotation_suppressions(judged.resource.node))
-                reported.suppressions.update(annotations)
+                reported.suppressions.update(own for own in annotations if not is_in_source(own.span.path))
                 for finding in judged.findings:
                     reported.add(finding, annotations)
                 for finding in judged.definition_findings:
@@ -255,6 +281,11 @@ class UnitChecker:
 
 def _reopen(config: Config, files: Files, cache: Cache, options: Options, with_verdicts: bool) -> UnitChecker:
     return UnitChecker(Project(config, files, cache), Judges(files, options), with_verdicts)
+
+
+def _deployer_annotations(resources: Iterable[Resource]) -> Iterator[tuple[str, Suppression]]:
+    for deployer in filter(is_deployer, resources):
+        yield from ((identity_of(deployer), own) for own in annotation_suppressions(deployer.node))
 
 
 def _distinct(pods: list[Pod]) -> Iterable[Pod]:

@@ -70,6 +70,8 @@ class CheckedUnit:
         draft.suppressed += result.suppressed
         draft.suppressions |= result.suppressions
         draft.used_suppressions |= result.used_suppressions
+        draft.deployer_annotations |= result.deployer_annotations
+        draft.used_deployer_rules |= result.used_deployer_rules
         draft.files.update(result.files)
         draft.not_checked.update(result.not_checked)
         draft.counts += result.counts

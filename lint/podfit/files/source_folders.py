@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from msgspec.structs import astuple
 
@@ -13,6 +13,7 @@ from podfit.files.local_copies import LocalCopies
 from podfit.files.names import is_manifest_name
 from podfit.files.reads import ReadLog
 from podfit.files.source_lock import LOCK_NAME, Lock, parse_lock
+from podfit.files.source_names import SourceNames, with_texts
 from podfit.files.source_store import DamagedSource, SourceStore, StoredSource
 from podfit.files.storage import cache_folder, file_stamp, read_stream
 from podfit.model.errors import InputError
@@ -27,6 +28,8 @@ from podfit.syntax.text import TextFile
 SOURCE_QUESTION = "source"
 # A project may have more sources than a process may have open files.
 _MAX_OPEN = 16
+
+_T = TypeVar("_T")
 
 
 class SourceSettings(Record):
@@ -83,6 +86,14 @@ class SourceFolders:
         """Return the stored source that a path lies in. The path itself changes with its content."""
         return self._locked_by_folder.get(top_of(path))
 
+    def are_in_use(self) -> bool:
+        """Return whether any source is locked or has a copy. Raise InputError for a bad lock."""
+        return bool(self._lock or self.settings.copies)
+
+    def readable(self, value: _T) -> _T:
+        """Return a text, or any plain data, with the paths in sources as a person should see them."""
+        return cast(_T, with_texts(value, self._names.in_text)) if self.are_in_use() else value
+
     def data(self, path: str) -> bytes:
         """Raise OSError for a file that cannot be read."""
         if original_of(path) is not None:
@@ -107,7 +118,7 @@ class SourceFolders:
 
     def forget(self) -> set[str]:
         """Call this after any change. Return the paths whose text may now be another."""
-        for name in ("_copies", "_lock", "_locked_by_folder"):
+        for name in ("_copies", "_lock", "_locked_by_folder", "_names"):
             vars(self).pop(name, None)
         paths, self._read_as_text = self._read_as_text, set()
         return paths
@@ -147,6 +158,10 @@ class SourceFolders:
     @cached_property
     def _locked_by_folder(self) -> dict[str, LockedSource]:
         return {stored_folder(locked): locked for locked in self._lock.values()}
+
+    @cached_property
+    def _names(self) -> SourceNames:
+        return SourceNames(self._locked_by_folder)
 
     def _find(self, *fields: Any) -> tuple[SkipCause | None, str]:
         """Return no cause and the folder, or a cause and the problem."""

@@ -4,13 +4,25 @@ from podfit.model.record import Record
 from podfit.model.span import Span
 
 
+class Deployer(Record):
+    """An object on the way from the user's files to an app."""
+
+    # This is the name of the app that it deploys.
+    name: str
+    span: Span
+    # This tells the object from every other.
+    identity: str
+    # This is the text of its `podfit/ignore` annotation.
+    ignored_rules: str
+
+
 class App(Record, kw_only=True):
     """Says which app a unit belongs to. A folder of plain files is one app with several units."""
 
     name: str
     # This is empty for the cluster of the config's top-level keys.
     cluster: str
-    # This is the line that deploys it, or else its own Chart.yaml or kustomization.
+    # This is the user's line that deploys it, or else its own Chart.yaml or kustomization.
     span: Span
     # It is a chart that nothing deploys, so it is judged on its default values.
     defaults: bool = False

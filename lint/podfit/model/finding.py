@@ -81,6 +81,8 @@ class Finding(Record):
     causes: tuple[CauseKey, ...] = ()
     # If the message names the pod, this is the message with "the pod" in place of the name.
     generic_message: str = ""
+    # It is about this object or line of a source. `span` is never in a source.
+    in_source: Span | None = None
     # Only a report's findings have the rest. The pod belongs to this app.
     app: App | None = None
     # The app makes the pod from a chart or kustomization, which another app may use with other values.

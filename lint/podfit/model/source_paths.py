@@ -6,15 +6,26 @@ the project's root, or below `@sources/localN`, which stands for the folder N le
 
 import posixpath
 import re
+from collections.abc import Set
 
 from podfit.model.source import LockedSource, as_file_name
 
 _PREFIX = "@sources/"
 _LOCAL = re.compile(r"@sources/local(\d{0,3})(?:/|$)")
+# This finds the top folder of such a path in a sentence.
+SOURCE_FOLDER = re.compile(
+    r"(?P<folder>@sources/(?:[\w.+-]+-[0-9a-f]{12}|local\d{0,3}(?![\w-])))(?P<slash>/?)"
+)
 
 
 def is_in_source(path: str) -> bool:
     return path.startswith(_PREFIX)
+
+
+def user_files(paths: Set[str]) -> list[str]:
+    """Leave out the files of sources, and the real paths of those that are in local copies."""
+    in_sources = set(filter(is_in_source, paths))
+    return sorted(paths - in_sources - set(map(original_of, in_sources)))
 
 
 def top_of(path: str) -> str:
@@ -25,6 +36,15 @@ def top_of(path: str) -> str:
 def stored_folder(locked: LockedSource) -> str:
     parts = (locked.source.name, as_file_name(locked.pin.version), locked.content.partition(":")[2][:12])
     return _PREFIX + "-".join(filter(None, parts))
+
+
+def stored_name(title: str) -> str:
+    """Return what reports call a stored source. As in `<stdin>`, the brackets say that it is no folder."""
+    return f"<{title}>"
+
+
+def is_stored_name(shown_path: str) -> bool:
+    return shown_path.startswith("<") and ">/" in shown_path
 
 
 def local_folder(levels_up: int, path_from_there: str) -> str:

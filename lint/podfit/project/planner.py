@@ -10,6 +10,7 @@ from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.stored_results import RecentResults, StoredResults
 from podfit.model.record import Record, replace
+from podfit.model.source_paths import is_in_source
 from podfit.project.appliers import ApplierSearch
 from podfit.project.doubts import folder_doubts, with_doubts
 from podfit.project.loading import AppLoader
@@ -129,6 +130,7 @@ class Planner:
                         app=node.app,
                         inputs=step.inputs,
                         deployed_through=node.deployed_through,
+                        deployers=node.deployers,
                         load=load,
                     )
                 )
@@ -143,6 +145,7 @@ class Planner:
                     through,
                     gaps,
                     step.replaced,
+                    node.deployers if is_in_source(step.path) else (),
                 )
                 applied_files[step.path].append(unit)
         return RenderPlan(

@@ -54,6 +54,13 @@ class Project:
         return self._planned[0]
 
     @property
+    def plan_reads(self) -> Reads:
+        """The questions that the plan rests on."""
+        self.plan  # noqa: B018
+        assert self._planned is not None
+        return self._planned[1]
+
+    @property
     def units(self) -> list[Unit]:
         return self._search.all_units
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from podfit.files.cache import content_key
-from podfit.model.app import App
+from podfit.model.app import App, Deployer
+from podfit.model.source_paths import is_in_source
 from podfit.project.steps import Step
 
 
@@ -22,6 +23,8 @@ class AppNode:
         self.default_root: str = parent.default_root if parent else ""
         if step.defaults and step.deploys:
             self.default_root = step.name
+        # These deploy it, outermost first. The first is in the user's files, and any others are in sources.
+        self.deployers: tuple[Deployer, ...] = _deployers(step, parent)
         own = (
             step.kind,
             step.path,
@@ -31,6 +34,7 @@ class AppNode:
             step.namespace,
             step.unknown_destination,
             repr((step.doubt, step.missing, sorted(step.replaced))),
+            repr(self.deployers) if step.ignored_rules or len(self.deployers) > 1 else "",
         )
         # Nodes with one key, in any run, yield the same objects from the same files.
         self.key: str = content_key(parent.key if parent else "", *own, "\0".join(sorted(step.inputs)))
@@ -43,9 +47,9 @@ class AppNode:
         return App(
             name=step.name,
             cluster=step.cluster,
-            span=step.span,
+            span=self.deployers[0].span,
             defaults=step.defaults,
-            ignored_rules=step.ignored_rules,
+            ignored_rules=",".join(filter(None, (deployer.ignored_rules for deployer in self.deployers))),
             unknown_destination=step.unknown_destination,
             is_generated=step.is_generated,
             default_root=self.default_root,
@@ -74,3 +78,11 @@ class AppNode:
     def files_for_children(self) -> frozenset[str]:
         """The files that may change what this app's objects deploy, besides each object's own."""
         return (self.step.inputs - self.step.bases) | self.deployed_through
+
+
+def _deployers(step: Step, parent: AppNode | None) -> tuple[Deployer, ...]:
+    above = parent.deployers if parent else ()
+    if step.span is None:
+        return above
+    own = Deployer(step.name, step.span, step.deployer, step.ignored_rules)
+    return (*above, own) if is_in_source(step.span.path) else (own,)

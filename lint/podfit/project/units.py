@@ -7,7 +7,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from podfit.files.files import Files
-from podfit.model.app import App
+from podfit.model.app import App, Deployer
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
@@ -43,6 +43,10 @@ class Unit(Protocol):
         """The files of the apps above it, which may change how it is deployed."""
 
     @property
+    def deployers(self) -> Sequence[Deployer]:
+        """The user's object that deploys it, and then those in sources through which it does so."""
+
+    @property
     def load(self) -> Callable[[], Contents]:
         """This returns the objects. It never raises for bad input, and is cheap to call again."""
 
@@ -70,11 +74,13 @@ class FileUnit(Struct, eq=False):
     gaps: tuple[Skipped, ...] = ()
     # A later source of its Application replaces the objects with these keys.
     replaced: frozenset[str] = frozenset()
+    # Only a file of a source has these, since its findings stand on their lines.
+    deployers: Sequence[Deployer] = ()
 
     @property
     def key(self) -> str:
         changes = (self.gaps, sorted(self.replaced)) if self.gaps or self.replaced else ""
-        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}\0{changes}"
+        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}\0{changes}{self.deployers or ''}"
 
     @property
     def inputs(self) -> frozenset[str]:
@@ -100,6 +106,7 @@ class RenderUnit(Struct, eq=False, kw_only=True):
     inputs: frozenset[str]
     # These files belong to the apps above it, and may change how it is deployed.
     deployed_through: frozenset[str]
+    deployers: Sequence[Deployer]
     load: Callable[[], Contents]
 
 

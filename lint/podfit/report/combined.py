@@ -10,6 +10,7 @@ from podfit.files.files import Files
 from podfit.model.finding import Finding, Report, Summary
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
+from podfit.model.source_paths import is_in_source, original_of
 from podfit.model.span import Label, Span
 from podfit.project.selection import STANDARD_INPUT
 from podfit.syntax.text import TextFile
@@ -31,7 +32,8 @@ class CombinedReport(Record):
 
 def path_from(base: Path, root: Path, path: str) -> str:
     """Turn a path that is relative to `root` into one that is relative to `base`."""
-    if path == STANDARD_INPUT or base == root:
+    path = original_of(path) or path
+    if path == STANDARD_INPUT or base == root or is_in_source(path):
         return path
     try:
         return Path(os.path.relpath(root / path, base)).as_posix()
@@ -46,8 +48,9 @@ def combine(parts: Sequence[tuple[Files, Report]], base: Path) -> CombinedReport
     reports = []
     for files, report in parts:
         shown_path = cache(partial(path_from, base, files.root))
-        origins |= {shown_path(path): (files, path) for path in set(_paths_in(report.findings))}
-        reports.append(report if files.root == base else _relocated(report, shown_path))
+        readable = files.sources.readable
+        origins |= {readable(shown_path(path)): (files, path) for path in set(_paths_in(report.findings))}
+        reports.append(readable(report if files.root == base else _relocated(report, shown_path)))
 
     @cache
     def read(shown: str) -> TextFile:
