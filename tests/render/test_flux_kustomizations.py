@@ -203,7 +203,7 @@ def test_an_artifacts_remote_part_is_counted(project, local, names):
     project.write("apps/app.yaml", DEPLOYMENT)
     write_artifact(project, local + copy("oci/apps/**"), "./")
     rendered = Rendered(project)
-    assert (deployed_names(rendered), [skip.cause for skip in rendered.skips]) == (names, ["remote-source"])
+    assert (deployed_names(rendered), [skip.cause for skip in rendered.skips]) == (names, ["outside-project"])
 
 
 def test_plain_files_do_not_hide_an_artifacts_remote_part(project):
@@ -211,7 +211,7 @@ def test_plain_files_do_not_hide_an_artifacts_remote_part(project):
     write_artifact(project, copy("repo/apps/**") + copy("oci/apps/**"), "./")
     project.write("flux.yaml", (project.root / "flux.yaml").read_text().replace("namePrefix: eu-, ", ""))
     (unit,) = Rendered(project).plan.applied_units
-    assert [skip.cause for skip in unit.load().observations] == ["remote-source"]
+    assert [skip.cause for skip in unit.load().observations] == ["outside-project"]
 
 
 def test_a_submodule_that_is_not_checked_out_is_counted(project):

@@ -154,9 +154,9 @@ postRenderers:
     ("spec", "cause"),
     [
         ("interval: 5m", "invalid"),
-        ("chart: {spec: {chart: chart, sourceRef: {kind: HelmRepository, name: r}}}", "remote-source"),
-        ("chartRef: {kind: OCIRepository, name: r}", "remote-source"),
-        ("chartRef: {kind: ExternalArtifact, name: r}", "remote-source"),
+        ("chart: {spec: {chart: chart, sourceRef: {kind: HelmRepository, name: r}}}", "outside-project"),
+        ("chartRef: {kind: OCIRepository, name: r}", "outside-project"),
+        ("chartRef: {kind: ExternalArtifact, name: r}", "outside-project"),
         ("chart: {spec: {chart: 'charts/${a}', sourceRef: {kind: GitRepository}}}", "variable"),
         (
             "chart: {spec: {chart: chart, valuesFiles: [a], sourceRef: {kind: GitRepository}}}",

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from podfit.files.names import KUSTOMIZATION_NAMES
+from podfit.files.names import KUSTOMIZATION_NAMES, is_manifest_name
 from podfit.render.layout import ProjectPaths, documents, first_document, inside, with_text
 from podfit.syntax.resource import Resource, resources_in
 from podfit.syntax.text import TextFile
@@ -30,6 +30,15 @@ def written_objects(paths: ProjectPaths, kind: str, name: str = "") -> Iterator[
             if generator := root[_GENERATORS[kind]].named(name):
                 node = _generated(kind, generator, posixpath.dirname(path), paths)
                 yield from resources_in(node, path, frozenset((path,)))
+
+
+def objects_in_source(paths: ProjectPaths, kind: str, name: str) -> Iterator[Resource]:
+    """Do as `written_objects` does, in the source that the paths count from."""
+    for path in filter(is_manifest_name, paths.under(paths.repository or "")):
+        text = paths.text(path)
+        if kind in text and name in text:
+            for document in documents(path, text):
+                yield from resources_in(document.root, path, frozenset((path,)))
 
 
 def secret_makers(paths: ProjectPaths, secret_name: str) -> list[str]:

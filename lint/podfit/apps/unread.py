@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterator
 from podfit.files.globs import matches
 from podfit.files.names import CONFIG_NAMES
 from podfit.model.observation import Skipped
+from podfit.model.skip_cause import SkipCause
+from podfit.model.source_paths import is_in_source, original_of, top_of
 from podfit.model.span import Label
-from podfit.render.layout import ProjectPaths
+from podfit.render.layout import ProjectPaths, joined
 from podfit.render.requests import UnrenderedRequest
 
 _SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s/])', re.MULTILINE)
 _NOT_CHECKED_OUT = "is a git submodule that is not checked out; run `git submodule update --init`"
+_NOT_FETCHED = "is a git submodule, which podfit does not fetch; name a full checkout under `sources`"
 
 
 def unread_parts(
@@ -20,20 +23,23 @@ def unread_parts(
 ) -> list[Skipped]:
     """Return the gaps of a folder of plain files. `is_deployed` says whether the app takes a file."""
     reasons = dict.fromkeys(_reasons(folder, is_deployed, paths))
-    return [Skipped(by.span.path, reason, render=True, cause="not-read", span=by.span) for reason in reasons]
+    cause = _cause(folder)
+    return [Skipped(by.span.path, reason, render=True, cause=cause, span=by.span) for reason in reasons]
 
 
 def in_absent_submodule(by: Label, path: str | None, paths: ProjectPaths) -> UnrenderedRequest | None:
     """Explain a path that the project lacks, if it lies in a submodule that is not checked out."""
-    for submodule in _absent_submodules(paths) if path else ():
+    for submodule in _absent_submodules(path, paths) if path else ():
         if f"{path}/".startswith(f"{submodule}/"):
-            return UnrenderedRequest(by, f"{submodule} {_NOT_CHECKED_OUT}", "not-read")
+            return UnrenderedRequest(by, _why_absent(submodule), _cause(submodule))
     return None
 
 
 def is_unread_folder(folder: str, paths: ProjectPaths) -> bool:
     """Say whether git has a folder that holds no listed file. What git ignores is not in the repository."""
-    return any(f"{submodule}/".startswith(f"{folder}/") for submodule in _absent_submodules(paths)) or any(
+    return any(
+        f"{submodule}/".startswith(f"{folder}/") for submodule in _absent_submodules(folder, paths)
+    ) or any(
         matches(paths.files.exclude, path) or _nested_project(path, paths)
         for path in paths.files.manifests_below(folder)
     )
@@ -45,9 +51,11 @@ def _reasons(folder: str, is_deployed: Callable[[str], bool], paths: ProjectPath
         yield f"{folder} is empty; if it is a git submodule, run `git submodule update --init`"
         return
     prefix = posixpath.join(folder, "")
-    for submodule in _absent_submodules(paths):
+    for submodule in _absent_submodules(folder, paths):
         if submodule.startswith(prefix) and is_deployed(f"{submodule}/any.yaml"):
-            yield f"{submodule} {_NOT_CHECKED_OUT}"
+            yield _why_absent(submodule)
+    if is_in_source(folder):
+        return
     listed = set(paths.under(folder))
     on_disk = paths.files.manifests_below(folder or ".")
     unlisted = [path for path in on_disk if path not in listed and is_deployed(path)]
@@ -75,8 +83,28 @@ def _nested_project(path: str, paths: ProjectPaths) -> str:
     return ""
 
 
-def _absent_submodules(paths: ProjectPaths) -> list[str]:
-    way_down = paths.files.root_in_repository()
-    written = _SUBMODULE_PATH.findall(paths.text("../" * way_down.count("/") + ".gitmodules"))
-    folders = (path.removeprefix(way_down) for path in written if path.startswith(way_down))
+def _is_stored(path: str) -> bool:
+    return is_in_source(path) and original_of(path) is None
+
+
+def _cause(path: str) -> SkipCause:
+    return "outside-project" if _is_stored(path) else "not-read"
+
+
+def _why_absent(submodule: str) -> str:
+    if _is_stored(submodule):
+        return f"{submodule} {_NOT_FETCHED}"
+    return f"{original_of(submodule) or submodule} {_NOT_CHECKED_OUT}"
+
+
+def _absent_submodules(near: str, paths: ProjectPaths) -> list[str]:
+    """Return those of the repository that a path lies in."""
+    if is_in_source(near):
+        top = paths.repository or top_of(near)
+        written = _SUBMODULE_PATH.findall(paths.text(f"{top}/.gitmodules"))
+        folders = list(filter(None, (joined(top, path) for path in written)))
+    else:
+        way_down = paths.files.root_in_repository()
+        written = _SUBMODULE_PATH.findall(paths.text("../" * way_down.count("/") + ".gitmodules"))
+        folders = [path.removeprefix(way_down) for path in written if path.startswith(way_down)]
     return [folder for folder in folders if not paths.names_in(folder)]

@@ -1,7 +1,7 @@
 """Lists a folder that has no kustomization, as Flux does before it generates one."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from podfit.files.globs import IgnoreFile
@@ -23,8 +23,7 @@ class Listing(Record):
     subfolders: Sequence[str]
 
 
-def listing_of(folder: str, kustomizations: KustomizationIndex) -> Listing:
-    paths = not_ignored(kustomizations.paths.under(folder), kustomizations.paths)
+def listing_of(paths: Sequence[str], kustomizations: KustomizationIndex) -> Listing:
     candidates = {
         posixpath.dirname(path) for path in paths if posixpath.basename(path) in KUSTOMIZATION_NAMES
     }
@@ -38,23 +37,32 @@ def outermost(paths: Iterable[str], subfolders: Sequence[str]) -> Listing:
     return Listing(files, sorted(subfolder for subfolder in subfolders if not subfolder.startswith(prefixes)))
 
 
-def not_ignored(candidates: Iterable[str], paths: ProjectPaths) -> list[str]:
-    """Leave out what `.sourceignore` files name. The pattern that names the longest path decides."""
+def path_in_repository(path: str, paths: ProjectPaths) -> str:
+    """Undo `ProjectPaths.from_repository`."""
+    if paths.repository is None:
+        return paths.files.root_in_repository() + path
+    return path.removeprefix(f"{paths.repository}/")
+
+
+def not_ignored(candidates: Iterable[str], paths: ProjectPaths, ignore: Sequence[str] = ()) -> list[str]:
+    """Leave out what the patterns in `ignore` name, or else those of `.sourceignore` files."""
+    top, own_patterns = paths.repository or "", IgnoreFile(ignore)
 
     @cache
     def ignore_file(folder: str) -> IgnoreFile:
-        path = posixpath.join(folder, ".sourceignore")
+        path = posixpath.join(top, folder, ".sourceignore")
         lines = paths.text(path).splitlines() if paths.is_file(path) else []
         return IgnoreFile(lines if folder else [*_ALWAYS_IGNORED.split(), *lines])
 
-    def is_ignored(parts: list[str]) -> bool:
+    def verdicts(path: str) -> Iterator[bool | None]:
         # Unlike git, Flux lets a pattern bring back a file of an ignored folder.
+        parts = path_in_repository(path, paths).split("/") if ignore else []
+        for end in range(len(parts), 0, -1):
+            yield own_patterns.ignores("/".join(parts[:end]), is_folder=end < len(parts))
+        parts = path.removeprefix(f"{top}/").split("/")
         for end in range(len(parts), 0, -1):
             for start in reversed(range(end)):
                 patterns = ignore_file("/".join(parts[:start]))
-                verdict = patterns.ignores("/".join(parts[start:end]), is_folder=end < len(parts))
-                if verdict is not None:
-                    return verdict
-        return False
+                yield patterns.ignores("/".join(parts[start:end]), is_folder=end < len(parts))
 
-    return [path for path in candidates if not is_ignored(path.split("/"))]
+    return [path for path in candidates if not next((v for v in verdicts(path) if v is not None), False)]
