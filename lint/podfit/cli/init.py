@@ -53,8 +53,8 @@ def init(
     width = max(len(pool.name) for pool in pools)
     for pool in pools:
         echo(f"  {pool.name:{width}}  {platform_text(pool.platform)}")
-    echo("\nNext, record the platforms of your images, and check the project:")
-    echo("  podfit snapshot update\n  podfit check")
+    echo("\nNext, fetch the remote charts, record the platforms of the images, and check the project:")
+    echo("  podfit update\n  podfit check")
     echo("Or ask what a change would break, as in:\n  podfit impact --add-pool linux/arm64")
 
 

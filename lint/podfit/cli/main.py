@@ -17,7 +17,7 @@ from podfit.model.errors import InputError
 from podfit.report.safe import printable
 
 # Each command is a module of this package. It has a function of the same name, or a typer `app`.
-COMMANDS = ("check", "init", "explain", "impact", "snapshot", "rule", "lsp")
+COMMANDS = ("init", "update", "check", "fetch", "explain", "impact", "snapshot", "rule", "lsp")
 
 _BAD_INPUT = 2
 _BUG = 3

@@ -12,13 +12,25 @@ from podfit.files.locking import exclusively
 from podfit.files.storage import read_file, write_atomically
 from podfit.files.stored_json import Digest, Version1, decode_stored, load_stored, span_of_key, stated_version
 from podfit.model.errors import InputError
-from podfit.model.source import LockedSource, Pin, Selector, Source, SourceKind
+from podfit.model.source import LockedSource, Pin, Selector, Source, SourceKind, without_secrets
+from podfit.model.span import Span
+from podfit.syntax.parse import parse_file
 from podfit.syntax.text import TextFile
 
 LOCK_NAME = "podfit.sources.json"
 FORMAT_VERSION = 1
 
 Lock = Mapping[Source, LockedSource]
+
+_CONFLICT_ADVICE = "run `podfit update`, which merges both sides"
+_SELECTORS: Mapping[SourceKind, tuple[Selector, ...]] = {
+    "helm": ("version", "tag", "digest"),
+    "archive": ("url",),
+    "oci": ("version", "tag", "digest"),
+    "git": ("version", "tag", "branch", "commit", "revision"),
+    "bundle": ("tag", "digest", "url"),
+    "file": ("url",),
+}
 
 
 class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True, rename="camel", kw_only=True):
@@ -43,17 +55,30 @@ class _StoredLock(Struct, forbid_unknown_fields=True):
 
 def parse_lock(file: TextFile) -> Lock:
     """Raise InputError at the line of a fault."""
-    document = load_stored(file, "run `podfit update`, which merges both sides")
+    document = load_stored(file, _CONFLICT_ADVICE)
     if (version := stated_version(document)) > FORMAT_VERSION:
         message = f"the file has version {version}, which a newer podfit wrote; upgrade podfit"
         raise InputError(message, span_of_key(file, "version"))
-    entries = map(_decoded, decode_stored(file, document, _StoredLock, "sources").sources)
-    return {locked.source: locked for locked in entries}
+    lock: dict[Source, LockedSource] = {}
+    for number, locked in enumerate(_entries(file, document)):
+        if fault := _fault_of(locked, lock):
+            raise InputError(f"{fault}; delete this entry, and run `podfit update`", _spans(file)[number])
+        lock[locked.source] = locked
+    return lock
 
 
-def read_lock(root: Path) -> Lock:
+def read_lock(root: Path, shown_as: str = LOCK_NAME) -> Lock:
     location = root / LOCK_NAME
-    return parse_lock(read_file(location, LOCK_NAME)) if os.path.lexists(location) else {}
+    return parse_lock(read_file(location, shown_as)) if os.path.lexists(location) else {}
+
+
+def entry_spans(root: Path, shown_as: str = LOCK_NAME) -> dict[Source, Span]:
+    """Return the place of each entry of a valid lock."""
+    if not os.path.lexists(root / LOCK_NAME):
+        return {}
+    file = read_file(root / LOCK_NAME, shown_as)
+    sources = (locked.source for locked in _entries(file, load_stored(file, _CONFLICT_ADVICE)))
+    return dict(zip(sources, _spans(file), strict=True))
 
 
 def change_lock(root: Path, change: Callable[[Lock], Lock]) -> None:
@@ -70,6 +95,29 @@ def encode_lock(lock: Lock) -> bytes:
     lines = ",\n".join(f"    {json.dumps(to_builtins(_encoded(locked)))}" for locked in ordered)
     sources = f"[\n{lines}\n  ]" if lines else "[]"
     return f'{{\n  "version": {FORMAT_VERSION},\n  "sources": {sources}\n}}\n'.encode()
+
+
+def _entries(file: TextFile, document: object) -> list[LockedSource]:
+    return list(map(_decoded, decode_stored(file, document, _StoredLock, "sources").sources))
+
+
+def _spans(file: TextFile) -> list[Span]:
+    return [entry.span for entry in parse_file(file)["sources"].items]
+
+
+def _fault_of(locked: LockedSource, earlier: Lock) -> str:
+    """Say what the schema cannot: why an entry makes no sense. Return "" for a good one."""
+    source, pin = locked.source, locked.pin
+    needed, other = ("commit", "digest") if source.kind == "git" else ("digest", "commit")
+    if not getattr(pin, needed) or getattr(pin, other):
+        return f'a source of the kind "{source.kind}" needs a "{needed}", and has no "{other}"'
+    if source.by not in _SELECTORS[source.kind]:
+        return f'a source of the kind "{source.kind}" cannot be chosen by "{source.by}"'
+    if source.url != without_secrets(source.url):
+        return "the URL has a login, a token or a closing slash, which podfit never writes"
+    if earlier.get(source, locked) != locked:
+        return f"{source} is locked twice, to different content"
+    return ""
 
 
 def _decoded(entry: _Entry) -> LockedSource:

@@ -7,6 +7,7 @@ source's revision and that listing, so a reader can verify the files that it nee
 import json
 import os
 import re
+import time
 from bisect import bisect_left
 from collections.abc import Iterable
 from contextlib import suppress
@@ -26,6 +27,9 @@ MAX_SOURCE_FILES = 100_000
 
 _LISTING = "listing.json"
 _ENTRY_NAME = re.compile(r"sha256-[0-9a-f]{64}")
+_TEMPORARY_NAME = re.compile(r"\.[0-9a-f]{16}\.tmp")
+# Every download has a shorter time limit, so no run still writes to a file of this age.
+_ABANDONED_SECONDS = 3600
 
 
 class DamagedSource(OSError):
@@ -83,6 +87,7 @@ class StoredSource:
 class SourceStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._token = os.urandom(4).hex()
 
     def location(self, content: str) -> Path:
         return self.folder / content.replace(":", "-")
@@ -103,22 +108,38 @@ class SourceStore:
         stored.close()
         return True
 
-    def put(self, revision: str, files: Iterable[tuple[str, bytes]]) -> str:
+    def put(self, revision: str, files: Iterable[tuple[str, bytes]], expected: str = "") -> str:
         """Store files under their normal, relative names, and return the content digest.
 
-        Nothing is stored if `files` raises. Raise InputError if the store cannot be written.
+        Nothing is stored if `files` raises, or if another digest is `expected`. Raise InputError if the
+        store cannot be written.
         """
-        temporary = self.folder / f".{os.urandom(8).hex()}.tmp"
+        temporary = self.folder / f".{self._token}{os.urandom(4).hex()}.tmp"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             content = _content_digest(revision, _pack(temporary, files))
-            temporary.replace(self.location(content))
+            if expected in ("", content):
+                temporary.replace(self.location(content))
         except OSError as error:
             raise InputError(f"cannot write to the source store {self.folder}: {error.strerror}") from None
         finally:
             with suppress(OSError):
                 temporary.unlink()
         return content
+
+    def remove(self, content: str) -> None:
+        try:
+            self.location(content).unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write to the source store {self.folder}: {error.strerror}") from None
+
+    def remove_unfinished(self) -> None:
+        """Remove the temporary files of this object's own writes, and those that killed runs have left."""
+        for entry in self.folder.glob(".*.tmp"):
+            with suppress(OSError):
+                is_abandoned = entry.stat().st_mtime < time.time() - _ABANDONED_SECONDS
+                if _TEMPORARY_NAME.fullmatch(entry.name) and (is_abandoned or entry.name[1:9] == self._token):
+                    entry.unlink()
 
 
 def _pack(location: Path, files: Iterable[tuple[str, bytes]]) -> bytes:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from podfit.files.files import Files
 from podfit.files.locking import exclusively
 from podfit.files.stored_json import conflict_sides
 from podfit.images.snapshot import (
@@ -13,9 +14,11 @@ from podfit.images.snapshot import (
     with_scans_of,
     write_snapshot,
 )
+from podfit.images.snapshot_format import encode_snapshot
 from podfit.model.image import ImageRecord
 from podfit.model.record import Record
 from podfit.model.reference import ImageRef
+from podfit.syntax.text import TextFile
 
 
 class SnapshotConflict(Record):
@@ -49,6 +52,15 @@ def read_conflict(root: Path) -> SnapshotConflict | None:
         return None
     ours, theirs = (parse_snapshot(side).records() for side in sides)
     return SnapshotConflict(ours, theirs)
+
+
+def lay_over_conflict(files: Files) -> SnapshotConflict | None:
+    """Let the project see both sides of a conflict, since pods are judged only with a readable snapshot."""
+    conflict = read_conflict(files.root)
+    if conflict:
+        provisional = encode_snapshot(conflict.merged({})).decode()
+        files.set_buffer(SNAPSHOT_NAME, TextFile(SNAPSHOT_NAME, provisional))
+    return conflict
 
 
 def save_merged(root: Path, conflict: SnapshotConflict, resolved: Mapping[ImageRef, ImageRecord]) -> None:

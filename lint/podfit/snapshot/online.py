@@ -1,23 +1,23 @@
-"""The work of `podfit snapshot update` and `verify`, which are the commands that ask registries."""
+"""The work of `podfit snapshot update` and `verify`, which ask registries about images."""
 
 from collections.abc import Mapping, Sequence
 
 from podfit.engine.checker import Checker
-from podfit.images.snapshot import SNAPSHOT_NAME, Snapshot, load_snapshot, update_snapshot
-from podfit.images.snapshot_format import encode_snapshot
+from podfit.files.source_lock import read_lock
+from podfit.images.snapshot import Snapshot, load_snapshot, update_snapshot
 from podfit.model.record import Record, replace
 from podfit.model.reference import ImageRef
 from podfit.registry.client import Registries
-from podfit.registry.resolver import ImageResolver, ProgressBar
-from podfit.registry.transport import Access
+from podfit.registry.parallel import ProgressBar
+from podfit.registry.resolver import ImageResolver
 from podfit.report.phrases import counted
 from podfit.snapshot import output
 from podfit.snapshot.changes import ImageChange, differences, newly_scanned
-from podfit.snapshot.conflicts import SnapshotConflict, read_conflict, save_merged
+from podfit.snapshot.conflicts import SnapshotConflict, lay_over_conflict, save_merged
 from podfit.snapshot.offline import reference_argument
 from podfit.snapshot.output import CommandOutput
+from podfit.snapshot.unread import obstacle_to_pruning, pruning_warning
 from podfit.snapshot.usage import find_usage, hosts_to_scan
-from podfit.syntax.text import TextFile
 
 
 class UpdateOptions(Record, kw_only=True):
@@ -34,19 +34,15 @@ def update(
     checker: Checker,
     paths: list[str] | None,
     options: UpdateOptions,
-    access: Access,
+    registries: Registries,
     progress_bar: ProgressBar,
 ) -> CommandOutput:
     """Record the images of these files, or of the whole project. A merge conflict is resolved first."""
     project, root = checker.project, checker.project.config.root
     hosts = hosts_to_scan(project.config, options.scan, options.scan_platforms)
     names = {name: reference_argument(name) for name in options.images}
-    conflict = read_conflict(root)
-    if conflict:
-        # Finding the images judges the pods, and that needs a snapshot that can be read.
-        provisional = encode_snapshot(conflict.merged({})).decode()
-        project.files.set_buffer(SNAPSHOT_NAME, TextFile(SNAPSHOT_NAME, provisional))
-    run = _RegistryRun(checker, paths, access, progress_bar)
+    conflict = lay_over_conflict(project.files)
+    run = _RegistryRun(checker, paths, registries, progress_bar)
     events, counts = [], []
     if conflict:
         disputed = run.resolve_conflict(conflict)
@@ -96,10 +92,14 @@ def update(
 
 
 def verify(
-    checker: Checker, paths: list[str] | None, platforms_only: bool, access: Access, progress_bar: ProgressBar
+    checker: Checker,
+    paths: list[str] | None,
+    platforms_only: bool,
+    registries: Registries,
+    progress_bar: ProgressBar,
 ) -> CommandOutput:
     """Compare the snapshot with the registries, and write nothing."""
-    run, snapshot = _RegistryRun(checker, paths, access, progress_bar), checker.snapshot
+    run, snapshot = _RegistryRun(checker, paths, registries, progress_bar), checker.snapshot
     resolver = run.resolver(snapshot)
     resolver.resolve([*run.usage.images, *run.retired(snapshot)])
 
@@ -127,12 +127,12 @@ class _RegistryRun:
     """Holds the images that a project uses, and the connections through which to ask about them."""
 
     def __init__(
-        self, checker: Checker, paths: list[str] | None, access: Access, progress_bar: ProgressBar
+        self, checker: Checker, paths: list[str] | None, registries: Registries, progress_bar: ProgressBar
     ) -> None:
         self._checker = checker
         self._config = checker.project.config
         self._is_whole_project = paths is None
-        self._registries = Registries(access)
+        self._registries = registries
         self._progress_bar = progress_bar
         self.usage = find_usage(checker, paths)
 
@@ -155,9 +155,8 @@ class _RegistryRun:
     def prune(self, resolver: ImageResolver) -> tuple[list[ImageRef], list[str]]:
         """Drop the records that no file of the project uses. Return those, and any warning."""
         usage = self.usage if self._is_whole_project else find_usage(self._checker, None)
-        if usage.unread:
-            path = usage.unread[0]
-            return [], [f"warning: nothing is pruned, since {path} was not read and may use any image"]
+        if obstacle := obstacle_to_pruning(usage.unread, read_lock(self._config.root)):
+            return [], [pruning_warning(obstacle)]
         # An old tag stays for as long as its successor does not resolve.
         failed_repositories = {ref.repository for ref in resolver.failures}
         unused = [

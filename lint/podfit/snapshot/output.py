@@ -11,6 +11,7 @@ from podfit.model.record import Record
 from podfit.model.reference import ImageRef
 from podfit.report.phrases import counted
 from podfit.snapshot.changes import ImageChange, comparable, offered
+from podfit.snapshot.unread import unread_notes
 from podfit.snapshot.usage import UsedImages
 
 _USUAL_COLUMNS = (Platform("linux", "amd64"), Platform("linux", "arm64"))
@@ -25,6 +26,15 @@ class CommandOutput(Record, kw_only=True):
     notes: Sequence[str] = ()
     summary: Sequence[str] = ()
     status: int = 0
+
+
+def joined(*outputs: CommandOutput) -> CommandOutput:
+    return CommandOutput(
+        events=[line for output in outputs for line in output.events],
+        notes=[line for output in outputs for line in output.notes],
+        summary=[line for output in outputs for line in output.summary],
+        status=max(output.status for output in outputs),
+    )
 
 
 def conclude(
@@ -56,7 +66,7 @@ def unresolved_conflict(failures: Mapping[ImageRef, str]) -> CommandOutput:
 
 def merge_lines(resolved: Mapping[ImageRef, ImageRecord]) -> list[str]:
     """Return a line for each image of a merge conflict that the registry was asked about."""
-    return [event_line("resolved", ref, _names(offered(record))) for ref, record in resolved.items()]
+    return [event_line("resolved", ref, platform_names(offered(record))) for ref, record in resolved.items()]
 
 
 def stale_scan_notes(changes: Iterable[ImageChange]) -> list[str]:
@@ -70,14 +80,14 @@ def stale_scan_notes(changes: Iterable[ImageChange]) -> list[str]:
 
 
 def unknown_image_notes(usage: UsedImages) -> list[str]:
-    notes = [f"note: the images of {path} are not known; `podfit check` says why" for path in usage.unread]
+    notes = unread_notes(usage.unread)
     if usage.unknown:
         notes.append(f"note: {counted(usage.unknown, 'image')} with no static name cannot be looked up")
     return notes
 
 
-def event_line(word: str, ref: ImageRef, detail: str = "") -> str:
-    return f"{word:<8} {ref}  {detail}".rstrip()
+def event_line(word: str, subject: object, detail: str = "") -> str:
+    return f"{word:<8} {subject}  {detail}".rstrip()
 
 
 def difference_lines(changes: Sequence[ImageChange], new_word: str = "added") -> list[str]:
@@ -86,15 +96,15 @@ def difference_lines(changes: Sequence[ImageChange], new_word: str = "added") ->
     for change in changes:
         if change.added:
             alone = "" if change.new.is_index else " (a single manifest)"
-            lines.append(event_line(new_word, change.ref, _names(offered(change.new)) + alone))
+            lines.append(event_line(new_word, change.ref, platform_names(offered(change.new)) + alone))
         elif change.gained:
-            lines.append(event_line("changed", change.ref, f"gained {_names(change.gained)}"))
+            lines.append(event_line("changed", change.ref, f"gained {platform_names(change.gained)}"))
         elif not change.lost:
             lines.append(event_line("changed", change.ref, "new digest, same platforms"))
     for change in changes:
         if change.lost:
             earlier = f", which {change.replaces} has" if change.replaces else ""
-            lines.append(event_line("LOST", change.ref, f"lost {_names(change.lost)}{earlier}"))
+            lines.append(event_line("LOST", change.ref, f"lost {platform_names(change.lost)}{earlier}"))
     return lines
 
 
@@ -184,5 +194,5 @@ def _name(platform: Platform) -> str:
     return f"{bare}:{release_tag(platform.build)}" if platform.os_version else str(bare)
 
 
-def _names(platforms: Sequence[Platform]) -> str:
+def platform_names(platforms: Sequence[Platform]) -> str:
     return ", ".join(map(_name, platforms)) or "no stated platform"

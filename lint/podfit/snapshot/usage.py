@@ -11,10 +11,12 @@ from podfit.images.names import public_mirrors
 from podfit.images.snapshot import Snapshot
 from podfit.model.errors import InputError
 from podfit.model.image import ImageRecord
+from podfit.model.observation import Skipped
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.model.reference import ImageRef, parse_reference
+from podfit.snapshot.unread import unread_parts
 
 if TYPE_CHECKING:
     from podfit.engine.checker import Checker
@@ -31,7 +33,7 @@ class UsedImages(Record):
     # This counts the images whose names are known only at run time, or are not written anywhere.
     unknown: int
     # These files, folders and renders could not be read, and may use more images.
-    unread: Sequence[str]
+    unread: Sequence[Skipped]
 
     def missing(self, snapshot: Snapshot, need_digests: bool = False) -> list[ImageRef]:
         """Return the images to ask about. A scan needs each entry's digest, which an import may lack."""
@@ -91,14 +93,7 @@ def find_usage(checker: "Checker", paths: list[str] | None) -> UsedImages:
             with suppress(ValueError):
                 ref = parse_reference(image.text)
                 images[ref] = images.get(ref) or verdicts.cluster.mirrors
-    unread = {
-        checked.unit.path
-        for checked in result.units
-        if checked.result.unparsable or checked.result.has_skipped_render
-    }
-    if paths is None:
-        unread.update(folder.path for folder in checker.project.files.unlisted)
-    return UsedImages(images, len(unknown), sorted(unread))
+    return UsedImages(images, len(unknown), unread_parts(result))
 
 
 def all_pools(config: Config) -> list[Pool]:
