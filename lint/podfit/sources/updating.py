@@ -105,8 +105,9 @@ class _SourcesRun:
 
     def unresolved_conflict(self) -> CommandOutput:
         failures = self._retriever.failures
+        disputed = counted(len(failures), "disputed source")
         summary = [
-            f"{LOCK_NAME}: the merge conflict stays, since {counted(len(failures), 'disputed source')} failed",
+            f"{LOCK_NAME}: the merge conflict stays, since {disputed} failed",
             f"run this again, or take one side with `git checkout --ours {LOCK_NAME}`",
         ]
         notes = wording.failure_lines(failures, dict.fromkeys(failures, Span(LOCK_NAME)))
@@ -138,7 +139,7 @@ class _SourcesRun:
         self._counts += wording.count_phrases({"bumped": len(self._bumps)})
 
     def old_pods(self) -> dict[PodKey, PodState]:
-        """Return the pods as they were before the bumps. A fresh clone must fetch the old content for that."""
+        """Return the pods as they were before the bumps. A fresh clone must fetch the old content."""
         store = self._retriever.store
         lacking = {bump.old for bump in self._bumps if not store.is_intact(bump.old)}
         self._retriever.retrieve([Order(old.source, old) for old in sorted(lacking)])
