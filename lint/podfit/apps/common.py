@@ -5,12 +5,34 @@ import re
 
 from podfit.files.files import Files
 from podfit.model.errors import InputError
-from podfit.model.source import MissingSource
+from podfit.model.source import MissingSource, Source
 from podfit.model.span import Label
 from podfit.render.layout import ProjectPaths, first_document, inside, joined
 from podfit.render.requests import UnrenderedRequest
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
+
+COPY_ADVICE = "name a local copy under `sources` in the config"
+
+# Unlike in an image's name, `<` and `>` may belong to a range, and `%` to a URL.
+_UNFILLED = re.compile(r"[${}]|<(?![\s=]*v?\d)[^<>]+>")
+_FETCHED_URLS = {
+    "git": re.compile(r"(?:https?|ssh)://[^/]|[\w.-]+@[\w.-]+:"),
+    "helm": re.compile(r"(?:https?|oci)://[^/]"),
+    "oci": re.compile(r"oci://[^/]"),
+    "archive": re.compile(r"https?://[^/]"),
+    "file": re.compile(r"https?://[^/]"),
+    "bundle": re.compile(r"[^/]+/"),
+}
+
+
+def is_unfilled(text: str) -> bool:
+    """Say whether a URL or a revision holds a variable or a placeholder."""
+    return _UNFILLED.search(text) is not None
+
+
+def can_be_fetched(source: Source) -> bool:
+    return _FETCHED_URLS[source.kind].match(source.url) is not None
 
 
 def deployed_by(deployer: Resource, at: Node) -> Label:
@@ -18,8 +40,9 @@ def deployed_by(deployer: Resource, at: Node) -> Label:
 
 
 def not_in_project(by: Label, deployer: Resource, what: str) -> UnrenderedRequest:
+    """Describe something that `podfit update` cannot fetch."""
     return UnrenderedRequest(
-        by, f"{deployer.title} deploys {what}, which is not in the project", "remote-source"
+        by, f"{deployer.title} deploys {what}, which is not in the project", "outside-project"
     )
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from podfit.apps.argocd.clusters import Clusters
-from podfit.apps.argocd.generators import Generators, kinds_in, unfilled_problem
-from podfit.apps.argocd.parameters import UNFILLED, ParameterSet, Problem
+from podfit.apps.argocd.generators import Generators, kinds_in
+from podfit.apps.argocd.parameters import UNFILLED, ParameterSet, Problem, unfilled_problem
 from podfit.apps.argocd.repository import Repository
 from podfit.apps.argocd.templating import Templater
 from podfit.model.record import Record

@@ -12,15 +12,16 @@ from podfit.apps.argocd.clusters import Clusters, unknown_selection
 from podfit.apps.argocd.git_generator import GitGenerator
 from podfit.apps.argocd.parameters import (
     OTHER_KEYS,
+    PIPE_ADVICE,
     UNFILLED,
     ParameterSet,
     Problem,
     combined,
-    first_unfilled,
     flattened,
     is_selected,
     overlaid,
     printed,
+    unfilled_problem,
     unknown_set,
 )
 from podfit.apps.argocd.repository import Repository
@@ -36,7 +37,6 @@ MAX_APPLICATIONS = 2_000
 _MAX_DEPTH = 2
 _SERVICES = ("scmProvider", "pullRequest", "plugin", "clusterDecisionResource")
 _KINDS = ("list", "clusters", "git", "matrix", "merge", *_SERVICES)
-PIPE_ADVICE = "pipe `argocd appset generate -o yaml` into `podfit check -`"
 
 # This holds the sets that a generator makes for each outer set.
 _Groups = list[list[ParameterSet]]
@@ -48,13 +48,6 @@ class _TooManyError(Exception):
 
 def kinds_in(generator: Node) -> list[str]:
     return [kind for kind in _KINDS if generator[kind]]
-
-
-def unfilled_problem(node: Node) -> Problem | None:
-    """Return the problem of a tree that holds a placeholder."""
-    if (placeholder := first_unfilled(node)) is None:
-        return None
-    return Problem(f"has no value for {placeholder[1] or 'a parameter'} here; {PIPE_ADVICE}", "variable")
 
 
 class Generators:

@@ -1,4 +1,4 @@
-"""Makes the parameters of the `git` generator from the project's folders and files."""
+"""Makes the parameters of the `git` generator from a repository's folders and files."""
 
 import posixpath
 import re
@@ -10,13 +10,16 @@ from podfit.apps.argocd.parameters import (
     Problem,
     flattened,
     normalized,
+    unfilled_problem,
     unknown_set,
 )
+from podfit.apps.argocd.remotes import remote_paths
 from podfit.apps.argocd.repository import Repository
 from podfit.model.errors import InputError
 from podfit.model.record import replace
+from podfit.model.source import without_secrets
 from podfit.render.layout import ProjectPaths, documents
-from podfit.syntax.transform import build
+from podfit.syntax.transform import build, picked
 from podfit.syntax.tree import Node
 
 _NEW_GLOBBING = "applicationsetcontroller.enable.new.git.file.globbing"
@@ -26,6 +29,7 @@ _NEW_GLOBBING_ON = re.compile(rf"""^[^#\n]*{re.escape(_NEW_GLOBBING)}["']?: *["'
 class GitGenerator:
     def __init__(self, node: Node, paths: ProjectPaths, repository: Repository, *, is_go: bool) -> None:
         self._node = node
+        # These become the paths of another repository, if the generator lists one.
         self._paths = paths
         self._repository = repository
         self._is_go = is_go
@@ -41,20 +45,21 @@ class GitGenerator:
             return
         # An exclusion wins wherever it stands in the list, so exclusions are applied last.
         rules = sorted(rules, key=lambda rule: rule["exclude"].is_true)
-        matcher = self._folders if node["directories"].items else self._files
-        rules_by_path = {path: rule for rule in rules for path in matcher(self._pattern(rule))}
-        if self._repository.is_foreign(url):
-            text = f"lists files of {url or 'a repository'}, which is not the project; run podfit there"
-            yield unknown_set(Problem(text, "remote-source"), node)
-            return
+        is_foreign = self._repository.is_foreign(url)
+        rules_by_path = {} if is_foreign else self._matches(rules)
+        if is_foreign or not (rules_by_path or self._looks_at_project(rules[0])):
+            found = self._other_paths()
+            if isinstance(found, Problem):
+                yield unknown_set(found, node)
+                return
+            self._repository.note_remote(url)
+            self._paths = found
+            rules_by_path = self._matches(rules)
         if not rules_by_path:
             patterns = " or ".join(rule["path"].text for rule in rules if not rule["exclude"].is_true)
-            text = f'has a git generator, and nothing in the project matches "{patterns}"; correct that'
-            if self._looks_at_project(rules[0]):
-                self.no_match = Problem(text, "invalid")
-            else:
-                text += f", or run podfit in {url or 'its repository'}"
-                yield unknown_set(Problem(text, "remote-source"), node)
+            place = "the project" if self._paths.repository is None else without_secrets(url)
+            text = f'has a git generator, and nothing in {place} matches "{patterns}"; correct that'
+            self.no_match = Problem(text, "invalid")
         for path, rule in sorted(rules_by_path.items()):
             if rule["exclude"].is_true:
                 continue
@@ -62,6 +67,19 @@ class GitGenerator:
                 yield ParameterSet(build(self._path_parameters(path, "", rule["path"]), rule["path"]))
             else:
                 yield from self._sets_in_file(path, rule["path"])
+
+    def _other_paths(self) -> ProjectPaths | Problem:
+        node, url = self._node, self._node["repoURL"].text
+        if self._repository.is_own(url):
+            text = f"lists files of {without_secrets(url)} outside the project; run podfit at the git root"
+            return Problem(text, "outside-project")
+        unfilled = unfilled_problem(picked(node, ("repoURL", "revision")))
+        return unfilled or remote_paths(node, "lists files of", self._paths)
+
+    def _matches(self, rules: list[Node]) -> dict[str, Node]:
+        """Return each matching path with the last rule that matches it."""
+        matcher = self._folders if self._node["directories"].items else self._files
+        return {path: rule for rule in rules for path in matcher(self._pattern(rule))}
 
     def _pattern(self, rule: Node) -> str:
         return self._paths.from_repository(rule["path"].text) or ""
@@ -120,8 +138,11 @@ class GitGenerator:
 
     def _path_parameters(self, folder: str, file_name: str, at: Node) -> dict[str, object]:
         # Argo CD counts from the git root, which may lie above the project's.
-        way_down = self._paths.files.root_in_repository()
-        folder = posixpath.normpath(way_down + folder if at.text.startswith(way_down) else folder)
+        if self._paths.repository is not None:
+            folder = folder.removeprefix(self._paths.repository).lstrip("/")
+        elif at.text.startswith(way_down := self._paths.files.root_in_repository()):
+            folder = way_down + folder
+        folder = posixpath.normpath(folder)
         names = {"basename": posixpath.basename(folder)} | ({"filename": file_name} if file_name else {})
         names |= {f"{key}Normalized": normalized(name) for key, name in names.items()}
         prefix, segments = self._node["pathParamPrefix"].text, folder.split("/")

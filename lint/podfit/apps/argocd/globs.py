@@ -28,8 +28,9 @@ def matching_files(pattern: str, paths: ProjectPaths) -> list[str]:
 
 def matching_folders(pattern: str, paths: ProjectPaths) -> list[str]:
     """Return the folders that match name by name, as in Go's `path.Match`. Hidden ones never do."""
-    folders = [""]
-    for step in filter(None, pattern.split("/")):
+    top = paths.repository or ""
+    folders = [top]
+    for step in filter(None, pattern.removeprefix(top).split("/")):
         candidates = (
             posixpath.join(folder, name)
             for folder in folders
@@ -39,7 +40,7 @@ def matching_folders(pattern: str, paths: ProjectPaths) -> list[str]:
         folders = [
             path for path in candidates if paths.files.is_listed_folder(path) or is_unread_folder(path, paths)
         ]
-    return list(filter(None, folders))
+    return [folder for folder in folders if folder != top]
 
 
 def matches_by_name(pattern: str, path: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from podfit.model.record import Record, field
 from podfit.model.skip_cause import SkipCause
+from podfit.model.source import Source
 from podfit.model.span import Span
 from podfit.render.layout import with_text
 from podfit.syntax.transform import build
@@ -14,6 +15,7 @@ from podfit.syntax.tree import Map, Node
 UNFILLED = re.compile(r"<no value(?: for ([^>]*))?>")
 # A mapping with this key may have entries that podfit does not know.
 OTHER_KEYS = ""
+PIPE_ADVICE = "pipe `argocd appset generate -o yaml` into `podfit check -`"
 
 
 class Problem(Record):
@@ -22,6 +24,8 @@ class Problem(Record):
     cause: SkipCause
     # This is the line to look at, if it is not that of the source.
     span: Span | None = None
+    # The problem would go if this source were on the machine.
+    source: Source | None = None
 
 
 class ParameterSet(Record, eq=False, order=False):
@@ -51,6 +55,13 @@ def unknown_set(problem: Problem, at: Node) -> ParameterSet:
 def first_unfilled(node: Node) -> re.Match[str] | None:
     texts = (text for key, value in _leaves(node, "") for text in (key, value.text))
     return next(filter(None, map(UNFILLED.search, texts)), None)
+
+
+def unfilled_problem(node: Node) -> Problem | None:
+    """Return the problem of a tree that holds a placeholder."""
+    if (placeholder := first_unfilled(node)) is None:
+        return None
+    return Problem(f"has no value for {placeholder[1] or 'a parameter'} here; {PIPE_ADVICE}", "variable")
 
 
 def flattened(values: Node) -> dict[str, Node]:

@@ -2,23 +2,24 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from podfit.apps.argocd.applications import Application
-from podfit.apps.argocd.generators import unfilled_problem
-from podfit.apps.argocd.parameters import Problem
-from podfit.apps.argocd.repository import Repository
-from podfit.apps.common import deployed_by, split_chart_url
+from podfit.apps.argocd.parameters import Problem, unfilled_problem
+from podfit.apps.argocd.remotes import is_packaged
+from podfit.apps.common import deployed_by
 from podfit.apps.deployment import Deployment
 from podfit.apps.shapes import PATCHES, TEXTS, Shape, misshapen
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
+from podfit.model.source_paths import is_in_source
 from podfit.model.span import Label, has_placeholder
 from podfit.render.layout import ProjectPaths, first_document, joined, with_text
 from podfit.render.requests import (
     RenderRequest,
     UnrenderedRequest,
 )
+from podfit.syntax.resource import Resource
 from podfit.syntax.transform import map_scalars, merge, picked, updated
 from podfit.syntax.tree import Node, Scalar
 
@@ -29,6 +30,7 @@ _SOURCE: Shape = {
     "chart": "text",
     "path": "text",
     "repoURL": "text",
+    "targetRevision": "text",
     "directory": {"include": "text", "exclude": "text"},
     "helm": {
         "apiVersions": TEXTS,
@@ -47,20 +49,13 @@ _SOURCE: Shape = {
 }
 
 
-class Source(Record, eq=False, order=False):
+class ApplicationSource(Record, eq=False, order=False):
     application: Application
     node: Node
-    # This maps each `$REF` that names another repository to its URL.
-    foreign_refs: Mapping[str, str]
     # The source was read from these files too.
     files: Sequence[str]
-
-    @property
-    def by(self) -> Label:
-        deployer = self.application.deployer
-        return deployed_by(
-            deployer, self.node["chart"] or self.node["path"] or self.node or deployer.name_node
-        )
+    # This is the nearest line of the user's own files that leads to the source.
+    by: Label
 
     @property
     def namespace(self) -> str:
@@ -78,8 +73,11 @@ class Source(Record, eq=False, order=False):
         return f"{self.application.deployer.title} {problem.text}"
 
     def unrendered(self, problem: Problem, folder: str | None) -> UnrenderedRequest:
-        by = replace(self.by, span=problem.span or self.by.span)
-        return UnrenderedRequest(by, self.reason(problem), problem.cause, folder, self.files)
+        by = self.by
+        if problem.span and not is_in_source(problem.span.path):
+            by = replace(by, span=problem.span)
+        reason = self.reason(problem)
+        return UnrenderedRequest(by, reason, problem.cause, folder, self.files, missing_source=problem.source)
 
     def deployment(self, request: RenderRequest, missing: Sequence[Problem] = ()) -> Deployment:
         doubt = self.application.doubt
@@ -95,24 +93,42 @@ class Source(Record, eq=False, order=False):
 
     def _gap(self, problem: Problem) -> Skipped:
         span, reason = self.by.span, self.reason(problem)
-        return Skipped(span.path, reason, render=True, cause=problem.cause, span=span, may_cure=True)
+        return Skipped(
+            span.path,
+            reason,
+            render=True,
+            cause=problem.cause,
+            span=span,
+            may_cure=True,
+            source=problem.source,
+        )
 
 
-def sources_of(application: Application, repository: Repository) -> Iterator[Source]:
-    nodes = source_nodes(application.spec)
-    refs = {f"${node['ref'].text}": node["repoURL"].text for node in nodes if node["ref"]}
+def sources_of(
+    application: Application, deployers_above: Callable[[], Sequence[Resource]] = tuple
+) -> Iterator[ApplicationSource]:
+    nodes, deployer = source_nodes(application.spec), application.deployer
     for node in nodes:
-        is_remote = any(remote_chart(node))
         # Among several sources, one with neither a path nor a chart only lends its files.
-        if len(nodes) == 1 or node["path"].text or is_remote:
-            foreign_refs = {
-                ref: url
-                for ref, url in refs.items()
-                if not (is_remote or repository.may_be_same(url, node["repoURL"].text))
-                or repository.is_foreign(url)
-            }
-            files = (application.deployer.path, *application.files)
-            yield Source(application, _with_environment(node, application), foreign_refs, files)
+        if len(nodes) == 1 or node["path"].text or is_packaged(node):
+            by = deployed_by(deployer, _own_line(node, deployer, deployers_above))
+            files = (deployer.path, *application.files)
+            yield ApplicationSource(application, _with_environment(node, application), files, by)
+
+
+def _own_line(node: Node, deployer: Resource, deployers_above: Callable[[], Sequence[Resource]]) -> Node:
+    """Return where a source is written or, if that is a fetched file, the user's line that led there."""
+
+    def lines() -> Iterator[Node]:
+        yield written
+        yield deployer.name_node
+        for above in deployers_above():
+            spec = above.node["spec"]
+            only, *others = source_nodes(spec["template"]["spec"] or spec)
+            yield from filter(None, (None if others else only["chart"] or only["path"], above.name_node))
+
+    written = node["chart"] or node["path"] or node or deployer.name_node
+    return next((line for line in lines() if not is_in_source(line.span.path)), written)
 
 
 def source_nodes(spec: Node) -> Sequence[Node]:
@@ -121,15 +137,7 @@ def source_nodes(spec: Node) -> Sequence[Node]:
     return spec["sources"].items or (spec["source"],)
 
 
-def remote_chart(source: Node) -> tuple[str, str]:
-    """Return the repository and the name of a source's remote chart. Both are empty if it has none."""
-    url, chart = source["repoURL"].text.rstrip("/"), source["chart"].text
-    if not (chart or url.startswith("oci://")):
-        return "", ""
-    return split_chart_url("/".join(filter(None, (url, chart))))
-
-
-def overridden(source: Source, folder: str, paths: ProjectPaths) -> Source:
+def overridden(source: ApplicationSource, folder: str, paths: ProjectPaths) -> ApplicationSource:
     for name in (".argocd-source.yaml", f".argocd-source-{source.application.name}.yaml"):
         path = posixpath.join(folder, name)
         # An Application's name could hold "../".
