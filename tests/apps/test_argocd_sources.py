@@ -61,8 +61,8 @@ def test_jsonnet_is_counted_and_the_manifests_beside_it_are_applied(project):
     ("source", "result"),
     [
         ("{path: chart, plugin: {}}", "(plugin)"),
-        ("{chart: redis}", "(remote-source)"),
-        ("{path: elsewhere}", "(remote-source)"),
+        ("{chart: redis}", "(invalid)"),
+        ("{path: elsewhere}", "(outside-project)"),
         ("{path: '${FOLDER}'}", "(variable)"),
         ("{repoURL: x}", "(invalid)"),
         ("{path: chart, helm: {releaseName: a}, directory: {recurse: true}}", "(invalid)"),

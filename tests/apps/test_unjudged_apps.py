@@ -119,8 +119,13 @@ def test_a_variable_that_stands_for_a_list_is_no_mistake(shop):
 @pytest.mark.parametrize(
     ("api_version", "kind", "chart", "cause"),
     [
-        ("helm.cattle.io/v1", "HelmChart", "stable/web", "remote-source"),
-        ("helm.fluxcd.io/v1", "HelmRelease", "{repository: 'https://c.example', name: web}", "remote-source"),
+        ("helm.cattle.io/v1", "HelmChart", "stable/web", "outside-project"),
+        (
+            "helm.fluxcd.io/v1",
+            "HelmRelease",
+            "{repository: 'https://c.example', name: web}",
+            "outside-project",
+        ),
         ("helm.fluxcd.io/v1", "HelmRelease", "{git: 'https://git.example/a', path: chart}", "limit"),
     ],
 )

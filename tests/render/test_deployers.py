@@ -127,7 +127,7 @@ def test_unknown_values_are_counted_and_the_defaults_not_judged_instead(project,
 @pytest.mark.parametrize(
     "text",
     [
-        application("source: {chart: redis, targetRevision: 1.0.0}"),
+        application("source: {repoURL: charts.example, chart: redis, targetRevision: 1.0.0}"),
         application("source: {path: some/where}"),
         helm_release("chart: {spec: {chart: redis, sourceRef: {kind: HelmRepository, name: r}}}"),
         helm_release("chartRef: {kind: OCIRepository, name: redis}"),

@@ -26,8 +26,8 @@ TAKES_VALUES = "takes values from"
 _ENCRYPTED = re.compile(r"secrets(?:\+[\w-]+)?://")
 
 
-# This takes `$NAME`, and returns the paths of the source whose `ref` is NAME, or None if there is none.
-RefFinder = Callable[[str], ProjectPaths | Problem | None]
+# This takes `$NAME`, and returns the paths of the source whose `ref` is NAME.
+RefFinder = Callable[[str], ProjectPaths | Problem]
 
 
 class HelmOptions:
@@ -63,7 +63,8 @@ class HelmOptions:
             )
         if "://" in written:
             return remote_file(written, TAKES_VALUES, self._paths)
-        if ref.startswith("$") and (found := self._find_ref(ref)):
+        if ref.startswith("$"):
+            found = self._find_ref(ref)
             return found if isinstance(found, Problem) else found.from_repository(rest) or ""
         if self._chart_folder is None:
             return ""

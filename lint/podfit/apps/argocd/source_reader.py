@@ -208,9 +208,10 @@ def helm_options(
             project.is_file(path) or matching_files(path, project) for path in files
         )
 
-    def find_ref(ref: str) -> ProjectPaths | Problem | None:
+    def find_ref(ref: str) -> ProjectPaths | Problem:
         if ref not in refs:
-            return None
+            # Argo CD then expands it as an unset variable, which leaves a path from the top.
+            return paths
         node = refs[ref]
         if not node["repoURL"].text or is_in_project(ref, node["repoURL"].text):
             return project
