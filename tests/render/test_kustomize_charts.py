@@ -114,8 +114,8 @@ def test_a_patch_of_a_charts_secret_does_not_fail_the_build(project):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        ("{name: far, repo: 'unfetchable://charts'}", "remote-source"),
-        ("{name: shop, valuesFile: 'unfetchable://values.yaml'}", "remote-source"),
+        ("{name: far, repo: 'unfetchable://charts'}", "outside-project"),
+        ("{name: shop, valuesFile: 'unfetchable://values.yaml'}", "outside-project"),
         ("{name: shop, valuesFile: gone.yaml}", "missing-values"),
         ("{name: shop, valuesInline: {image: 5}}", "render-failed"),
         ("5", "invalid"),

@@ -30,7 +30,7 @@ def test_each_remote_resource_is_counted_on_its_line(project):
     rendered = build(project, "namePrefix: eu-", f"\n- {URL}\n- ../base\n- {URL}?2\n- ../../outside")
     assert [pod.name for pod in rendered.pods] == ["eu-app"]
     assert gaps(rendered) == [
-        ("remote-source", f"prod/kustomization.yaml:{line}", False) for line in (2, 4, 5)
+        ("outside-project", f"prod/kustomization.yaml:{line}", False) for line in (2, 4, 5)
     ]
 
 
@@ -58,7 +58,7 @@ def test_a_patch_of_a_remote_object_is_set_aside(project, text):
     rendered = build(project, text)
     assert rendered.texts == ["registry.example/app:2"]
     assert place(rendered.images[0]) in ("prod/both.yaml:10", "prod/local.yaml:10")
-    assert gaps(rendered) == [("remote-source", "prod/kustomization.yaml:1", False)]
+    assert gaps(rendered) == [("outside-project", "prod/kustomization.yaml:1", False)]
     patches = [item.name for item in rendered.resources if (item.role, item.kind) == ("patch", "Deployment")]
     assert patches == ["far.away"]
 
@@ -87,7 +87,7 @@ def test_a_build_that_fails_without_a_remote_component_is_put_down_to_it(project
     patch = "{target: {kind: Deployment}, patch: '- {op: remove, path: /spec/added}'}"
     rendered = build(project, f"components: ['{URL}']\npatches: [{patch}]", "[../base]")
     assert "without it, `kustomize build` failed" in rendered.reason
-    assert gaps(rendered) == [("remote-source", "prod/kustomization.yaml:2", False)]
+    assert gaps(rendered) == [("outside-project", "prod/kustomization.yaml:2", False)]
 
 
 @pytest.mark.parametrize("sibling", ["resources: [gone.yaml]", "patches: [{patch: 'a: b'}]"])
@@ -117,7 +117,7 @@ def test_what_names_a_remote_object_does_not_fail_the_build(project, text, may_c
     project.write("prod/generator.yaml", f"{PLUGIN}ConfigMapGenerator\nbehavior: merge\nliterals: [a=b]")
     rendered = build(project, text.replace("'[{op: remove, path: /a}]'", "'- {op: remove, path: /a}'"))
     assert rendered.texts == ["registry.example/app:1"]
-    assert gaps(rendered) == [("remote-source", "prod/kustomization.yaml:1", may_cure)]
+    assert gaps(rendered) == [("outside-project", "prod/kustomization.yaml:1", may_cure)]
 
 
 def test_local_generators_replacements_and_variables_still_apply(project):
@@ -131,19 +131,19 @@ def test_local_generators_replacements_and_variables_still_apply(project):
     rendered = build(project, text, f"[../base, ../mid, '{URL}']")
     assert rendered.texts == ["registry.example/app:3"]
     assert rendered.pods[0].node["metadata"]["annotations"]["owner"].text == "app"
-    assert gaps(rendered) == [("remote-source", "prod/kustomization.yaml:1", False)]
+    assert gaps(rendered) == [("outside-project", "prod/kustomization.yaml:1", False)]
 
 
 @pytest.mark.parametrize(
     ("text", "cause", "may_cure"),
     [
-        (f"components: ['{URL}']", "remote-source", True),
-        (f"patches: [{{path: '{URL}', target: {{kind: Deployment}}}}]", "remote-source", True),
-        (f"patchesStrategicMerge: ['{URL}']", "remote-source", True),
-        (f"transformers: ['{URL}']", "remote-source", True),
-        (f"openapi: {{path: '{URL}'}}", "remote-source", True),
-        (f"configMapGenerator: [{{name: a, files: ['a={URL}']}}]", "remote-source", False),
-        ("helmCharts: [{name: web, repo: 'unfetchable://charts'}]", "remote-source", False),
+        (f"components: ['{URL}']", "outside-project", True),
+        (f"patches: [{{path: '{URL}', target: {{kind: Deployment}}}}]", "outside-project", True),
+        (f"patchesStrategicMerge: ['{URL}']", "outside-project", True),
+        (f"transformers: ['{URL}']", "outside-project", True),
+        (f"openapi: {{path: '{URL}'}}", "outside-project", True),
+        (f"configMapGenerator: [{{name: a, files: ['a={URL}']}}]", "outside-project", False),
+        ("helmCharts: [{name: web, repo: 'unfetchable://charts'}]", "outside-project", False),
         ("helmCharts: [{name: web}]", "invalid", False),
         ("transformers: ['{apiVersion: a/v1, kind: Mutate, metadata: {name: a}}']", "plugin", True),
         ("generators: ['{apiVersion: a/v1, kind: Make, metadata: {name: a}}']", "plugin", False),
@@ -187,4 +187,4 @@ def test_a_problem_has_its_cause_and_line(project, text, cause, where):
 def test_an_overlay_of_only_remote_parts_needs_no_kustomize(project, monkeypatch):
     project.write("kustomization.yaml", f"resources: ['{URL}']")
     monkeypatch.setenv("PATH", "")
-    assert gaps(Rendered(project)) == [("remote-source", "kustomization.yaml:1", False)]
+    assert gaps(Rendered(project)) == [("outside-project", "kustomization.yaml:1", False)]

@@ -87,9 +87,12 @@ def test_kustomize_fetches_nothing(project, listener, kustomize, text):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("components: ['URL.git//c?ref=v1']", "is remote"),
-        ("helmCharts: [{name: a, repo: 'URL'}]", "put a copy in"),
-        ("generators: ['%s']" % (PLUGIN % 'HelmChartInflationGenerator, name: a, repo: "URL"'), "a copy in"),
+        ("components: ['URL.git//c?ref=v1']", "podfit update"),
+        ("helmCharts: [{name: a, repo: 'URL'}]", "podfit update"),
+        (
+            "generators: ['%s']" % (PLUGIN % 'HelmChartInflationGenerator, name: a, repo: "URL"'),
+            "podfit update",
+        ),
         ("nextYearsField: URL", "unknown field"),
     ],
 )

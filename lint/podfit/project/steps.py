@@ -12,7 +12,7 @@ from podfit.config.loading import Config
 from podfit.files.cache import content_key
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
-from podfit.model.source_paths import original_of
+from podfit.model.source_paths import is_in_source, original_of
 from podfit.model.span import Span, Value
 from podfit.render.helm.chart import Chart, is_chart
 from podfit.render.kustomize.overlay import KustomizationIndex
@@ -29,6 +29,8 @@ class Step(Record, kw_only=True):
     kind: StepKind
     # This is the plain file, or the file that stands for the render.
     path: str
+    # For a step in a source, this is the user's file that deploys it.
+    deployed_from: str = ""
     # This is empty if no cluster of the config was found for it.
     cluster: str = ""
     # This digest finds the deployment again among those of the step above. It changes with the request.
@@ -105,12 +107,19 @@ class StepMaker:
         request, text = deployment.request, _as_text(deployment)
         written_in = [request.by.span.path] if request.by else []
         deployer_files = [path for path in written_in if path != self._config.file.path]
+        if parent and any(map(is_in_source, deployer_files)):
+            deployer_files = [parent.deployed_from or parent.path]
         known_cluster = deployment.cluster or (parent.cluster if parent else "")
         doubt = deployment.doubt or (parent.doubt if parent else None)
         destination = deployment.unknown_destination
         if parent and not (destination or deployment.cluster):
             destination = parent.unknown_destination
         for described, own_paths in self._described(deployment, deployer_files, parent):
+            paths = [*deployer_files, *_users_own(own_paths)] or written_in or own_paths
+            if is_in_source(described.path):
+                # A plain file must keep its path, since it is read from there.
+                path = described.path if described.kind == "file" else paths[0]
+                described = replace(described, path=path, deployed_from=paths[0])
             step = replace(
                 described,
                 inputs=_with_originals(described.inputs.union(written_in, request.sources)),
@@ -121,7 +130,7 @@ class StepMaker:
                 # Inline values and patches may bring further objects.
                 deploys = step.deploys if step.skip else max(step.deploys, deploys_in(text))
                 step = replace(step, digest=content_key(text), deploys=deploys)
-            clusters = [known_cluster] if known_cluster else self.clusters_of([*deployer_files, *own_paths])
+            clusters = [known_cluster] if known_cluster else self.clusters_of(paths)
             yield from (
                 replace(step, cluster=cluster, unknown_destination=destination) for cluster in clusters
             )
@@ -135,6 +144,7 @@ class StepMaker:
         else:
             claimed = frozenset(self._paths.under(folder))
         skip = Skipped(helmfile, f"no release of {folder or '.'} is known to be installed")
+        claimed = _with_originals(claimed)
         inputs = claimed | {helmfile}
         return Step(kind="skipped", path=helmfile, name=folder, inputs=inputs, claimed=claimed, skip=skip)
 
@@ -234,9 +244,15 @@ class StepMaker:
         return step
 
     def _deciding_path(self, paths: Sequence[str], otherwise: str) -> str:
-        """Return the first path that some cluster of the config lists."""
+        """Return the first of the user's own paths that some cluster of the config lists."""
         default = (self._config.default,)
-        return next((path for path in paths if self._config.clusters_for(path) != default), otherwise)
+        return next(
+            (path for path in _users_own(paths) if self._config.clusters_for(path) != default), otherwise
+        )
+
+
+def _users_own(paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if not is_in_source(path)]
 
 
 def _with_originals(paths: frozenset[str]) -> frozenset[str]:

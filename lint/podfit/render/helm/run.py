@@ -168,6 +168,7 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
         path = source.start.path
         if _is_excluded(chart, path):
             continue
+        trail = (by, *_dependency_lines(sources.chart, source.template_key[0]))
         for document in parse_documents(text, source):
             source.root = document.root
             if document.error:
@@ -176,7 +177,7 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
             for resource in resources_in(document.root, path, sources.owner_files):
                 if release.by is None:
                     mark_blanks(resource.node, source)
-                contents.resources.append(replace(resource, trail=(by,), default_namespace=release.namespace))
+                contents.resources.append(replace(resource, trail=trail, default_namespace=release.namespace))
                 objects.append(RenderedObject(resource, text, source.template_key))
     templates = ReleaseTemplates(sources.chart)
     unseen = _unseen_parts(documents, templates, sources, release)
@@ -189,6 +190,14 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
         return skipped(chart.path, "a chart that renders no workloads with these values")
     contents.observations += PlacementCheck(sources, templates, objects).observations()
     return contents
+
+
+def _dependency_lines(chart: StagedChart, scope: KeyPath) -> Iterator[Label]:
+    """Yield the lines that bring in the sources on the way to a subchart."""
+    for name in scope:
+        chart = chart.subcharts[name]
+        if chart.named_at and is_in_source(chart.folder or ""):
+            yield Label(chart.named_at, f"through the dependency {name}")
 
 
 def _unseen_parts(

@@ -45,6 +45,8 @@ class StagedChart(Struct, eq=False):
     absent: list[str] = field(default_factory=list)
     # `import-values` copies values from these of the subcharts.
     imports_from: set[str] = field(default_factory=set)
+    # This is its dependency's name in the chart above it, if that declares one.
+    named_at: Span | None = None
     # A stub says here why its chart is missing.
     absence: Absence | None = None
 
@@ -162,8 +164,10 @@ class ChartStager:
             by_alias[alias] = subchart
             if dependency["import-values"].items:
                 chart.imports_from.add(alias)
-            if chart.folder is not None and subchart.folder is None:
-                subchart.place = dependency["name"].span
+            if chart.folder is not None:
+                subchart.named_at = dependency["name"].span
+                if subchart.folder is None:
+                    subchart.place = subchart.named_at
         undeclared = (subchart for subchart in vendored if subchart not in by_alias.values())
         chart.subcharts = {subchart.name: subchart for subchart in undeclared} | by_alias
         if unvendored:

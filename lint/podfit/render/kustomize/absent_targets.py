@@ -12,7 +12,7 @@ from podfit.render.kustomize.history import OverlaySources
 from podfit.render.kustomize.kustomization import GENERATED_KINDS, GENERATOR_PLUGINS, adds_object
 from podfit.render.kustomize.parts import Layer
 from podfit.render.kustomize.patches import as_resources, documents_of, layer_as_objects, patch_documents
-from podfit.render.layout import joined
+from podfit.render.kustomize.remote_parts import named_file
 from podfit.render.stage import as_yaml
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, updated
@@ -113,7 +113,8 @@ class AbsentTargets:
 
     def _replacements(self, root: Node, layers: Sequence[Layer]) -> Iterator[Node]:
         for entry in root["replacements"].items:
-            path = entry["path"].text and joined(layers[0].folder, entry["path"].text)
+            file_name = entry["path"].text
+            path = file_name and named_file(self._sources.stage.layout, layers[0].folder, file_name)
             in_file = [document.root for document in documents_of(self._sources.stage, path)] if path else []
             written = [item for node in in_file for item in node.items or (node,)] or [entry]
             absent = [item for item in written if item["source"] and not self._has(item["source"], layers)]

@@ -9,7 +9,7 @@ from podfit.model.span import Label, Span
 from podfit.render.kustomize.history import OverlaySources
 from podfit.render.kustomize.overlay import Overlay
 from podfit.render.kustomize.spans import BuiltSource, with_origins
-from podfit.render.layout import joined, shown
+from podfit.render.layout import shown
 from podfit.render.requests import KustomizeRequest
 from podfit.syntax.embedded import embedded
 from podfit.syntax.parse import parse_documents, split_documents
@@ -41,7 +41,8 @@ def read_output(output: str, sources: OverlaySources, request: KustomizeRequest)
             if text != written or "image:" in text or source.path in sources.rendered:
                 source.root = with_origins(source.root)
             for resource in resources_in(source.root, source.path, owner_files):
-                built = replace(resource, trail=trail, default_namespace=request.namespace)
+                urls = overlay.urls_to_part(source.path)
+                built = replace(resource, trail=(*trail, *urls), default_namespace=request.namespace)
                 contents.resources.append(_with_release(built, source, sources))
     return contents
 
@@ -63,15 +64,14 @@ def _with_release(built: Resource, source: BuiltSource, sources: OverlaySources)
 
 def _base_path(built: Node, sources: OverlaySources) -> str:
     """Return the file that holds a built object or its generator, by the annotation that kustomize adds."""
-    overlay, annotation = sources.overlay, built["metadata"]["annotations"]["config.kubernetes.io/origin"]
+    annotation = built["metadata"]["annotations"]["config.kubernetes.io/origin"]
     # Most annotations are so simple that they need no parser.
     if match := _PLAIN_ORIGIN.fullmatch(annotation.text):
         written = match[1]
     else:
         origin = embedded(annotation)
         written = (origin["path"] or origin["configuredIn"]).text
-    path = joined(overlay.top.folder, written)
-    return path if path and (path in overlay.owner_files or path in sources.rendered) else overlay.top.path
+    return sources.path_of(written)
 
 
 def _trail(overlay: Overlay, request: KustomizeRequest) -> Iterator[Label]:

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from podfit.model.record import Record
 from podfit.render.helm.chart import is_chart
-from podfit.render.kustomize.kustomization import Kustomization, is_url
+from podfit.render.kustomize.kustomization import Kustomization
 from podfit.render.kustomize.parts import Problem
+from podfit.render.kustomize.remote_parts import find_remote, named_file
+from podfit.render.kustomize.urls import is_url
 from podfit.render.layout import ProjectPaths, joined, select
+from podfit.render.remote import Absence, remote_chart
 from podfit.render.requests import HelmRequest
 from podfit.syntax.transform import updated
 from podfit.syntax.tree import Node
@@ -21,10 +24,12 @@ _OLDER_NAMES = {
     "valuesInline": "valuesLocal",
 }
 _SWITCHES = {"skipTests": "--skip-tests", "skipHooks": "--no-hooks"}
+# `helm pull --devel` asks for this range if it is given no version.
+_ANY_PRERELEASE = ">0.0.0-0"
 
 
 class LocalChart(Record):
-    """Holds an entry whose chart is in the project."""
+    """Holds an entry whose chart is on this machine."""
 
     entry: Node
     request: HelmRequest
@@ -55,21 +60,38 @@ def value_layers(entry: Node) -> list[Node]:
     return [layer for layer in layers if layer.text or layer.entries]
 
 
+def missing_values(
+    entry: Node, folder: str | Problem, user_folder: str, paths: ProjectPaths
+) -> Iterator[Problem]:
+    """Yield a problem for each values file that is not there. `folder` is what `chart_folder` returns."""
+    for layer in value_layers(entry):
+        if is_url(layer.text) and "://" in layer.text:
+            if isinstance(found := find_remote(layer.text, "file", paths), Absence):
+                yield Problem.of(layer, found)
+        elif layer.text and isinstance(folder, str):
+            path = _values_path(layer, entry, folder, user_folder, paths)
+            if path is None or not paths.is_file(path):
+                yield Problem(
+                    layer, f"there is no values file {layer.text}; correct the path", "missing-values"
+                )
+
+
+def _values_path(layer: Node, entry: Node, folder: str, user_folder: str, paths: ProjectPaths) -> str | None:
+    """kustomize pulls a chart before it reads the values, so a values file may be one of the chart's."""
+    path, pulled_to = named_file(paths, user_folder, layer.text), joined(user_folder, _in_chart_home(entry))
+    if path and pulled_to and path.startswith(f"{pulled_to}/") and not paths.is_file(path):
+        return posixpath.join(folder, path.removeprefix(f"{pulled_to}/"))
+    return path
+
+
 def read_chart(
     entry: Node, folder: str, user: Kustomization, namespace: str, paths: ProjectPaths
-) -> LocalChart | Problem:
-    """Read an entry whose chart is in `folder`. `namespace` is that of the kustomizations above it."""
-    values: list[str | Node] = []
-    for layer in value_layers(entry):
-        path = joined(user.folder, layer.text)
-        if layer.entries:
-            values.append(layer)
-        elif is_url(layer.text):
-            return Problem(layer, f"{layer.text} is remote; copy it into the project", "remote-source")
-        elif path is None or not paths.is_file(path):
-            return Problem(layer, f"there is no values file {layer.text}; correct the path", "missing-values")
-        else:
-            values.append(path)
+) -> LocalChart:
+    """Read an entry that lacks no values. `namespace` is that of the kustomizations above it."""
+    values: list[str | Node] = [
+        (layer.text and _values_path(layer, entry, folder, user.folder, paths)) or layer
+        for layer in value_layers(entry)
+    ]
     defaults = posixpath.join(folder, "values.yaml")
     if entry["valuesMerge"].text == "merge" and not entry["valuesFile"] and paths.is_file(defaults):
         # The chart's own values.yaml is then the values file, and so wins over the inline values.
@@ -86,24 +108,29 @@ def read_chart(
 
 
 def chart_folder(entry: Node, user_folder: str, paths: ProjectPaths) -> str | Problem:
-    """Return the folder of the entry's chart, or why the project has none."""
+    """Return the folder of the entry's chart, or why it is not on this machine."""
     name, version, repository = entry["name"], entry["version"].text, entry["repo"].text
     if not name.text:
         return Problem(entry, "an entry of helmCharts has no name; give it one", "invalid")
-    home = entry["chartHome"].text or "charts"
-    # kustomize takes a chart that it has pulled before from here, too.
-    written = f"{home}/{name.text}-{version}/{name.text}" if version and repository else f"{home}/{name.text}"
+    written = _in_chart_home(entry)
     path = joined(user_folder, written)
     folder = paths.folder(path)
     if folder is not None and is_chart(paths, folder):
         return folder
     if repository:
-        reason = f"the chart {name.text} is in {repository}; put a copy in {path or written}/"
-        return Problem(name, reason, "remote-source")
+        version = version or (_ANY_PRERELEASE if entry["devel"].is_true else "")
+        found = remote_chart("chart", repository, name.text, version, paths)
+        return found if isinstance(found, str) else Problem.of(name, found)
     if path is None or paths.real(path) is None:
         reason = f"the chart {written} is outside the project; put podfit.yaml above both"
-        return Problem(name, reason, "remote-source")
+        return Problem(name, reason, "outside-project")
     return Problem(name, f"there is no chart in {path}/; correct the name, or add a repo", "invalid")
+
+
+def _in_chart_home(entry: Node) -> str:
+    """Return where kustomize looks for the chart, and where it puts one that it pulls."""
+    home, name, version = entry["chartHome"].text or "charts", entry["name"].text, entry["version"].text
+    return f"{home}/{name}-{version}/{name}" if version and entry["repo"].text else f"{home}/{name}"
 
 
 def _flags(entry: Node) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """Knows the objects that go into a build, and which layers act on each of them."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from podfit.model.record import Record
 from podfit.render.kustomize.overlay import Overlay
@@ -54,11 +55,23 @@ class OverlaySources:
         self.stage = stage
         self.rendered = rendered
         self.substitution = substitution
+        # This gives the name under which a path is staged.
+        self.anchored = cache(stage.layout.anchored)
         self._patches: dict[int, list[Patch]] = {}
 
     def filled(self, written: str) -> str:
         """Return a text as the output has it, with Flux's variables filled in."""
         return self.substitution.fill(written) if self.substitution else written
+
+    def path_of(self, origin: str) -> str:
+        """Return the file that kustomize names by its way from the top's folder, or else the top itself."""
+        top = self.overlay.top
+        staged_name = posixpath.normpath(posixpath.join(self.anchored(top.folder), origin))
+        return self._paths_by_staged_name.get(staged_name, top.path)
+
+    @cached_property
+    def _paths_by_staged_name(self) -> dict[str, str]:
+        return {self.anchored(path): path for path in (*self.overlay.owner_files, *self.rendered)}
 
     def patches(self, layer: Layer) -> list[Patch]:
         if id(layer) not in self._patches:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.model.record import Record
+from podfit.render.kustomize.urls import Takes, is_url
 from podfit.render.layout import ProjectPaths, documents, select, with_text
 from podfit.syntax.parse import Document
 from podfit.syntax.text import TextFile
@@ -72,7 +73,6 @@ KNOWN_FIELDS = CHART_FIELDS.union(
     name.partition(".")[0].casefold() for name in (*_FIELDS, *_LOADS_NOTHING.split())
 )
 LISTING_FIELDS = frozenset(("apiVersion", "kind", "metadata", "resources", "bases"))
-_URL = re.compile(r"(?:git::)?(?:[a-z][a-z0-9+.-]*://|[a-z][\w-]*@|github\.com[/:])", re.IGNORECASE)
 _WORD = re.compile(r"[\w./-]+")
 
 
@@ -94,6 +94,12 @@ class Reference(Record):
     @property
     def holds_plugins(self) -> bool:
         return self.role in ("generator", "transformer", "validator")
+
+    @property
+    def takes(self) -> Takes:
+        if self.role == "component":
+            return "folder"
+        return "either" if self.role == "resource" or self.holds_plugins else "file"
 
 
 class Kustomization(Record, eq=False, order=False, dict=True):
@@ -121,10 +127,6 @@ class Kustomization(Record, eq=False, order=False, dict=True):
     @classmethod
     def of(cls, path: str, root: Node) -> "Kustomization":
         return cls(path, root, tuple(_references(root, _FIELDS)))
-
-
-def is_url(written: str) -> bool:
-    return _URL.match(written) is not None
 
 
 def adds_object(generator: Node) -> bool:

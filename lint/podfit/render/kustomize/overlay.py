@@ -6,14 +6,12 @@ from functools import cached_property
 
 from podfit.files.names import KUSTOMIZATION_NAMES, is_manifest_name
 from podfit.model.record import Record, replace
-from podfit.model.span import Value
+from podfit.model.span import Label, Value
 from podfit.render.helm.chart import Chart
-from podfit.render.kustomize.charts import LocalChart, chart_entries, chart_folder, read_chart
+from podfit.render.kustomize.charts import LocalChart, chart_entries, chart_folder, missing_values, read_chart
 from podfit.render.kustomize.kustomization import (
     GENERATED_KINDS,
     GENERATOR_PLUGINS,
-    KNOWN_FIELDS,
-    LISTING_FIELDS,
     Kustomization,
     Reference,
     ReferenceRole,
@@ -22,7 +20,14 @@ from podfit.render.kustomize.kustomization import (
     plugin_references,
 )
 from podfit.render.kustomize.parts import Layer, Part, Problem
-from podfit.render.kustomize.problems import is_staged_plugin, missing_reference, unsupported_plugin
+from podfit.render.kustomize.problems import (
+    field_problems,
+    is_staged_plugin,
+    leaves_repository,
+    missing_reference,
+    unsupported_plugin,
+)
+from podfit.render.kustomize.remote_parts import Found, find_remote
 from podfit.render.layout import ProjectPaths, documents, joined
 from podfit.render.requests import KustomizeRequest
 from podfit.syntax.embedded import embedded_documents
@@ -41,7 +46,7 @@ class KustomizationIndex:
         self.paths = paths
         self._by_folder: dict[str, Kustomization | None] = {}
         self._overlays: dict[str, Overlay] = {}
-        self._targets: dict[tuple[str, str], tuple[str | None, Kustomization | None]] = {}
+        self._targets: dict[tuple[str, str, str], tuple[str | None, Kustomization | None]] = {}
 
     def at(self, folder: str) -> Kustomization | None:
         """Return the kustomization in a folder, if it has one."""
@@ -71,16 +76,24 @@ class KustomizationIndex:
                 yield used
 
     def target(self, folder: str, reference: Reference) -> tuple[str | None, Kustomization | None]:
-        """Return the file, or else the kustomization, that a reference names in the project."""
-        key = (folder, reference.written)
+        """Return the file, or else the kustomization, that a reference names in the project or a source."""
+        key = (folder, reference.written, reference.takes)
         if key not in self._targets:
             path = None if "://" in reference.written else joined(folder, reference.written)
+            if reference.is_url and not (path and self.paths.is_file(path)):
+                found = self.remote(reference)
+                path = found.path if found else None
             if path is not None and self.paths.is_file(path):
                 self._targets[key] = (path, None)
             else:
-                real = None if reference.is_url else self.paths.folder(path)
+                real = self.paths.folder(path)
                 self._targets[key] = (None, None if real is None else self.at(real))
         return self._targets[key]
+
+    def remote(self, reference: Reference) -> Found | None:
+        """Return what a URL names, if that is on this machine."""
+        found = find_remote(reference.written, reference.takes, self.paths) if reference.is_url else None
+        return found if isinstance(found, Found) else None
 
 
 class _Way(Record):
@@ -92,6 +105,9 @@ class _Way(Record):
     scope_start: int = 0
     # Below a field that names plugins, this is that field's role. Resources are then configs.
     plugin_role: ReferenceRole | None = None
+    # These are the URLs on the way, and the folder of the source that the last one names.
+    urls: tuple[Label, ...] = ()
+    repository: str | None = None
 
 
 class Overlay:
@@ -113,12 +129,15 @@ class Overlay:
         self.inline_plugins: dict[int, list[Node]] = {}
         # The keys are the paths of the charts' parts.
         self.local_charts: dict[str, LocalChart] = {}
-        # These are the folders of the project that `helmCharts` names, whether or not they can be rendered.
+        # These are the folders that `helmCharts` names, whether or not they can be rendered.
         self.charts: list[str] = []
         self.patch_files: set[str] = set()
         # These hold settings, and what generators read.
         self.data_files: set[str] = set()
+        # These URLs name what is not on this machine.
         self.remotes: list[Value] = []
+        # This maps the path of each remote file and kustomization to the URLs that lead to it.
+        self._urls_to: dict[str, tuple[Label, ...]] = {}
         # Each problem keeps the overlay from being built.
         self.problems: list[Problem] = []
         # Each gap is a piece that the overlay is built without.
@@ -161,6 +180,10 @@ class Overlay:
         """Return the path of the kustomization that has a chart's objects among its resources."""
         return self.local_charts[part_path].user if part_path in self.local_charts else self.top.path
 
+    def urls_to_part(self, path: str) -> tuple[Label, ...]:
+        """Return the URLs that lead to a file, a kustomization or a chart's part, the outermost first."""
+        return self._urls_to.get(self.local_charts[path].user if path in self.local_charts else path, ())
+
     @property
     def _values_files(self) -> list[str]:
         return [path for chart in self.local_charts.values() for path in chart.request.files]
@@ -177,7 +200,7 @@ class Overlay:
             return
         root, folder = kustomization.root, kustomization.folder
         self.kustomizations[kustomization.path] = kustomization
-        self._check_fields(kustomization, way)
+        self.problems += field_problems(kustomization, lists_plugins=bool(way.plugin_role))
         way = replace(way, ancestors=(*way.ancestors, kustomization.path))
         for field, kind in GENERATED_KINDS.items():
             generators = filter(adds_object, root[field].items)
@@ -192,22 +215,6 @@ class Overlay:
         for reference in later:
             self._follow(reference, folder, way)
 
-    def _check_fields(self, kustomization: Kustomization, way: _Way) -> None:
-        path, root = kustomization.path, kustomization.root
-        if kustomization.broken and (error := kustomization.broken.error):
-            at = Node(root.source, error.offset, error.offset)
-            self.problems.append(Problem(at, f"{path} does not parse; correct this line", "invalid"))
-        elif root.kind != "mapping":
-            self.problems.append(Problem(root, f"{path} is not a mapping; write it as one", "invalid"))
-        for name, value in root.entries.items():
-            if value and name.casefold() not in KNOWN_FIELDS:
-                reason = f'{path} has the unknown field "{name}"; correct or remove it'
-                self.problems.append(Problem(root.key(name), reason, "invalid"))
-            elif way.plugin_role and name not in LISTING_FIELDS:
-                # A patch could turn a plugin's path into a URL.
-                reason = f"{path} changes the configs of plugins; list them unchanged"
-                self.problems.append(Problem(root.key(name), reason, "plugin"))
-
     def _follow(self, reference: Reference, folder: str, way: _Way) -> None:
         if reference.holds_plugins:
             way = replace(way, plugin_role=reference.role)
@@ -217,6 +224,14 @@ class Overlay:
                 self._add_plugins(self.inline_plugins.setdefault(id(reference.node), configs), way)
             return
         path, used = self.kustomization_index.target(folder, reference)
+        if reached := used.path if used else path:
+            if found := self.kustomization_index.remote(reference):
+                url = reference.node.label("included by this URL")
+                way = replace(way, urls=(*way.urls, url), repository=found.top)
+            if way.repository and not reached.startswith(f"{way.repository}/"):
+                self.problems.append(leaves_repository(reference))
+                return
+            self._urls_to.setdefault(reached, way.urls)
         if used and (reference.role in ("resource", "component") or reference.holds_plugins):
             shares_objects = way.plugin_role or reference.role == "component"
             scope_start = way.scope_start if shares_objects else len(self.parts)
@@ -257,20 +272,22 @@ class Overlay:
                     generator = updated(config["metadata"], config.entries)
                     self.parts.append(Part("generator", kind=GENERATOR_PLUGINS[kind], generator=generator))
                 for reference in plugin_references(config):
-                    self._follow(reference, user.folder, replace(way, plugin_role=None))
+                    self._follow(reference, user.folder, replace(way, plugin_role=None, repository=None))
 
     def _add_chart(self, entry: Node, user: Kustomization, way: _Way) -> None:
         namespaces = (self.kustomizations[path].root["namespace"].text for path in reversed(way.ancestors))
         paths = self.kustomization_index.paths
         folder = chart_folder(entry, user.folder, paths)
+        problems = list(missing_values(entry, folder, user.folder, paths))
         if isinstance(folder, Problem):
-            self._leave_out(folder, "resource")
+            problems.insert(0, folder)
+        else:
+            self.charts.append(folder)
+        for problem in problems:
+            self._leave_out(problem, "resource")
+        if problems or isinstance(folder, Problem):
             return
-        self.charts.append(folder)
         chart = read_chart(entry, folder, user, next(filter(None, namespaces), ""), paths)
-        if isinstance(chart, Problem):
-            self._leave_out(chart, "resource")
-            return
         # A kustomization that is reached twice is staged once, and so is its chart.
         by_place = {(known.user, known.request.by): path for path, known in self.local_charts.items()}
         new_path = posixpath.join(user.folder, f".podfit-chart-{len(self.local_charts)}.yaml")
@@ -282,7 +299,7 @@ class Overlay:
         problem = missing_reference(reference, folder, self.kustomization_index.paths)
         if reference.is_url:
             self.remotes.append(reference.node.value)
-        if problem and problem.cause == "remote-source":
+        if problem and (reference.is_url or problem.cause == "outside-project"):
             self._leave_out(problem, role)
         elif problem:
             self.problems.append(problem)

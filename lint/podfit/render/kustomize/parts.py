@@ -5,6 +5,8 @@ from typing import Literal
 from podfit.model.observation import Skipped
 from podfit.model.record import Record
 from podfit.model.skip_cause import SkipCause
+from podfit.model.source import Source
+from podfit.render.remote import Absence
 from podfit.syntax.tree import Node
 
 
@@ -36,7 +38,20 @@ class Problem(Record):
     reason: str
     cause: SkipCause
     may_cure: bool = False
+    # The piece would be built if this source were on the machine.
+    source: Source | None = None
+
+    @classmethod
+    def of(cls, at: Node, absence: Absence) -> "Problem":
+        return cls(at, absence.reason, absence.cause, source=absence.source)
 
     def as_skip(self, path: str) -> Skipped:
-        span = self.at.head.span
-        return Skipped(path, self.reason, render=True, cause=self.cause, span=span, may_cure=self.may_cure)
+        return Skipped(
+            path,
+            self.reason,
+            render=True,
+            cause=self.cause,
+            span=self.at.head.span,
+            may_cure=self.may_cure,
+            source=self.source,
+        )

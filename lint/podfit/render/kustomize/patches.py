@@ -10,7 +10,8 @@ from podfit.model.record import Record, replace
 from podfit.render.kustomize.kustomization import KUSTOMIZE_GROUP
 from podfit.render.kustomize.overlay import Overlay
 from podfit.render.kustomize.parts import Layer
-from podfit.render.layout import NotRendered, documents, joined, select
+from podfit.render.kustomize.remote_parts import named_file
+from podfit.render.layout import NotRendered, documents, select
 from podfit.render.stage import Stage
 from podfit.syntax.embedded import embedded_documents
 from podfit.syntax.parse import Document
@@ -79,7 +80,7 @@ def patch_documents(entry: Node, folder: str, stage: Stage) -> Sequence[Document
     if entry["patch"].entries or entry["patch"].items:
         # Only the older fields of Flux's postRenderers hold a patch that is not a string.
         return [Document(inline.start, inline.end, inline)]
-    in_file = documents_of(stage, joined(folder, path)) if path and "\n" not in path else ()
+    in_file = documents_of(stage, named_file(stage.layout, folder, path)) if path and "\n" not in path else ()
     return in_file or embedded_documents(inline)
 
 
@@ -151,7 +152,7 @@ def generated_data(generator: Node, folder: str, stage: Stage) -> dict[str, Node
     """Return the data of a generated ConfigMap. Each value stands where it is written."""
     data: dict[str, Node] = {}
     for item in (*generator["envs"].items, generator["env"]):
-        if file := _text_file(stage, joined(folder, item.text)):
+        if file := _text_file(stage, named_file(stage.layout, folder, item.text)):
             for line in re.finditer(r"^[ \t]*([^#=\s]+)=([^\r\n]*)", file.text, re.MULTILINE):
                 data[line[1]] = Scalar(file, line.start(2), line.end(2), line[2])
     for item in generator["literals"].items:
@@ -160,7 +161,7 @@ def generated_data(generator: Node, folder: str, stage: Stage) -> dict[str, Node
         data[key] = build(unquoted, item)
     for item in generator["files"].items:
         key, _, path = item.text.rpartition("=")
-        if file := _text_file(stage, joined(folder, path)):
+        if file := _text_file(stage, named_file(stage.layout, folder, path)):
             data[key or posixpath.basename(path)] = Scalar(file, 0, len(file.text), file.text)
     return data
 

@@ -37,7 +37,15 @@ def build_overlay(overlay: Overlay, request: KustomizeRequest, programs: Program
         if gap and reason.cause == "render-failed":
             # The whole overlay may well build, so the piece that was left out is what to look at.
             skip = replace(gap.as_skip(path), reason=f"{gap.reason} (without it, {reason})", may_cure=False)
-        return _unbuilt(overlay, skip, request, programs)
+        contents = _unbuilt(overlay, skip, request, programs)
+        # The build may succeed once they are fetched, so every missing source is named.
+        missing = (
+            other.as_skip(path) for other in overlay.gaps if other.source and other.source != skip.source
+        )
+        contents.observations += [
+            item for item in dict.fromkeys(missing) if item not in contents.observations
+        ]
+        return contents
     if not (contents.resources or contents.observations):
         empty = Skipped(overlay.top.path, "a kustomization that builds no workloads", unrelated=True)
         return Contents(observations=[empty])

@@ -6,7 +6,7 @@ YAML parsers can hide a URL. Every path in them starts with "./", which kustomiz
 
 import posixpath
 from collections.abc import Collection, Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from podfit.render.kustomize.absent_targets import AbsentTargets
 from podfit.render.kustomize.history import OverlaySources
@@ -33,7 +33,7 @@ class OverlayStager:
         self._rendered = sources.rendered
         self._overlay = sources.overlay
         self._stage = sources.stage
-        self._anchored = cache(sources.stage.layout.anchored)
+        self._anchored = sources.anchored
         self._absent_targets = absent_targets
         # A plugin's paths count from the folder of the kustomization that uses it.
         self._folders = {id(layer.root): layer.folder for layer in sources.overlay.layers}
