@@ -71,11 +71,11 @@ class Authorizer:
         if login.anonymous:
             trouble = f", and {login.origin}" if login.origin else ""
             return RefusedError(
-                f"{host} wants a login ({status}){trouble}; run `docker login {host}`, "
+                f"{host} wants a login ({status}){trouble}; run `{login.command} {host}`, "
                 "or check the name: some registries answer so for a repository that does not exist"
             )
         return RefusedError(
-            f"{host} refuses the credentials from {login.origin} ({status}); run `docker login {host}` "
+            f"{host} refuses the credentials from {login.origin} ({status}); run `{login.command} {host}` "
             "again, and check that the repository exists and that the account may pull it"
         )
 

@@ -1,10 +1,11 @@
-"""Fetches manifests and blobs from the repositories of registries.
+"""Fetches manifests, blobs and tags from the repositories of registries.
 
 Little of oras is used: its forms of the manifest and blob URLs, and `get_blob`. Every request goes through
 podfit's own `Transport` and `Authorizer`, since oras has no time-outs, sleeps for minutes between retries,
 and sends one registry's credentials to the next.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -33,12 +34,15 @@ from podfit.registry.transport import Access, Transport, host_of, origin_of
 # With fewer than all four, a registry hides an index or answers with one of its manifests.
 _ACCEPT = {"Accept": ", ".join((*documents.INDEX_TYPES, *documents.MANIFEST_TYPES))}
 _ENDPOINTS = {DOCKER_HUB: "registry-1.docker.io"}
+_TAGS_PER_PAGE = 1000
+MAX_TAG_PAGES = 500
+MAX_TAGS = 500_000
 
 
 class Repository(oras.provider.Registry):  # type: ignore[misc]
     """One repository of a registry. It replaces oras's `do_request`, through which oras sends everything."""
 
-    def __init__(self, ref: ImageRef, transport: Transport, keychain: Keychain) -> None:
+    def __init__(self, ref: ImageRef, transport: Transport, find_login: Callable[[], Login]) -> None:
         host = _ENDPOINTS.get(ref.host, ref.host)
         super().__init__(host, insecure=transport.access.allows_plain(ref.host))
         # The host is passed apart, since oras would take `localhost` for a namespace on Docker Hub.
@@ -46,7 +50,7 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
         self._container.registry = host
         self._ref = ref
         self._transport = transport
-        self._authorizer = Authorizer(transport, ref, partial(keychain.login_for, ref))
+        self._authorizer = Authorizer(transport, ref, find_login)
         self._anonymous_authorizers: Once[Authorizer] = Once()
 
     def do_request(
@@ -84,6 +88,26 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
         response = self._successful(self.get_blob(self._container, digest, stream=True), digest)
         yield from self._transport.stream(response)
 
+    def tags(self) -> list[str]:
+        """Return the tags of all the pages."""
+        first = f"{self.prefix}://{self._container.tags_url(_TAGS_PER_PAGE)}"
+        url, tags = first, list[str]()
+        for _ in range(MAX_TAG_PAGES):
+            response = self._successful(self.do_request(url), "")
+            page = parse_document(self._transport.read(response, MAX_DOCUMENT_BYTES), "")
+            try:
+                tags += documents.texts_at(page.value, "tags")
+            except ValueError as error:
+                raise ImageError(f"the list of tags is not valid ({error}); tell its operator") from None
+            if "next" not in response.links:
+                return tags
+            if len(tags) > MAX_TAGS:
+                break
+            # Only the query is taken, so that no link can lead the login to another host.
+            query = response.links["next"]["url"].partition("?")[2]
+            url = f"{first.partition('?')[0]}?{query}"
+        raise ImageError(f"the list of tags in {self._ref.repository} does not end; name an exact version")
+
     def _url(self, reference: str) -> str:
         return f"{self.prefix}://{self._container.manifest_url(reference)}"
 
@@ -108,6 +132,8 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
             raise ImageError(f"{self.hostname} redirects to {host}, which answers {status}; {advice}")
         if status in (401, 403):
             raise self._authorizer.refusal(status)
+        if status == 404 and not reference:
+            raise NotFoundError(f"{self._ref.repository} is not found (404); check the spelling")
         if status == 404:
             what = reference if is_digest(reference) else f'the tag "{reference}"'
             raise NotFoundError(
@@ -134,6 +160,10 @@ class Registries:
         self._keychain = Keychain()
         self._repositories: Once[Repository] = Once()
 
-    def repository(self, ref: ImageRef) -> Repository:
+    def repository(self, ref: ImageRef, *, helm_first: bool = False) -> Repository:
+        """With `helm_first`, a login from `helm registry login` comes before the others, as in helm."""
         bare = replace(ref, tag="", digest="")
-        return self._repositories.get(bare, lambda: Repository(bare, self.transport, self._keychain))
+        find_login = partial(self._keychain.login_for, bare, helm_first)
+        return self._repositories.get(
+            (bare, helm_first), lambda: Repository(bare, self.transport, find_login)
+        )

@@ -1,17 +1,18 @@
-"""Finds the login for a repository in the files and helpers that Docker and Podman use."""
+"""Finds the login for a repository in the files and helpers that Docker, Podman and helm use."""
 
 import base64
 import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 from podfit.files.search_path import find_program
 from podfit.files.storage import read_file
 from podfit.model.errors import InputError
-from podfit.model.record import Record
+from podfit.model.record import Record, replace
 from podfit.model.reference import DOCKER_HUB, ImageRef
 from podfit.oci import documents
 from podfit.oci.once import Once
@@ -21,6 +22,7 @@ _HUB_KEY = "https://index.docker.io/v1/"
 _HUB_HOSTS = ("index.docker.io", "registry-1.docker.io", "registry.hub.docker.com")
 # A helper gives this user name when its secret is an identity token.
 _TOKEN_USER = "<token>"
+_HELM_LOGIN = "helm registry login"
 
 
 class Login(Record):
@@ -34,6 +36,8 @@ class Login(Record):
     identity_token: str = ""
     # The registry takes this as the bearer token.
     registry_token: str = ""
+    # This command stores a new login in the place of this one.
+    command: str = "docker login"
 
     def __repr__(self) -> str:
         # The default would print the secrets into a traceback or a log.
@@ -62,6 +66,18 @@ def auth_files() -> list[Path]:
     return files
 
 
+def helm_config_folder() -> Path:
+    """Return the folder that `helm env` shows as HELM_CONFIG_HOME."""
+    defaults = {"darwin": "~/Library/Preferences", "win32": os.environ.get("APPDATA", "~")}
+    default = os.path.expanduser(defaults.get(sys.platform, "~/.config"))  # noqa: PTH111
+    base = os.environ.get("XDG_CONFIG_HOME") or default
+    return Path(os.environ.get("HELM_CONFIG_HOME") or Path(base, "helm"))
+
+
+def _helm_auth_file() -> Path:
+    return Path(os.environ.get("HELM_REGISTRY_CONFIG") or helm_config_folder() / "registry" / "config.json")
+
+
 class Keychain:
     """Looks up logins on demand. It reads each file once, and runs each helper once for each host."""
 
@@ -69,18 +85,19 @@ class Keychain:
         self._files: Once[Any] = Once()
         self._answers: Once[Login] = Once()
 
-    def login_for(self, ref: ImageRef) -> Login:
+    def login_for(self, ref: ImageRef, helm_first: bool = False) -> Login:
         """Return the first login found. A broken file or helper gives an anonymous one, which names it."""
         trouble = ""
-        for file in filter(os.path.exists, auth_files()):
+        helm_files = [_helm_auth_file()] if helm_first else []
+        for file in filter(os.path.exists, [*helm_files, *auth_files()]):
             try:
                 login = self._from_file(file, ref)
             except (InputError, ValueError, RecursionError):
                 login = Login(f"{file} cannot be read as a Docker config")
             if not login.anonymous:
-                return login
+                return replace(login, command=_HELM_LOGIN) if file in helm_files else login
             trouble = trouble or login.origin
-        return Login(trouble)
+        return Login(trouble, command=_HELM_LOGIN) if helm_first else Login(trouble)
 
     def _from_file(self, file: Path, ref: ImageRef) -> Login:
         config = self._files.get(file, lambda: json.loads(read_file(file, str(file)).text.strip() or "{}"))

@@ -1,0 +1,117 @@
+"""Decides whether git may ask a URL, and with which protocols, login and certificate authorities."""
+
+import os
+import re
+import ssl
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+import requests
+
+from podfit.model.record import Record
+from podfit.model.source import without_secrets
+from podfit.sources.archives_bounds import spool_fault
+from podfit.sources.fetcher import Network, SourceError
+from podfit.sources.git_process import Connection, Git, GitFailed
+from podfit.sources.mirrors import mirrored
+
+# git needs several round trips, and maybe a credential helper, before it shows any progress.
+_SILENCE_IN_TIMEOUTS = 3
+_HOST = r"(?P<host>(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::\d+)?)"
+_WEB_URL = re.compile(rf"(?P<scheme>https?)://(?:(?P<login>[^/]*)@)?{_HOST}(?:/.*)?")
+_SSH_URL = re.compile(rf"(?:ssh|git\+ssh|ssh\+git)://(?:\w[^/]*@)?{_HOST}/.*")
+_SCP_URL = re.compile(r"(?:\w[^/:]*@)?(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:.]+\]):(?!:|//|-).+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_WRITTEN_LOGIN_HELPER = '!f() { printf "password=%s\\n" "$PODFIT_GIT_PASSWORD"; }; f'
+
+
+class Remote(Record):
+    # This holds no secret. git applies the user's insteadOf to it.
+    url: str
+    # This is the host that is really asked.
+    host: str
+    connection: Connection
+
+
+def remote_at(url: str, network: Network, git: Git, repository: Path) -> Remote:
+    """Raise SourceError for a URL that git must not ask. The repository only stands in for the user's own."""
+    access, asked = network.registries.access, without_secrets(mirrored(url, network))
+    if asked.startswith("-") or not asked or _CONTROL.search(asked):
+        raise _not_allowed(is_rewritten=False)
+    real = git.text(repository, ["ls-remote", "--get-url", "--", asked]).rstrip("\r\n")
+    web = _WEB_URL.fullmatch(real)
+    match = web or _SSH_URL.fullmatch(real) or _SCP_URL.fullmatch(real)
+    if match is None:
+        raise _not_allowed(is_rewritten=real != asked)
+    host, protocol = match["host"], web["scheme"] if web else "ssh"
+    if protocol == "http" and not access.allows_plain(host):
+        raise SourceError(f"{host} would be asked without TLS; if that is intended, pass --plain-http {host}")
+    settings, variables = _written_login(network.as_written(url))
+    variables["GIT_ALLOW_PROTOCOL"] = protocol
+    if web:
+        # git can limit a redirect to a protocol, but not to a host. A key with the whole URL beats any other.
+        follows = "initial" if protocol == "https" else "false"
+        settings += [(f"http.{scope}followRedirects", follows) for scope in ("", f"{real}.")]
+    if protocol == "https" and access.ca_files:
+        variables["GIT_SSL_CAINFO"] = str(
+            _authorities(git, repository, without_secrets(real), access.ca_files)
+        )
+        settings.append(("http.schannelUseSSLCAInfo", "true"))
+    seconds = access.timeout * _SILENCE_IN_TIMEOUTS
+    silence = f"{host} did not answer within {seconds:g} s; check the network, or raise --timeout"
+    return Remote(asked, host, Connection(variables | _as_variables(settings), seconds, silence))
+
+
+def _not_allowed(is_rewritten: bool) -> SourceError:
+    what = "insteadOf in git's config turns it into a URL that" if is_rewritten else "its URL"
+    return SourceError(
+        f"{what} is neither https:// nor ssh; "
+        "correct it, or map it to a local copy under `sources` in the config"
+    )
+
+
+def _written_login(url: str) -> tuple[list[tuple[str, str]], dict[str, str]]:
+    """Return the settings and variables that give a URL's login to its own host, and to no other."""
+    match = _WEB_URL.fullmatch(url)
+    if match is None or not match["login"]:
+        return [], {}
+    user, colon, password = map(unquote, match["login"].partition(":"))
+    if _CONTROL.search(user + password):
+        raise SourceError("the login in its URL holds a control character; correct it")
+    scope = f"credential.{match['scheme']}://{match['host']}"
+    # The empty helper turns off the user's, which would store the password. A name alone may need theirs.
+    helpers = ["", _WRITTEN_LOGIN_HELPER] if colon else [_WRITTEN_LOGIN_HELPER]
+    settings = [(f"{scope}.username", user), *((f"{scope}.helper", helper) for helper in helpers)]
+    return settings, {"PODFIT_GIT_PASSWORD": password}
+
+
+def _as_variables(settings: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """Put settings into the environment after the user's own, since anyone can read a command line."""
+    # git has already refused a count that is no number.
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings, first):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables
+
+
+def _authorities(git: Git, repository: Path, url: str, added: Sequence[Path]) -> Path:
+    """Write the usual authorities and the added ones into one file, since git reads only one."""
+    usual = [os.environ.get("GIT_SSL_CAINFO"), ssl.get_default_verify_paths().cafile]
+    with suppress(GitFailed):
+        usual.append(
+            git.text(repository, ["config", "--path", "--get-urlmatch", "http.sslCAInfo", url]).strip()
+        )
+    certificates: list[bytes] = []
+    for place in (*added, *map(Path, filter(None, usual)), Path(requests.utils.DEFAULT_CA_BUNDLE_PATH)):
+        for file in sorted(place.glob("*")) if place.is_dir() else [place]:
+            with suppress(OSError):
+                certificates.append(file.read_bytes())
+    bundle = git.new_folder() / "authorities.pem"
+    try:
+        bundle.write_bytes(b"\n".join(certificates))
+    except OSError as error:
+        raise spool_fault(error) from None
+    return bundle
