@@ -63,6 +63,7 @@ def test_remote_charts_are_counted_without_helm_and_their_values_are_no_skipped_
           - {name: b, chart: "oci://user:hunter2@registry.example/b"}
           - {name: c, chart: "git::https://git.example/c.git@chart?ref=1"}
           - {name: d, chart: corp/d, installed: false, values: [../config/d.yaml]}
+        repositories: [{name: corp, url: "https://charts.example"}]
         """
     project.write("clusters/prod.yaml", helmfile)
     project.write("config/a.yaml", "replicas: 1")

@@ -1,11 +1,12 @@
 """Describes the parts of a release that only the machine which runs helmfile can know."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from podfit.model.observation import Skipped
 from podfit.model.record import Record
 from podfit.model.skip_cause import SkipCause
+from podfit.model.source import Source
 from podfit.model.span import Span
 from podfit.render.layout import with_text
 from podfit.render.output import scalars
@@ -46,6 +47,8 @@ class Gap(Record):
     has_placeholder: bool = False
     # It only adds pods, and changes none of those that are judged.
     only_adds: bool = False
+    # It would be closed if this source were on the machine.
+    source: Source | None = None
 
     def as_skipped(self) -> Skipped:
         # A password decides neither a pod's image nor its node.
@@ -57,15 +60,26 @@ class Gap(Record):
             cause=self.cause,
             span=self.span,
             may_cure=not is_harmless,
+            source=self.source,
         )
 
 
 class Unreadable(Exception):
     """A helmfile, a release or a file of values cannot be read at all."""
 
-    def __init__(self, span: Span, reason: str, cause: SkipCause = "invalid") -> None:
+    def __init__(
+        self, span: Span, reason: str, cause: SkipCause = "invalid", source: Source | None = None
+    ) -> None:
         super().__init__(reason)
-        self.gap = Gap(span, reason, cause)
+        self.gap = Gap(span, reason, cause, source=source)
+
+
+def first_to_close(failure: Gap, others: Iterable[Gap]) -> Gap:
+    """Return a missing source in place of a failure that its files may cure, so that it is fetched first."""
+    for gap in others:
+        if gap.source and (failure.source is None or gap.keys in (("chart",), ("version",))):
+            return gap
+    return failure
 
 
 def placeholder(kind: str, name: str = "") -> str:

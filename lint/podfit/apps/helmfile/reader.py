@@ -4,20 +4,22 @@ import glob
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 
 from podfit.apps.deployment import Deployment, Scope
+from podfit.apps.helmfile.charts import chart_folder
 from podfit.apps.helmfile.environment import DEFAULT, Environment
-from podfit.apps.helmfile.files import HelmfileFiles, is_remote, without_password
-from podfit.apps.helmfile.gaps import Gap, Unreadable, placeholder_gaps
+from podfit.apps.helmfile.files import HelmfileFiles
+from podfit.apps.helmfile.gaps import Gap, Unreadable, first_to_close, placeholder_gaps
 from podfit.apps.helmfile.releases import Release
-from podfit.apps.helmfile.requests import RequestMaker, chart_folder, named_files
+from podfit.apps.helmfile.remote import shown
+from podfit.apps.helmfile.requests import RequestMaker, named_files
 from podfit.apps.helmfile.state import State, environment_of
 from podfit.apps.helmfile.templates import Templates
 from podfit.apps.helmfile.trees import merged
 from podfit.apps.helmfile.values import TEMPLATE_ENDING
 from podfit.model.record import Record, replace
-from podfit.model.span import Label
+from podfit.model.source_paths import is_in_source, original_of
+from podfit.model.span import Label, Span
 from podfit.render.helm.chart import is_chart
 from podfit.render.layout import joined
 from podfit.render.requests import RenderRequest, UnrenderedRequest
@@ -54,6 +56,12 @@ class _Inclusion(Record, eq=False, order=False):
     gaps: tuple[Gap, ...] = ()
     # A helmfile above declares the environment, so it is in use.
     is_declared_above: bool = False
+    # The last helmfile of the project on the way down names the next one here.
+    entry: Span | None = None
+
+    def label(self, span: Span, text: str) -> Label:
+        """Keep a label on the user's own line, though the helmfile lies in a source."""
+        return Label(self.entry if self.entry and is_in_source(span.path) else span, text)
 
 
 class _App(Record, eq=False, order=False):
@@ -95,7 +103,8 @@ class _Reader:
         # A manifest that a template merely reads is still a manifest, and another helmfile still a root.
         files = self._scope.paths.files
         data_files = {path for path in self._files.used if not files.kinds(path)}.difference(files.helmfiles)
-        parts = frozenset(self._parts | data_files) - {self._path}
+        paths = self._parts | data_files
+        parts = frozenset(paths.union(filter(None, map(original_of, paths)))) - {self._path}
         return Helmfile(deployments, parts, sorted(self._named_folders - self._deployed_folders))
 
     def _variables(self, environment: str) -> dict[str, str]:
@@ -154,6 +163,7 @@ class _Reader:
             overrides=overrides,
             inherited=picked(state.spec, sorted(inherits - {"environments"})),
             gaps=tuple(state.gaps),
+            entry=inclusion.label(written.span, "").span,
         )
         for path in self._helmfiles_at(written, state):
             if path in inclusion.above:
@@ -168,8 +178,8 @@ class _Reader:
 
     def _helmfiles_at(self, written: Node, state: State) -> list[str]:
         files, paths = self._files, []
-        if written.text and not is_remote(written.text):
-            for path in files.matching(state.folder, written.text):
+        if written.text:
+            for path in files.named_by(state.folder, written):
                 in_folder = (*files.matching(path, "*.y*ml"), *files.matching(path, "*.y*ml.gotmpl"))
                 paths += [path] if files.is_file(path) else sorted(filter(files.is_file, in_folder))
         return paths or files.resolve(state.folder, written, state.spec["missingFileHandler"].text)
@@ -213,15 +223,21 @@ class _Reader:
         environment = (
             "" if state.environment.name == DEFAULT else f' in environment "{state.environment.name}"'
         )
-        by = entry.key("name").label(f'as helmfile deploys release "{release.name}"{environment}')
+        by = inclusion.label(
+            entry.key("name").span, f'as helmfile deploys release "{release.name}"{environment}'
+        )
+        maker = RequestMaker(release, by, self._scope.kustomizations)
         try:
             self._deployed_folders.add(chart_folder(release))
-            request = RequestMaker(release, by, self._scope.kustomizations).request()
+            request = maker.request()
             gaps = [*release.gaps, *filter(None, [state.failure])]
             if self._cluster_names:
                 gaps += placeholder_gaps(build(release.kube_context, entry.key("name")))
         except Unreadable as error:
-            request, gaps = UnrenderedRequest(by, error.gap.reason, error.gap.cause), []
+            gap, gaps = first_to_close(error.gap, [*release.gaps, *state.environment.gaps]), []
+            request = UnrenderedRequest(
+                by, gap.reason, gap.cause, missing_source=gap.source, settings=maker.settings()
+            )
         inclusion = replace(inclusion, sources=(*inclusion.sources, *self._files.used[start:]))
         clusters = self._clusters(release.kube_context, state, inclusion, named_files(release, ["values"]))
         qualifier = "/".join(filter(None, (release.kube_context, release.namespace.text)))
@@ -233,12 +249,14 @@ class _Reader:
     def _unjudged(
         self, name: str, gap: Gap, state: State, inclusion: _Inclusion, folder: str | None = None
     ) -> Iterator[_App]:
-        request = UnrenderedRequest(Label(gap.span, "helmfile deploys this"), gap.reason, gap.cause, folder)
+        gap = first_to_close(gap, [*state.gaps, *state.environment.gaps])
+        by = inclusion.label(gap.span, "helmfile deploys this")
+        request = UnrenderedRequest(by, gap.reason, gap.cause, folder, missing_source=gap.source)
         if folder is not None:
             self._deployed_folders.add(folder)
             request = replace(request, may_deploy=glob.escape(folder))
         for cluster in self._clusters(state.environment.kube_context, state, inclusion, ()):
-            app_name = _app_name(without_password(name) or state.path, state, cluster)
+            app_name = _app_name(shown(name) or state.path, state, cluster)
             yield _App(_deployment(app_name, request, cluster, inclusion), app_name)
 
     def _clusters(
@@ -264,13 +282,11 @@ class _Reader:
 
 
 def _render_ahead(releases: Iterable[Release], templates: Templates) -> None:
-    """Evaluate the values templates of all local charts at once, which is much quicker than one by one."""
+    """Evaluate the values templates of all releases at once, which is much quicker than one by one."""
     jobs = []
     for release in releases:
-        with suppress(Unreadable):
-            chart_folder(release)
-            paths = named_files(release, ["values"])
-            jobs += [(path, release.context) for path in paths if path.endswith(TEMPLATE_ENDING)]
+        paths = named_files(release, ["values"])
+        jobs += [(path, release.context) for path in paths if path.endswith(TEMPLATE_ENDING)]
     templates.render_ahead(jobs)
 
 

@@ -6,50 +6,37 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from podfit.apps.helmfile.files import is_remote, without_password
+from podfit.apps.helmfile.charts import chart_folder
 from podfit.apps.helmfile.gaps import (
     RENDER_IT_YOURSELF,
     Gap,
     Unreadable,
     placeholder,
     placeholder_gaps,
-    require_known,
     without_secrets,
 )
 from podfit.apps.helmfile.releases import Release
+from podfit.apps.helmfile.remote import shown
 from podfit.apps.helmfile.templates import Context
 from podfit.apps.helmfile.trees import merged
 from podfit.apps.helmfile.values import Layer, ValuesReader
-from podfit.apps.unread import in_absent_submodule, unread_parts
+from podfit.apps.unread import unread_parts
 from podfit.model.span import Label
 from podfit.render.helm.chart import is_chart
 from podfit.render.kustomize.overlay import KustomizationIndex
-from podfit.render.layout import inside, joined, with_text
-from podfit.render.requests import FilesRequest, HelmRequest, KustomizeRequest, Parameter, RenderRequest
+from podfit.render.layout import with_text
+from podfit.render.requests import (
+    FilesRequest,
+    HelmRequest,
+    KustomizeRequest,
+    Parameter,
+    ReleaseSettings,
+    RenderRequest,
+)
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
 
 _FILE_LISTS = ("values", "secrets", "strategicMergePatches", "jsonPatches", "transformers")
-
-
-def chart_folder(release: Release) -> str:
-    """Return the folder that the release deploys. Raise Unreadable if it is none of the project's."""
-    chart, state = release.spec["chart"], release.state
-    written, files = chart.text.strip(), state.templates.files
-    path = None if is_remote(written) else joined(state.folder, written)
-    if (folder := files.paths.folder(path)) is not None:
-        return folder
-    if files.is_file(path):
-        reason = f'release "{release.name}" deploys the archive {written}; unpack it, or {RENDER_IT_YOURSELF}'
-        raise Unreadable(chart.span, reason, "render-failed")
-    if absent := in_absent_submodule(chart.label(""), path, files.paths):
-        raise Unreadable(chart.span, absent.reason, absent.cause)
-    is_in_repository = not written.startswith(("./", "../")) and written.count("/") in (1, 2)
-    if not (is_remote(written) or is_in_repository) and inside(state.folder, written) is not None:
-        require_known(chart)
-        raise Unreadable(chart.span, f"there is no folder {written}; paths start at the helmfile's folder")
-    reason = f'release "{release.name}" deploys {without_password(written)}, which is not in the project'
-    raise Unreadable(chart.span, reason, "remote-source")
 
 
 def named_files(release: Release, keys: Sequence[str] = _FILE_LISTS) -> list[str]:
@@ -77,10 +64,7 @@ class RequestMaker:
     def request(self) -> RenderRequest:
         """Raise Unreadable if there is nothing to render."""
         release, folder = self._release, chart_folder(self._release)
-        layers = [
-            *self._reader.layers(self._spec["values"].items, lambda: release.context),
-            *self._reader.secret_layers(self._spec["secrets"].items),
-        ]
+        layers = self._layers()
         values = build(None, self._spec)
         for layer in layers:
             values = merged(values, layer.values)
@@ -93,6 +77,21 @@ class RequestMaker:
         release.gaps += (*self._reader.gaps, *placeholder_gaps(values), *self._unapplied())
         release.gaps += placeholder_gaps(release.namespace)
         return request
+
+    def settings(self) -> ReleaseSettings:
+        """Return what the release is given, for which its chart is not needed."""
+        return ReleaseSettings(
+            name=self._release.name,
+            namespace=self._namespace,
+            values=[layer.values for layer in self._layers()],
+            parameters=list(self._parameters()),
+        )
+
+    def _layers(self) -> list[Layer]:
+        return [
+            *self._reader.layers(self._spec["values"].items, lambda: self._release.context),
+            *self._reader.secret_layers(self._spec["secrets"].items),
+        ]
 
     def _of_chart(self, folder: str, layers: Sequence[Layer], patches: Sequence[object]) -> HelmRequest:
         parameters = list(self._parameters())
@@ -218,9 +217,7 @@ class RequestMaker:
             yield Gap(spec.key("transformers").span, reason, "plugin")
         for dependency in spec["dependencies"].items:
             chart = dependency["chart"]
-            reason = (
-                f"the added dependency {without_password(chart.text)} is not rendered; {RENDER_IT_YOURSELF}"
-            )
+            reason = f"the added dependency {shown(chart.text)} is not rendered; {RENDER_IT_YOURSELF}"
             yield Gap(chart.span, reason, "missing-dependency", only_adds=True)
 
 

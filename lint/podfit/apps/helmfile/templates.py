@@ -73,7 +73,7 @@ class Templates:
             causes = [*gaps, *self._unknown_calls(template)]
             if not causes:
                 raise
-            raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause) from None
+            raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause, causes[0].source) from None
 
     def scalar(self, template: Node, folder: str, context: Context) -> tuple[Node, list[Gap]]:
         """Return the text that a field of a release stands for. Raise Unreadable if its template fails."""
@@ -140,7 +140,7 @@ class Templates:
             with suppress(NotRendered):
                 return job, self._output(job)
         if error.cause == "render-failed" and causes:
-            raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause)
+            raise Unreadable(causes[0].span, causes[0].reason, causes[0].cause, causes[0].source)
         raise _failure(error, span)
 
     def _unknown_calls(self, template: TextFile) -> list[Gap]:
