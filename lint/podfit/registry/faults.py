@@ -44,7 +44,7 @@ def overloaded(host: str, status: int, retry_after: float | None) -> HostError:
     return HostError(message, transient=True, retry_after=retry_after, status=status)
 
 
-def network_fault(error: BaseException, host: str, timeout: float) -> HostError:
+def network_fault(error: BaseException, host: str, timeout: float, allows_plain: bool = False) -> HostError:
     causes = list(_causes(error))
 
     def caused_by(*kinds: type[BaseException]) -> bool:
@@ -59,7 +59,8 @@ def network_fault(error: BaseException, host: str, timeout: float) -> HostError:
                 "name its authority with --ca-file"
             )
         if isinstance(cause, ssl.SSLError) and getattr(cause, "reason", "") in _NOT_TLS:
-            return HostError(f"{host} does not speak TLS; if that is intended, pass --plain-http {host}")
+            step = "write its URL with http://" if allows_plain else f"pass --plain-http {host}"
+            return HostError(f"{host} does not speak TLS; if that is intended, {step}")
     if caused_by(socket.gaierror):
         return HostError(f"the name of {host} does not resolve; check its spelling, the VPN and HTTPS_PROXY")
     if caused_by(TimeoutError):

@@ -11,6 +11,7 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from podfit.model.errors import InputError
+from podfit.model.record import Record
 from podfit.oci.content import ImageError
 from podfit.oci.once import Once
 
@@ -23,8 +24,22 @@ _CERTS_FOLDERS = (
 )
 
 
+class TlsFiles(Record):
+    """One request's own authority and client certificate. Each path may be empty."""
+
+    authority: str = ""
+    certificate: str = ""
+    key: str = ""
+
+
+NO_TLS_FILES = TlsFiles()
+
+
 class TrustingAdapter(HTTPAdapter):
-    """Adds the user's authorities to the usual ones. requests alone would use one file in their place."""
+    """Adds the user's authorities to the usual ones. requests alone would use one file in their place.
+
+    The `cert` that `send` takes is a TlsFiles.
+    """
 
     def __init__(self, ca_files: Sequence[Path], connections: int) -> None:
         super().__init__(pool_connections=64, pool_maxsize=connections)
@@ -39,28 +54,38 @@ class TrustingAdapter(HTTPAdapter):
         self._by_host: Once[ssl.SSLContext] = Once()
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
-        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        host, pool = super().build_connection_pool_key_attributes(request, verify, None)
         url = urlsplit(request.url)
         if url.scheme != "https":
             return host, pool
-        return host, {**pool, "ssl_context": self._by_host.get(url.netloc, lambda: self._context(url.netloc))}
+        context = self._by_host.get((url.netloc, cert), lambda: self._context(url.netloc, cert))
+        return host, {**pool, "ssl_context": context}
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         """Do nothing, as the context verifies. requests would load its bundle again for each connection."""
 
-    def _context(self, host: str) -> ssl.SSLContext:
+    def _context(self, host: str, given: TlsFiles) -> ssl.SSLContext:
         folders = (Path(os.path.expanduser(name), host) for name in _CERTS_FOLDERS)  # noqa: PTH111
         own = [file for folder in filter(os.path.isdir, folders) for file in sorted(folder.glob("*.crt"))]
-        files = (*self._ca_files, *own)
-        return self._contexts.get(files, lambda: _new_context(files))
+        files = (*self._ca_files, *own, *([Path(given.authority)] if given.authority else ()))
+        return self._contexts.get((files, given), lambda: _new_context(files, given))
 
 
-def _new_context(files: Sequence[Path]) -> ssl.SSLContext:
+def _new_context(files: Sequence[Path], given: TlsFiles) -> ssl.SSLContext:
     # From Python 3.13, create_default_context refuses company CAs that Go, and so the nodes, accept.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_default_certs()
     for file in (Path(requests.utils.DEFAULT_CA_BUNDLE_PATH), *files):
         _trust(context, file)
+    if given.certificate:
+        try:
+            # With no password given, OpenSSL would ask for one at the terminal.
+            context.load_cert_chain(given.certificate, given.key or None, password="")
+        except OSError:
+            raise ImageError(
+                f"the client certificate {given.certificate} or its key cannot be read; "
+                "both must be in PEM form, with no password"
+            ) from None
     return context
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any, cast
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -19,7 +20,7 @@ from podfit.oci.content import Chunks, ImageError, limited
 from podfit.oci.once import Once
 from podfit.registry.faults import NETWORK_ERRORS, HostError, network_fault, overloaded, too_slow
 from podfit.registry.pacing import Pacer
-from podfit.registry.tls import TrustingAdapter
+from podfit.registry.tls import NO_TLS_FILES, TlsFiles, TrustingAdapter
 
 # A Retry-After of a year or more is taken for a mistake.
 _YEAR_SECONDS = 365 * 24 * 3600
@@ -77,12 +78,17 @@ class Transport:
         self._given_up: dict[tuple[str, str], str] = {}
 
     def request(
-        self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None = None
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        form: Mapping[str, str] | None = None,
+        tls: TlsFiles = NO_TLS_FILES,
     ) -> requests.Response:
         """Return the reply with its body unread. Pass it on to `read`, `stream` or `discard`."""
         first = origin_of(url)
         for _ in range(MAX_REDIRECTS + 1):
-            response = self._with_retries(method, url, headers, form)
+            response = self._with_retries(method, url, headers, form, tls)
             if response.status_code not in _REDIRECTS or "Location" not in response.headers:
                 return response
             self.discard(response)
@@ -91,6 +97,7 @@ class Transport:
                 if form:
                     raise ImageError(f"{first[1]} redirects a login to {host_of(url)}, which is not followed")
                 headers = {name: value for name, value in headers.items() if name != "Authorization"}
+                tls = TlsFiles(tls.authority)
         raise ImageError(f"{first[1]} redirects in a loop; check the proxy or load balancer before it")
 
     def next_url(self, url: str, target: str) -> str:
@@ -136,7 +143,7 @@ class Transport:
             self.read(response, 64 * 1024)
 
     def _with_retries(
-        self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None
+        self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None, tls: TlsFiles
     ) -> requests.Response:
         host = host_of(url)
         key = (host, method)
@@ -145,7 +152,7 @@ class Transport:
         while key not in self._given_up:
             pacer.wait_for_turn()
             try:
-                response = self._send(method, url, headers, form)
+                response = self._send(method, url, headers, form, tls)
             except HostError as fault:
                 is_bare_429 = fault.status == 429 and not fault.retry_after
                 # Only first tries count, or one image that is always refused would hold up all the others.
@@ -177,7 +184,7 @@ class Transport:
             self._given_up[key] = str(fault)
 
     def _send(
-        self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None
+        self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None, tls: TlsFiles
     ) -> requests.Response:
         host, timeout = host_of(url), self.access.timeout
         headers = {"User-Agent": f"podfit/{__version__}", "Accept-Encoding": "identity", **headers}
@@ -185,13 +192,15 @@ class Transport:
         def send() -> requests.Response:
             proxies = self._proxies.get(origin_of(url), lambda: requests.utils.get_environ_proxies(url))
             prepared = requests.Request(method, url, headers, data=form).prepare()
-            return self._adapter.send(prepared, stream=True, timeout=timeout, proxies=proxies)
+            return self._adapter.send(
+                prepared, stream=True, timeout=timeout, proxies=proxies, cert=cast(Any, tls)
+            )
 
         try:
             # A socket's time-out covers neither the name look-up nor headers that arrive byte by byte.
             response = _send_within(timeout, send)
         except NETWORK_ERRORS as error:
-            raise network_fault(error, host, timeout) from None
+            raise network_fault(error, host, timeout, self.access.allows_plain(host)) from None
         if response.status_code in _RETRIED:
             self.discard(response)
             raise overloaded(host, response.status_code, _retry_after(response))
