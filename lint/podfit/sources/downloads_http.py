@@ -10,8 +10,6 @@ from functools import partial
 from typing import IO
 from urllib.parse import unquote, urlsplit
 
-import requests
-
 from podfit.model.record import Record, replace
 from podfit.model.source import without_secrets
 from podfit.registry.credentials import Login
@@ -62,7 +60,7 @@ class Downloader:
         response = self._transport.request("GET", bare, headers, tls=saved.tls)
         if response.status_code != 200:
             self._transport.discard(response)
-            raise _refusal(response, bare, saved.login)
+            raise _refusal(response.status_code, response.url, bare, saved.login)
         with closing(self._transport.stream(response)) as chunks:
             download = _spooled(chunks)
         # Servers also label a .tgz file as encoded, and its digest is that of the packed bytes.
@@ -146,15 +144,15 @@ def _spooled(chunks: Iterable[bytes]) -> Download:
     return Download(content, f"sha256:{hasher.hexdigest()}", size)
 
 
-def _refusal(response: requests.Response, address: str, login: Login) -> SourceError:
-    status, host = response.status_code, host_of(address)
-    if origin_of(response.url) != origin_of(address):
+def _refusal(status: int, answered_at: str, address: str, login: Login) -> SourceError:
+    host = host_of(address)
+    if origin_of(answered_at) != origin_of(address):
         step = (
             "no login follows a redirect, so name that host in the URL or under `mirrors`"
             if status in (401, 403)
             else "check the URL, then tell its operator"
         )
-        return SourceError(f"{host} redirects to {host_of(response.url)}, which answers {status}; {step}")
+        return SourceError(f"{host} redirects to {host_of(answered_at)}, which answers {status}; {step}")
     if status in (401, 403) and (login.username or login.password):
         return SourceError(
             f"{host} refuses the login from {login.origin} ({status}); renew it, and check its rights"
