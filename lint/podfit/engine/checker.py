@@ -9,12 +9,15 @@ from podfit.engine.judge import Judge
 from podfit.engine.judges import Judges, depend_on_snapshot
 from podfit.engine.result import UnitResult
 from podfit.engine.result_cache import ResultCache
+from podfit.engine.source_use import uses_source
 from podfit.engine.views import CheckedUnit, CheckResult
 from podfit.files.reads import Reads
+from podfit.files.source_lock import LOCK_NAME
 from podfit.images.snapshot import Snapshot
 from podfit.model.errors import InputError
 from podfit.model.finding import Report
 from podfit.model.record import replace
+from podfit.model.source_paths import original_of
 from podfit.project.project import Project
 from podfit.project.selection import Selection
 from podfit.project.units import Unit
@@ -66,6 +69,9 @@ class Checker:
     def run(self, paths: Iterable[str] | None = None, with_verdicts: bool = False) -> CheckResult:
         """Return the results of the units that these files go into. Only `with_verdicts` has the pods."""
         named = None if paths is None else frozenset(paths)
+        # A bad lock is reported even if no unit needs it.
+        if self.project.files.sources.are_in_use() and named:
+            named = self._with_users_of_sources(named)
         units, config, judges = self.project.units_for(named), self.project.config, self._current_judges()
         results = self._results(units, named, with_verdicts)
         checked = [CheckedUnit(unit, results[unit.key], named, config, judges) for unit in units]
@@ -80,6 +86,22 @@ class Checker:
     def context(self, cluster: Cluster, unit: Unit) -> "Context":
         """Return what a front end would be given for this unit."""
         return self._unit_checker(with_verdicts=True).context(cluster, unit)
+
+    def _with_users_of_sources(self, named: frozenset[str]) -> frozenset[str]:
+        """The lock stands for all that uses a source, and a file of a local copy for all that uses it."""
+        project = self.project
+        # The plan knows the users of what it claims. Any other user is known only once it is judged.
+        copied = set(filter(project.files.sources.is_in_copy, named - project.plan.claimed))
+        if LOCK_NAME not in named and not copied:
+            return named
+        results = self._results(project.units, None, with_verdicts=False)
+        users = (
+            unit
+            for unit in project.units
+            if (LOCK_NAME in named and uses_source(unit, results[unit.key]))
+            or not copied.isdisjoint(map(original_of, results[unit.key].source_files))
+        )
+        return named.union(unit.deployers[0].span.path if unit.deployers else unit.path for unit in users)
 
     def _results(
         self, units: Sequence[Unit], named: frozenset[str] | None, with_verdicts: bool

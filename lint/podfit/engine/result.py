@@ -79,6 +79,8 @@ class UnitResult(Record, kw_only=True):
     used_deployer_rules: frozenset[tuple[str, str]] = frozenset()
     # These sources of its objects' references are not on the machine.
     missing_sources: tuple[Skipped, ...] = ()
+    # Parts of its pods are written in these files of sources.
+    source_files: frozenset[str] = frozenset()
     # The result holds for as long as these questions get the same answers.
     reads: Reads = ()
 

@@ -13,10 +13,10 @@ from podfit.engine.findings import object_findings, observation_findings
 from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
 from podfit.engine.judges import Judges, depend_on_snapshot
-from podfit.engine.missing_sources import lacks_source, missing_sources_in
 from podfit.engine.reported import Reported
 from podfit.engine.result import Judgement, PodResult, UnitResult
 from podfit.engine.severity import weigh_missing_part, weigh_verdicts
+from podfit.engine.source_use import lacks_source, missing_sources_in, source_files_of
 from podfit.engine.suppressions import (
     Suppression,
     SuppressionIndex,
@@ -173,6 +173,12 @@ class UnitChecker:
             deployer_annotations=frozenset(_deployer_annotations(contents.resources)),
             used_deployer_rules=frozenset(reported.used_deployer_rules),
             missing_sources=missing_sources,
+            source_files=frozenset(
+                path
+                for judged in objects
+                for verdicts, _ in judged.pods
+                for path in source_files_of(verdicts.pod)
+            ),
             has_objects=has_objects,
             counts=tuple(count_pods(*place, pods) for place, pods in pods_by_place.items()),
             pods=tuple(self._pod_results(objects)) if self._with_verdicts else None,
@@ -194,7 +200,7 @@ class UnitChecker:
                 yield judged
 
     def _add_pods(self, judged: _JudgedObject, pods: list[Pod], judge: Judge) -> None:
-        all_verdicts = beside_leaders([judge.judge(pod) for pod in _distinct(pods)])
+        all_verdicts = beside_leaders([judge.judge(judged.lines.pod(pod)) for pod in _distinct(pods)])
         by_pod = defaultdict(list)
         # Pods that share a finding must keep sharing it.
         placed: dict[Finding, Finding] = {}

@@ -12,9 +12,29 @@ from podfit.model.observation import Observation, Skipped, Unparsable, Unresolve
 from podfit.model.pod import Pod
 from podfit.model.record import replace
 from podfit.model.source_paths import is_in_source
-from podfit.model.span import Label, Span
+from podfit.model.span import Label, Span, Value
 from podfit.project.units import FileUnit, Unit
 from podfit.syntax.resource import Resource
+
+
+def place_of(pod: Pod) -> Span:
+    """Return the line of the user's that stands for a pod."""
+    if is_in_source(pod.anchor.path):
+        spans = (step.span for step in reversed(pod.trail) if not is_in_source(step.span.path))
+    else:
+        # The anchor may lie in a definition that many runs share, so the run's own line is taken.
+        spans = (
+            span
+            for span in (pod.anchor, *(step.span for step in reversed(pod.trail)))
+            if span.path in pod.owner_files
+        )
+    return next(spans, pod.anchor)
+
+
+def value_line(at: Value | Span) -> Span | None:
+    """Return the first line of the user's that sets a value."""
+    spans = (at.span, *(origin.span for origin in at.origins)) if isinstance(at, Value) else (at,)
+    return next((span for span in spans if not is_in_source(span.path)), None)
 
 
 class UserLines:
@@ -23,6 +43,13 @@ class UserLines:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._way = [Label(deployer.span, f"this deploys {deployer.name}") for deployer in unit.deployers]
+
+    def pod(self, pod: Pod) -> Pod:
+        """Return the pod with a trail that starts in the user's files."""
+        if not is_in_source(pod.anchor.path):
+            return pod
+        known = {step.span for step in pod.trail}
+        return replace(pod, trail=(*(step for step in self._way if step.span not in known), *pod.trail))
 
     def finding(self, finding: Finding, resource: Resource | None = None, pod: Pod | None = None) -> Finding:
         """Return the finding on a line of the user's. It may be about an object, and a pod of that."""
@@ -42,11 +69,10 @@ class UserLines:
                 finding = weigh_foreign_text(finding)
             finding = replace(finding, span=primary.span, label=primary.message)
             related = (written, *related)
-        return replace(
-            finding,
-            related=distinct_labels(related, finding.span),
-            notes=(*finding.notes, self._advice(subject, in_source) if resource else _unfixable(in_source)),
-        )
+        advice = _unfixable(in_source.path)
+        if resource:
+            advice = self._advice(subject, resource.path if is_in_source(resource.path) else in_source.path)
+        return replace(finding, related=distinct_labels(related, finding.span), notes=(*finding.notes, advice))
 
     def observations(
         self, observations: Iterable[Observation], resource: Resource | None = None
@@ -95,11 +121,11 @@ class UserLines:
         spans = (*(step.span for step in reversed(trail)), unit.app.span if unit.app else Span(unit.path))
         return next((span for span in spans if not is_in_source(span.path)), spans[-1])
 
-    def _advice(self, subject: str, in_source: Span) -> str:
-        is_chart = "/templates/" in in_source.path and not isinstance(self._unit, FileUnit)
+    def _advice(self, subject: str, path: str) -> str:
+        is_chart = "/templates/" in path and not isinstance(self._unit, FileUnit)
         means = "the chart's values, or with a patch" if is_chart else "a patch or a parameter"
-        return f"{subject} comes from {in_source.path}, so change it through {means}"
+        return f"{subject} comes from {path}, so change it through {means}"
 
 
-def _unfixable(in_source: Span) -> str:
-    return f"{in_source.path} is part of a source, so take another version of that, or tell its authors"
+def _unfixable(path: str) -> str:
+    return f"{path} is part of a source, so take another version of that, or tell its authors"

@@ -11,9 +11,12 @@ from podfit.engine.result import Judgement, PodResult, UnitResult
 from podfit.engine.severity import is_off
 from podfit.engine.suppressions import SuppressionIndex, comment_suppressions, split_rule_ids
 from podfit.files.names import RENDERED_NAMES
+from podfit.model.app import App
+from podfit.model.coverage import AppCoverage
 from podfit.model.finding import Finding, Report
 from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
+from podfit.model.source_paths import is_in_source
 from podfit.model.span import Span
 from podfit.project.project import Project
 from podfit.project.units import FileUnit, Unit
@@ -117,7 +120,7 @@ class CheckedUnit:
             with_defaults=with_defaults,
             key=(pod.key, pod.cluster),
             workload=(pod.object_name, pod.object_title),
-            render="" if isinstance(self.unit, FileUnit) else self.unit.path,
+            render="" if isinstance(self.unit, FileUnit) or is_in_source(self.unit.path) else self.unit.path,
             generated_app=app.name if (app := self.unit.app) and app.is_generated else "",
             findings=pod.findings,
             reported=reported,
@@ -187,11 +190,18 @@ class CheckResult(Record):
         def comments_in(path: str) -> SuppressionIndex:
             return SuppressionIndex(comment_suppressions(TextFile(path, self.project.files.text(path))))
 
-        for coverage in draft.apps():
+        for coverage in (*draft.apps(), *self._files_that_lack_sources()):
             for finding in app_findings(coverage, self.options):
                 is_annotated = finding.rule in split_rule_ids(coverage.app.ignored_rules)
                 is_suppressed = is_annotated or comments_in(finding.span.path).covering(finding)
                 (draft.suppressed if is_suppressed else draft.findings).append(finding)
+
+    def _files_that_lack_sources(self) -> Iterator[AppCoverage]:
+        """A file that nothing deploys is no app, but a gate must not pass over the sources that it lacks."""
+        for checked in self.units:
+            if checked.unit.app is None and (gaps := checked.result.missing_sources):
+                app = App(name=checked.unit.path, cluster="", span=gaps[0].place)
+                yield AppCoverage(app=app, state="partly", pods=0, gaps=gaps)
 
     def distinct_pods(self) -> list[PodVerdicts]:
         """Return each pod once for each of its clusters, and every Task and template alone."""

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from podfit.engine.severity import worst
+from podfit.engine.user_lines import place_of, value_line
 from podfit.engine.views import CheckedPod
 from podfit.explain.naming import Naming, PodName
 from podfit.images.alternatives import TagFinder, nearest_releases
@@ -15,6 +16,7 @@ from podfit.images.releases import Release
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
 from podfit.model.pod import Pod
 from podfit.model.record import Record, field
+from podfit.model.source_paths import is_in_source
 from podfit.model.span import Span
 from podfit.model.version import format_version
 from podfit.rules import all_rules
@@ -217,9 +219,17 @@ def _shown_severity(cause: Cause, finding: Finding | None) -> Severity:
 
 def _line_to_change(problem: Problem, pod: Pod, finding: Finding | None) -> Span:
     """Return the problem's own place, unless the pod's owner did not write it."""
+    if is_in_source(problem.span.path):
+        if finding and finding.image == problem.image:
+            return finding.span
+        return value_line(problem.at) or place_of(pod)
     if finding and (problem.injection or problem.span.path not in pod.owner_files):
-        return finding.span if finding.image == problem.image else pod.anchor
+        return finding.span if finding.image == problem.image else _own_line(pod)
     return problem.span
+
+
+def _own_line(pod: Pod) -> Span:
+    return place_of(pod) if is_in_source(pod.anchor.path) else pod.anchor
 
 
 def _place_order(place: tuple[Span, PodName | None]) -> tuple[Span, str]:

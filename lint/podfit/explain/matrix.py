@@ -149,13 +149,17 @@ def build_matrix(selections: Sequence[Selection], relocate: Relocate) -> Matrix:
         _ProjectMatrix(selection, namings[selection.config.root], columns) for selection in selections
     ]
     parts = [(project.selection.files, project.run()) for project in projects]
-    rows = (row for project in projects for row in project.rows.values())
-    definitions = (definition for project in projects for definition in project.unused_definitions())
+    rows, definitions, blockers = list[MatrixRow](), list[UnusedDefinition](), list[CauseGroup]()
+    for project in projects:
+        readable = project.selection.files.sources.readable
+        rows += readable(list(project.rows.values()))
+        definitions += readable(list(project.unused_definitions()))
+        blockers += readable(project.blockers.groups())
     return Matrix(
         columns=sorted(columns.values(), key=_column_order),
         rows=sorted(rows, key=lambda row: row.pod),
         definitions=sorted(definitions, key=lambda definition: definition.pod),
-        blockers=worst_first(group for project in projects for group in project.blockers.groups()),
+        blockers=worst_first(blockers),
         parts=parts,
     )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
+from podfit.engine.user_lines import place_of
 from podfit.engine.views import CheckedPod
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
@@ -60,13 +61,8 @@ class Naming:
 
     def pod(self, checked_pod: CheckedPod) -> PodName:
         pod = checked_pod.judged.pod
-        place = pod.anchor
-        if place.path not in pod.owner_files:
-            # The anchor lies in a definition that many runs may share, so the run's own line is shown.
-            references = (label.span for label in reversed(pod.trail))
-            place = next((span for span in references if span.path in pod.owner_files), place)
         return PodName(
-            span=self.span(place),
+            span=self.span(place_of(pod)),
             name=pod.name,
             namespace=pod.namespace,
             cluster=self.cluster(checked_pod.judged.cluster),

@@ -35,7 +35,7 @@ def pod_place(pod: PodName) -> str:
     folder = pod.render.rpartition("/")[0]
     is_in_render_folder = bool(folder) and pod.span.path.startswith(f"{folder}/")
     text = place(pod.span)
-    if pod.render and not is_in_render_folder:
+    if pod.render not in ("", pod.span.path) and not is_in_render_folder:
         text += f" by {pod.render}"
     if pod.apps:
         first, *others = pod.apps

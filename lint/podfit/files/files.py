@@ -229,7 +229,7 @@ class Files:
     def set_source_settings(self, settings: SourceSettings) -> None:
         if settings != self.sources.settings:
             self.sources.settings = settings
-            self._changed([])
+            self._list_again()
 
     def include(self, folder: Path) -> None:
         """List a folder too that lies outside the root, or that git ignores."""
@@ -299,13 +299,15 @@ class Files:
 
     def _list(self) -> list[str | Skipped]:
         entries: dict[str | Skipped, None] = {}
+        has_store = bool(self.sources.settings.store)
         for folder in self._folders:
             prefix = "" if folder == self.root else f"{self.relative(folder)}/"
             for entry in walk(folder, prefix, self.exclude, self._config_names):
                 if isinstance(entry, str) and entry.startswith("../"):
                     # A folder above the root holds the root's own files too.
                     entry = self.relative(self.root / entry)
-                entries[entry] = None
+                if not (has_store and isinstance(entry, str) and self.sources.is_stored_file(entry)):
+                    entries[entry] = None
         return list(filter(None, map(self._unless_untracked, entries)))
 
     def _unless_untracked(self, entry: str | Skipped) -> str | Skipped | None:

@@ -32,13 +32,20 @@ class LocalCopies:
             if (folder := self._written.get("/".join(parts[:length]).casefold())) is None:
                 continue
             below = posixpath.join(folder, *parts[length:])
-            if length == len(parts) or (".." not in parts and self.folder(below)):
+            if length == len(parts) or (".." not in parts and (self.folder(below) or self.is_file(below))):
                 return below
         return None
 
     def folder(self, written: str) -> str | None:
         """Return the path under which a copy is read, or None if there is no such folder."""
         return self._disk.fact(_folder_of_copy, self._root, written)
+
+    def is_file(self, written: str) -> bool:
+        return self._disk.fact(_is_file, self._root, written)
+
+    def holds(self, path: str) -> bool:
+        folders = (original_of(self.folder(written) or "") for written in self._written.values())
+        return any(folder and path.startswith(f"{folder}/") for folder in folders)
 
     def real_path(self, path: str) -> str | None:
         """Return the path past any links, or None if that is near no copy."""
@@ -72,6 +79,10 @@ class LocalCopies:
 
 def _location(root: Path, written: str) -> Path:
     return Path(os.path.realpath(root / os.path.expanduser(written.replace("\0", ""))))  # noqa: PTH111 - it never raises
+
+
+def _is_file(root: Path, written: str) -> bool:
+    return os.path.isfile(_location(root, written))  # noqa: PTH113
 
 
 def _bounds(root: Path, written: str) -> Path:

@@ -1,6 +1,9 @@
 """Finds sources among the local copies and in the store, and answers questions about their files."""
 
 import io
+import os
+import posixpath
+import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +31,7 @@ from podfit.syntax.text import TextFile
 SOURCE_QUESTION = "source"
 # A project may have more sources than a process may have open files.
 _MAX_OPEN = 16
+_STORED_FILE = re.compile(r"sha256-[0-9a-f]{64}|\.[0-9a-f]+\.tmp")
 
 _T = TypeVar("_T")
 
@@ -77,6 +81,17 @@ class SourceFolders:
 
     def has_copy(self, url: str) -> bool:
         return self._copies.written_for(url) is not None
+
+    def is_in_copy(self, path: str) -> bool:
+        """Return whether a real path lies in a local copy, other than this repository."""
+        return self._copies.holds(path)
+
+    def is_stored_file(self, path: str) -> bool:
+        """Return whether a file of the project belongs to a store that is kept there."""
+        folder, _, name = path.rpartition("/")
+        return bool(_STORED_FILE.fullmatch(name)) and self._files.root / folder == Path(
+            os.path.normpath(self.store.folder)
+        )
 
     def is_this_repository(self, url: str) -> bool | None:
         """Return None unless the config says which URLs are this repository."""
@@ -167,6 +182,10 @@ class SourceFolders:
         """Return no cause and the folder, or a cause and the problem."""
         source = Source(*fields)
         if (written := self._copies.written_for(source.url)) is not None:
+            if source.kind == "file" and self._copies.is_file(written):
+                written, name = posixpath.split(written)
+                if name != source.name:
+                    return "not-read", f"has the local copy {name}, which must be named {source.name}"
             if folder := self._copies.folder(written):
                 return None, folder
             return "not-read", f"has no folder {written}, though `sources` in the config names it"

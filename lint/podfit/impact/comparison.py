@@ -35,6 +35,8 @@ def assess(selections: Sequence[Selection], change: Change, relocate: Relocate) 
     impact = Impact(change)
     for selection in selections:
         _Comparison(selection, namings[selection.config.root], impact).run()
+        # The reports keep their paths, from which their files are read.
+        impact = replace(selection.files.sources.readable(replace(impact, parts=[])), parts=impact.parts)
     impact.causes, impact.further_causes = worst_first(impact.causes), worst_first(impact.further_causes)
     impact.gaps.sort(key=lambda gap: (-len(gap.pods), gap.message))
     for pods in impact.pods.values():
@@ -254,7 +256,7 @@ def _controller(use: ContainerImage) -> str:
 
 
 def _place_key(finding: Finding) -> Hashable:
-    return finding.rule, finding.span
+    return finding.rule, finding.span, finding.in_source
 
 
 def _as_reported(finding: Finding, group: CauseGroup | None) -> Finding:

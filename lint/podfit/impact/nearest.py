@@ -3,7 +3,10 @@
 from podfit.explain.naming import Naming
 from podfit.impact.difference import PodDifference
 from podfit.model.finding import Finding
+from podfit.model.pod import Pod
 from podfit.model.record import replace
+from podfit.model.source_paths import is_in_source
+from podfit.model.span import Span
 
 _INCOMPLETE = "pools may be missing from the list; with `complete: true` in podfit.yaml this is an error"
 
@@ -33,7 +36,11 @@ def on_nearest_pool(finding: Finding, difference: PodDifference, naming: Naming)
     return replace(
         finding,
         message=f'no pool is left; on "{name}", the nearest, {reason.message}',
-        span=reason.span if reason.span and reason.span.path in judged.pod.owner_files else finding.span,
+        span=reason.span if reason.span and _is_editable(reason.span, judged.pod) else finding.span,
         generic_message="",
         notes=(*notes, *caveat),
     )
+
+
+def _is_editable(span: Span, pod: Pod) -> bool:
+    return span.path in pod.owner_files and not is_in_source(span.path)

@@ -6,11 +6,13 @@ from lsprotocol import types
 
 from podfit.engine.judges import read_snapshot
 from podfit.files.names import CONFIG_NAMES
+from podfit.files.source_lock import LOCK_NAME
 from podfit.images.snapshot import SNAPSHOT_NAME
 from podfit.lsp.view import View
 from podfit.model.errors import InputError
 from podfit.model.finding import Finding, Report, Severity
 from podfit.model.record import replace
+from podfit.model.source_paths import SOURCE_FOLDER, is_in_source, original_of
 from podfit.model.span import Label, Span
 from podfit.report.safe import printable
 from podfit.report.text import detail_lines
@@ -27,6 +29,7 @@ _SEVERITIES = {
     "warning": types.DiagnosticSeverity.Warning,
     "note": types.DiagnosticSeverity.Information,
 }
+_FAULT_CODES = {SNAPSHOT_NAME: "invalid-snapshot", LOCK_NAME: "invalid-lock"}
 _TAGS = {"unnecessary": types.DiagnosticTag.Unnecessary, "deprecated": types.DiagnosticTag.Deprecated}
 
 # The keys are URIs, since checking a values file or an overlay finds things in other files.
@@ -46,24 +49,35 @@ def diagnose(view: View) -> Diagnostics:
 
 def as_diagnostic(view: View, finding: Finding) -> types.Diagnostic:
     lines = [finding.message, *filter(None, [finding.label]), *detail_lines(finding)]
-    if not view.editor.related_information:
-        lines += (f"{label.span.path}:{label.span.line}: {label.message}" for label in finding.related)
+    # An editor cannot open a file of a stored source, so that is only named.
+    linked = [label for label in finding.related if _is_on_disk(label.span.path)]
+    for label in finding.related:
+        if not (view.editor.related_information and label in linked):
+            lines.append(f"{label.span.path}:{label.span.line}: {label.message}")
     # A fault in the set-up is shown like a finding, but has no rule.
     rule = all_rules().get(finding.rule)
     tag = _TAGS[rule.editor_tag] if rule and rule.editor_tag else None
     return types.Diagnostic(
         range=view.range(finding.span),
-        message="\n".join(map(printable, lines)),
+        message="\n".join(_shown(view, line) for line in lines),
         severity=_SEVERITIES[finding.severity],
         code=finding.rule,
         source=SOURCE,
         tags=[tag] if tag is not None and tag in view.editor.tags else None,
         related_information=[
-            types.DiagnosticRelatedInformation(view.location(label.span), printable(label.message))
-            for label in finding.related
+            types.DiagnosticRelatedInformation(view.location(label.span), _shown(view, label.message))
+            for label in linked
         ]
         or None,
     )
+
+
+def _is_on_disk(path: str) -> bool:
+    return not is_in_source(original_of(path) or path)
+
+
+def _shown(view: View, text: str) -> str:
+    return printable(view.project.files.sources.readable(text) if SOURCE_FOLDER.search(text) else text)
 
 
 def failure(message: str) -> types.Diagnostic:
@@ -104,7 +118,7 @@ def _skipped_renders(view: View, report: Report) -> Iterator[Finding]:
 
 
 def _setup_faults(view: View, first: InputError) -> Iterator[Finding]:
-    """Report each fault of the config or snapshot on its line, and say that this file went unchecked."""
+    """Report each fault of the config, snapshot or lock on its line, and say that this file is unchecked."""
     if first.span is None:
         # The fault is the machine's, such as a full disk.
         yield _not_checked(view, "warning", first.message, ())
@@ -116,10 +130,9 @@ def _setup_faults(view: View, first: InputError) -> Iterator[Finding]:
         errors[str(error)] = error
     faults = [Label(error.span or Span(view.path), error.message) for error in errors.values()]
     for fault in faults:
-        code = "invalid-snapshot" if fault.span.path == SNAPSHOT_NAME else "invalid-config"
-        yield Finding(code, "error", fault.message, fault.span)
+        yield Finding(_FAULT_CODES.get(fault.span.path, "invalid-config"), "error", fault.message, fault.span)
     is_judged = view.path in view.project.rendered or looks_like_manifest(view.document.text)
-    if is_judged and view.path not in (*CONFIG_NAMES, SNAPSHOT_NAME):
+    if is_judged and view.path not in (*CONFIG_NAMES, *_FAULT_CODES):
         names = " and ".join(dict.fromkeys(fault.span.path for fault in faults))
         yield _not_checked(view, "warning", f"correct {names} first", tuple(faults))
 

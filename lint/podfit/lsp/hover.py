@@ -54,7 +54,11 @@ def hover(view: View, position: types.Position) -> types.Hover | None:
     if not sections:
         return None
     kind = types.MarkupKind.Markdown if view.editor.markdown else types.MarkupKind.PlainText
-    return types.Hover(types.MarkupContent(kind, _render(sections, view.editor.markdown)))
+    return types.Hover(
+        types.MarkupContent(
+            kind, _render(view.project.files.sources.readable(sections), view.editor.markdown)
+        )
+    )
 
 
 def _without_definitions(pods: Sequence[PodVerdicts]) -> Sequence[PodVerdicts]:
@@ -66,7 +70,7 @@ def _image_section(name: str, image: Image, fits: Iterable[str] = ()) -> Section
     if image.invalid:
         return Section(name, f"Not a valid image reference: {image.invalid}.")
     if evidence is None:
-        step = "Run podfit snapshot update." if image.ref else "It is only known at run time."
+        step = "Run podfit update." if image.ref else "It is only known at run time."
         return Section(name, f"Nothing is known about its platforms. {step}")
     platforms = tuple((_platform_text(platform),) for platform in evidence.platforms)
     lead = f"{_FORMS[evidence.is_index]}, by {evidence.source}:"

@@ -1,5 +1,7 @@
 """Shows one document in its project, and converts places to and from the editor's terms."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -8,6 +10,7 @@ from podfit.lsp.documents import BYTE_ORDER_MARK, OpenDocument
 from podfit.lsp.projects import LiveProject
 from podfit.model.errors import InputError
 from podfit.model.record import Record
+from podfit.model.source_paths import original_of
 from podfit.model.span import Span
 from podfit.syntax.text import TextFile
 
@@ -63,8 +66,9 @@ class View(Record):
             return TextFile(path, "")
 
     def uri(self, path: str) -> str:
+        path = original_of(path) or path
         document = self.document if path == self.path else self.project.documents.get(path)
-        return document.uri if document else (self.project.files.root / path).as_uri()
+        return document.uri if document else Path(os.path.normpath(self.project.files.root / path)).as_uri()
 
     def location(self, span: Span) -> types.Location:
         return types.Location(self.uri(span.path), self.range(span))

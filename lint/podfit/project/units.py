@@ -80,7 +80,8 @@ class FileUnit(Struct, eq=False):
     @property
     def key(self) -> str:
         changes = (self.gaps, sorted(self.replaced)) if self.gaps or self.replaced else ""
-        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}\0{changes}{self.deployers or ''}"
+        way = self.deployers or ""
+        return f"{self.path}\0{self.namespace}\0{self.cluster}\0{self.app is None}\0{changes}{way}"
 
     @property
     def inputs(self) -> frozenset[str]:

@@ -146,6 +146,8 @@ def _gap_lines(apps: Sequence[AppCoverage], verbose: bool) -> Iterator[str]:
                 for coverage, gaps in members
                 for gap in gaps
             )
+        elif all(gap.source for _, gaps in members for gap in gaps):
+            yield from _source_lines(members)
         else:
             yield from _examples(members)
         yield from wrapped(f"Next: {text.next_step}.", "    ")
@@ -160,6 +162,16 @@ def _examples(members: Sequence[tuple[AppCoverage, list[Skipped]]]) -> Iterator[
         yield from wrapped(f"- {_title(coverage, gap)}: {reason}", "    ")
     if len(members) > len(shown):
         yield f"    - {and_more(len(members) - len(shown))}"
+
+
+def _source_lines(members: Sequence[tuple[AppCoverage, list[Skipped]]]) -> Iterator[str]:
+    """One command fetches them all, so the sources are named and not the lines that need them."""
+    uses = Counter(source for _, gaps in members for source in dict.fromkeys(gap.source for gap in gaps))
+    shown = uses.most_common(_MAX_NAMES)
+    for source, count in shown:
+        yield printable(f"    - {source}" + (f" ({counted(count, 'app')})" if count > 1 else ""))
+    if len(uses) > len(shown):
+        yield f"    - {and_more(len(uses) - len(shown))}"
 
 
 def _title(coverage: AppCoverage, gap: Skipped) -> str:

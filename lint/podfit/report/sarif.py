@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from podfit._version import __version__
 from podfit.model.finding import Finding, Report
+from podfit.model.source_paths import is_stored_name
 from podfit.model.span import Span
 from podfit.report.combined import CombinedReport
 from podfit.report.coverage import cause_sentences, extent
@@ -89,9 +90,14 @@ def _rule(rule: Rule) -> dict[str, Any]:
 def _result(
     finding: Finding, fingerprint: str, rule_ids: list[str], uri_of: Callable[[str], str]
 ) -> dict[str, Any]:
-    related = list(enumerate(finding.related, 1))
+    # Code scanning resolves only the files of the repository, so a line of a stored source is just named.
+    stored = [label for label in finding.related if is_stored_name(label.span.path)]
+    related = list(enumerate((label for label in finding.related if label not in stored), 1))
     sentences = [f"{_escape_message(text)}." for text in (finding.message, *detail_lines(finding))]
     sentences += (f"See: [{_escape_message(label.message)}]({number})." for number, label in related)
+    sentences += (
+        _escape_message(f"See {label.span.path}:{label.span.line}: {label.message}.") for label in stored
+    )
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_ids.index(finding.rule),

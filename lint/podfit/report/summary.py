@@ -83,12 +83,11 @@ def _unknowns(summary: Summary) -> Iterator[str]:
     if summary.unknown_images:
         images = counted(summary.unknown_images, "image")
         yield (
-            f"Unknown: {images} with no evidence. "
-            "Run `podfit snapshot update`, or see `podfit check --show-unknown`."
+            f"Unknown: {images} with no evidence. Run `podfit update`, or see `podfit check --show-unknown`."
         )
     if summary.partly_known_images:
         images = counted(summary.partly_known_images, "image")
-        yield f"Unknown: the CPU or Windows build of {images}. Run `podfit snapshot update`."
+        yield f"Unknown: the CPU or Windows build of {images}. Run `podfit update`."
     if summary.uncertain_pods:
         yield f"Unknown: where {counted(summary.uncertain_pods, 'pod')} can land. `podfit explain` says why."
 

@@ -90,7 +90,8 @@ class ReleaseValues:
         ]
         if not candidates:
             return _labels(referenced)
-        name = _likeliest(candidates, image)
+        # Several containers may have one repository, each with a tag of its own.
+        name = _likeliest([leaf for leaf in candidates if self._has_tag_of(leaf, image)] or candidates, image)
         siblings = [
             leaf
             for leaf in parts
@@ -98,6 +99,12 @@ class ReleaseValues:
         ]
         other_parts = (leaf for leaf in (*siblings, *referenced) if _IMAGE_KEY.search(leaf.keys[-1]))
         return _labels([name, *(leaf for leaf in other_parts if leaf.node.text not in name.node.text)])
+
+    def _has_tag_of(self, name: Entry, image: Written) -> bool:
+        """Return whether the tag that stands beside an image's name, if there is one, is the image's."""
+        place = ((*name.keys[:-1], "tag"), name.items)
+        tags = [leaf for leaf in self._leaves if (leaf.keys, leaf.items) == place]
+        return not tags or bool(_parts_of(image.text, tags))
 
     def origins(self, written: Written) -> tuple[Label, ...]:
         """Return a label for the value that the line has written, or for each that it has made it from."""
