@@ -12,10 +12,9 @@ from podfit.oci.artifacts import Artifact, Layer, read_artifact
 from podfit.oci.content import MAX_DOCUMENT_BYTES, verified
 from podfit.oci.once import Once
 from podfit.registry.client import Repository
-from podfit.registry.mirrors import pulled_from
 from podfit.sources.archives import bounded
 from podfit.sources.fetcher import Network, SourceError, SourceFile
-from podfit.sources.oci import checked_digest
+from podfit.sources.oci import checked_digest, in_mirror
 
 # Tekton refuses a bundle with more.
 MAX_OBJECTS = 20
@@ -45,7 +44,7 @@ class BundleFetcher:
         """Nothing is kept outside memory."""
 
     def _repository(self, ref: ImageRef) -> Repository:
-        return self._network.registries.repository(pulled_from(ref, self._network.mirrors))
+        return self._network.registries.repository(in_mirror(ref, self._network))
 
 
 def _reference_of(source: Source) -> ImageRef:

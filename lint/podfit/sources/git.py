@@ -4,6 +4,7 @@ Nothing is checked out, so no hook, filter or attribute takes effect. A submodul
 """
 
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from podfit.oci.once import Once
 from podfit.sources.archives import Budget, Link, bounded
 from podfit.sources.fetcher import Network, SourceError, SourceFile
 from podfit.sources.git_faults import access_fault, other_fault
-from podfit.sources.git_process import MAX_LISTING_BYTES, Git, GitFailed
+from podfit.sources.git_process import MAX_LISTING_BYTES, Git, GitFailed, Unreachable
 from podfit.sources.git_refs import COMMIT, Refs, may_be_other_ref, parse_refs, pin_among
 from podfit.sources.git_remote import Remote, remote_at
 
@@ -35,6 +36,8 @@ class GitFetcher:
         self._listings: Once[Refs] = Once()
         self._histories: Once[Path] = Once()
         self._holders: Once[Path] = Once()
+        # Asking again for each source would add up the time-outs, and a wrong login could lock the account.
+        self._given_up: dict[str, str] = {}
 
     def resolve(self, source: Source) -> Pin:
         remote, written = self._remote(source), source.constraint.lower()
@@ -111,17 +114,26 @@ class GitFetcher:
     ) -> Path | None:
         """Fetch into a new repository, whose hash function the length of a commit tells."""
         repository = self._git.new_repository("sha256" if len(any_commit) == 64 else "sha1")
-        done = self._ask(remote, repository, [*_FETCH, *options, "--", remote.url, *wanted])
-        return None if done is None else repository
+        output = None
+        try:
+            output = self._ask(remote, repository, [*_FETCH, *options, "--", remote.url, *wanted])
+        finally:
+            if output is None:
+                shutil.rmtree(repository, ignore_errors=True)
+        return None if output is None else repository
 
     def _ask(self, remote: Remote, repository: Path, arguments: Sequence[str]) -> str | None:
         """Return git's output, or None if it reached the repository and then failed."""
-        try:
-            return self._git.text(repository, arguments, remote.connection)
-        except GitFailed as failure:
-            if fault := access_fault(failure.complaint, remote):
-                raise fault from None
-            return None
+        if remote.url not in self._given_up:
+            try:
+                return self._git.text(repository, arguments, remote.connection)
+            except GitFailed as failure:
+                if not (fault := access_fault(failure.complaint, remote)):
+                    return None
+                self._given_up[remote.url] = str(fault)
+            except Unreachable as silence:
+                self._given_up[remote.url] = str(silence)
+        raise Unreachable(self._given_up[remote.url])
 
     def _commit_in(self, repository: Path, digits: str) -> str | None:
         try:

@@ -3,6 +3,7 @@
 import re
 
 from podfit.sources.fetcher import SourceError
+from podfit.sources.git_process import Unreachable
 from podfit.sources.git_remote import Remote
 
 _LOG_IN = "store a login in a git credential helper, and check the URL"
@@ -38,7 +39,7 @@ _FAULTS = (
     ),
     (
         r"error: 30\d",
-        "{host} redirects, which is not followed without TLS; write the URL that it redirects to",
+        "{host} redirects, which is not followed without TLS or with http.extraHeader; write the new URL",
     ),
     (
         r"Protocol .* (not supported|disabled)|unable to update url base|redirects followed",
@@ -72,13 +73,12 @@ _FAULTS = (
 )
 
 
-def access_fault(complaint: str, remote: Remote) -> SourceError | None:
-    """Return None unless the fault lies on the way to the repository, where no other request would help."""
+def access_fault(complaint: str, remote: Remote) -> Unreachable | None:
     # A word in the URL must not pass for part of the complaint.
     words = re.sub(r"\w+://\S+", "", complaint)
     for pattern, message in _FAULTS:
         if re.search(pattern, words, re.I):
-            return SourceError(message.format(host=remote.host))
+            return Unreachable(message.format(host=remote.host))
     return None
 
 

@@ -63,6 +63,10 @@ class GitFailed(SourceError):
         self.complaint = complaint
 
 
+class Unreachable(SourceError):
+    """The fault lies on the way to the repository, so no other request to it would help."""
+
+
 class Connection(Record):
     """What a command needs that talks to a server."""
 
@@ -203,7 +207,7 @@ def _watch(
         if sizes != last_sizes:
             last_change, last_sizes = now, sizes
         if connection and now - last_change > connection.silence_seconds:
-            raise SourceError(connection.silence_message)
+            raise Unreachable(connection.silence_message)
         if now - started > MAX_SECONDS:
             raise SourceError(f"git was stopped after {MAX_SECONDS} s; try again, or {_USE_A_COPY}")
 

@@ -23,7 +23,6 @@ _HOST = r"(?P<host>(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::\d+)?)"
 _WEB_URL = re.compile(rf"(?P<scheme>https?)://(?:(?P<login>[^/]*)@)?{_HOST}(?:/.*)?")
 _SSH_URL = re.compile(rf"(?:ssh|git\+ssh|ssh\+git)://(?:\w[^/]*@)?{_HOST}/.*")
 _SCP_URL = re.compile(r"(?:\w[^/:]*@)?(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:.]+\]):(?!:|//|-).+")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WRITTEN_LOGIN_HELPER = '!f() { printf "password=%s\\n" "$PODFIT_GIT_PASSWORD"; }; f'
 
 
@@ -38,7 +37,7 @@ class Remote(Record):
 def remote_at(url: str, network: Network, git: Git, repository: Path) -> Remote:
     """Raise SourceError for a URL that git must not ask. The repository only stands in for the user's own."""
     access, asked = network.registries.access, without_secrets(mirrored(url, network))
-    if asked.startswith("-") or not asked or _CONTROL.search(asked):
+    if asked.startswith("-") or not asked or not asked.isprintable():
         raise _not_allowed(is_rewritten=False)
     real = git.text(repository, ["ls-remote", "--get-url", "--", asked]).rstrip("\r\n")
     web = _WEB_URL.fullmatch(real)
@@ -51,12 +50,14 @@ def remote_at(url: str, network: Network, git: Git, repository: Path) -> Remote:
     settings, variables = _written_login(network.as_written(url))
     variables["GIT_ALLOW_PROTOCOL"] = protocol
     if web:
-        # git can limit a redirect to a protocol, but not to a host. A key with the whole URL beats any other.
-        follows = "initial" if protocol == "https" else "false"
+        # git cannot limit a redirect to a host, and would send any host the token in an extra header.
+        is_safe = protocol == "https" and not _setting(git, repository, "http.extraHeader", real)
+        follows = "initial" if is_safe else "false"
+        # A key with the whole URL beats any of the user's.
         settings += [(f"http.{scope}followRedirects", follows) for scope in ("", f"{real}.")]
     if protocol == "https" and access.ca_files:
         variables["GIT_SSL_CAINFO"] = str(
-            _authorities(git, repository, without_secrets(real), access.ca_files)
+            _authorities(git, repository, real, access.ca_files)
         )
         settings.append(("http.schannelUseSSLCAInfo", "true"))
     seconds = access.timeout * _SILENCE_IN_TIMEOUTS
@@ -78,7 +79,7 @@ def _written_login(url: str) -> tuple[list[tuple[str, str]], dict[str, str]]:
     if match is None or not match["login"]:
         return [], {}
     user, colon, password = map(unquote, match["login"].partition(":"))
-    if _CONTROL.search(user + password):
+    if not (user + password).isprintable():
         raise SourceError("the login in its URL holds a control character; correct it")
     scope = f"credential.{match['scheme']}://{match['host']}"
     # The empty helper turns off the user's, which would store the password. A name alone may need theirs.
@@ -97,13 +98,18 @@ def _as_variables(settings: Sequence[tuple[str, str]]) -> dict[str, str]:
     return variables
 
 
+def _setting(git: Git, repository: Path, key: str, url: str, *options: str) -> str:
+    """Return the value that the user's config has for a URL, or ""."""
+    try:
+        return git.text(repository, ["config", *options, "--get-urlmatch", key, without_secrets(url)]).strip()
+    except GitFailed:
+        return ""
+
+
 def _authorities(git: Git, repository: Path, url: str, added: Sequence[Path]) -> Path:
     """Write the usual authorities and the added ones into one file, since git reads only one."""
     usual = [os.environ.get("GIT_SSL_CAINFO"), ssl.get_default_verify_paths().cafile]
-    with suppress(GitFailed):
-        usual.append(
-            git.text(repository, ["config", "--path", "--get-urlmatch", "http.sslCAInfo", url]).strip()
-        )
+    usual.append(_setting(git, repository, "http.sslCAInfo", url, "--path"))
     certificates: list[bytes] = []
     for place in (*added, *map(Path, filter(None, usual)), Path(requests.utils.DEFAULT_CA_BUNDLE_PATH)):
         for file in sorted(place.glob("*")) if place.is_dir() else [place]:

@@ -12,9 +12,9 @@ from podfit.oci.artifacts import Artifact, Layer, read_artifact
 from podfit.oci.content import NotFoundError, read_blob_document, verified
 from podfit.oci.once import Once
 from podfit.registry.client import Repository
-from podfit.registry.mirrors import pulled_from
 from podfit.sources.archives import files_in_archive, files_in_chart
 from podfit.sources.fetcher import Network, SourceError, SourceFile
+from podfit.sources.mirrors import mirrored
 from podfit.sources.oci_tags import tag_in_range, tag_to_try
 from podfit.sources.versions import is_constraint, parse_version
 
@@ -57,7 +57,7 @@ class OciFetcher:
         """Nothing is kept outside memory."""
 
     def _repository(self, source: Source) -> Repository:
-        ref = pulled_from(_reference_in(source.url), self._network.mirrors)
+        ref = in_mirror(_reference_in(source.url), self._network)
         return self._network.registries.repository(ref, helm_first=True)
 
     def _find(self, repository: Repository, source: Source) -> tuple[str, Artifact]:
@@ -74,6 +74,11 @@ class OciFetcher:
     def _artifact(self, repository: Repository, reference: str) -> Artifact:
         artifact = self._artifacts.get((repository, reference), lambda: read_artifact(repository, reference))
         return self._artifacts.get((repository, artifact.digest), lambda: artifact)
+
+
+def in_mirror(ref: ImageRef, network: Network) -> ImageRef:
+    """Return the repository to ask, which is the reference's own if it has no mirror."""
+    return _reference_in(mirrored(f"oci://{ref.repository}", network))
 
 
 def checked_digest(text: str) -> str:
