@@ -159,12 +159,18 @@ def _built_bases(
             seen.add(used.path)
             base, alone = index.overlay(used), replace(request, folder=used.folder, changes={})
             contents = None
-            if not (used.is_component or base.problems) and len(seen) <= _MAX_BASES_BUILT_ALONE:
+            urls = overlay.urls_to_part(used.path)
+            # Only the whole overlay knows the bounds of a remote base's repository.
+            has_problems = base.problems or (urls and not base.owner_files <= overlay.owner_files)
+            if not (used.is_component or has_problems) and len(seen) <= _MAX_BASES_BUILT_ALONE:
                 with suppress(NotRendered):
                     contents = _build(base, alone, programs, path)
             if contents is None:
                 pending.append((used, is_unchanged and used.only_lists))
             else:
+                contents.resources = [
+                    replace(item, trail=(*item.trail, *urls)) for item in contents.resources
+                ]
                 yield base, contents if is_unchanged else Contents(list(map(_as_base, contents.resources)))
 
 
