@@ -8,11 +8,10 @@ from podfit.model.errors import InputError
 from podfit.model.source import MissingSource, Source
 from podfit.model.span import Label
 from podfit.render.layout import ProjectPaths, first_document, inside, joined
+from podfit.render.remote import NAME_A_COPY, Absence
 from podfit.render.requests import UnrenderedRequest
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
-
-COPY_ADVICE = "name a local copy under `sources` in the config"
 
 # Unlike in an image's name, `<` and `>` may belong to a range, and `%` to a URL.
 _UNFILLED = re.compile(r"[${}]|<(?![\s=]*v?\d)[^<>]+>")
@@ -33,6 +32,17 @@ def is_unfilled(text: str) -> bool:
 
 def can_be_fetched(source: Source) -> bool:
     return _FETCHED_URLS[source.kind].match(source.url) is not None
+
+
+def why_unfetchable(source: Source, paths: ProjectPaths) -> Absence | None:
+    """Return why a source must not be asked for. The reason is a clause that can follow the source's name."""
+    if paths.files.sources.has_copy(source.url):
+        return None
+    if is_unfilled(source.url) or is_unfilled(source.constraint):
+        return Absence(f"has a variable in its address; {NAME_A_COPY}", "variable")
+    if not can_be_fetched(source):
+        return Absence(f"is in a place that podfit cannot fetch from; {NAME_A_COPY}", "outside-project")
+    return None
 
 
 def deployed_by(deployer: Resource, at: Node) -> Label:

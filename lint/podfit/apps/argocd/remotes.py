@@ -4,11 +4,12 @@ import posixpath
 import re
 
 from podfit.apps.argocd.parameters import Problem
-from podfit.apps.common import COPY_ADVICE, can_be_fetched, is_unfilled, split_chart_url
+from podfit.apps.common import split_chart_url, why_unfetchable
 from podfit.model.record import replace
 from podfit.model.source import MissingSource, Selector, Source, chart_at, source_at
 from podfit.render.helm.chart import is_chart
 from podfit.render.layout import ProjectPaths
+from podfit.render.remote import NAME_A_COPY
 from podfit.syntax.tree import Node
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{40}")
@@ -37,7 +38,7 @@ def remote_paths(node: Node, verb: str, paths: ProjectPaths) -> ProjectPaths | P
     source, prefix = _source_of(node), node["tagPrefix"].text
     if prefix and source.kind == "git" and not paths.files.sources.has_copy(source.url):
         if source.by == "version":
-            text = f"{verb} {source} with a `tagPrefix`, which podfit cannot resolve; {COPY_ADVICE}"
+            text = f"{verb} {source} with a `tagPrefix`, which podfit cannot resolve; {NAME_A_COPY}"
             return Problem(text, "outside-project")
         if _VERSION.fullmatch(source.constraint):
             source = replace(source, constraint=prefix + source.constraint)
@@ -81,12 +82,8 @@ def _is_range(revision: str) -> bool:
 
 
 def _paths_of(source: Source, verb: str, paths: ProjectPaths) -> ProjectPaths | Problem:
-    if not paths.files.sources.has_copy(source.url):
-        if is_unfilled(source.url) or is_unfilled(source.constraint):
-            return Problem(f"{verb} {source}, which is filled in elsewhere; check the result", "variable")
-        if not can_be_fetched(source):
-            text = f"{verb} {source.url}, which podfit cannot fetch; {COPY_ADVICE}"
-            return Problem(text, "outside-project")
+    if absence := why_unfetchable(source, paths):
+        return Problem(f"{verb} {source}, which {absence.reason}", absence.cause)
     try:
         return paths.of_source(source)
     except MissingSource as missing:

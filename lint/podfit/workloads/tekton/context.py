@@ -4,6 +4,7 @@ from typing import TypeVar
 
 from podfit.model.observation import ControllerLimit, Misplaced, Unresolved
 from podfit.model.record import Record, replace
+from podfit.model.source import Source
 from podfit.model.span import Label, Span
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
@@ -34,9 +35,9 @@ class TektonContext(Record):
         """Return the context with `node` added to the trail. Pass `target` if it refers to another object."""
         return replace(self, current=target or self.current, trail=(*self.trail, node.label(message)))
 
-    def unresolved(self, span: Span, reason: str) -> Unresolved:
+    def unresolved(self, span: Span, reason: str, source: Source | None = None) -> Unresolved:
         """Report, in the owner's files, that what is written at `span` cannot be followed."""
-        return Unresolved(self._nearest_owner_span(span), reason)
+        return Unresolved(self._nearest_owner_span(span), reason, source)
 
     def at_owner(self, observation: _ObservationT) -> _ObservationT:
         """Move an observation into the owner's files, and keep its first place as a related label."""

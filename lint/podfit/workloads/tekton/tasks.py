@@ -5,6 +5,7 @@ from functools import reduce
 
 from podfit.model.pod import Colocation, SelectorSite
 from podfit.model.record import Record, field
+from podfit.model.source_paths import is_in_source
 from podfit.model.span import Value
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, merge, picked, updated
@@ -62,7 +63,8 @@ def expand_task_run(run: TaskRun) -> Iterator[Product]:
     metadata = _pod_metadata((task.metadata, *run.metadata))
 
     # A Pipeline that is judged alone leaves these to the Task that it refers to, which is judged alone too.
-    if not context.is_definition or context.current is context.owner:
+    # A fetched Task is not.
+    if not context.is_definition or context.current is context.owner or is_in_source(context.current.path):
         yield from script_limits(steps, tekton)
         yield from windows_limits(steps, template, metadata, context)
     if task.spec:
