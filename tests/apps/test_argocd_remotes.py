@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from apps.argocd_project import URL, application, application_set, deployed
+from apps.argocd_project import URL, application, application_set
 from podfit.model.source import chart_at, source_at
 from support import require
 
@@ -34,6 +34,19 @@ def chart(folder=""):
 
 def app(*sources, name="shop"):
     return application(json.dumps({"sources": sources}, indent=1), name)
+
+
+def deployed(project):
+    """Describe each app that has pods or gaps: its name, its images' tags and its gaps' causes."""
+    lines = []
+    for unit in project.checker().project.units:
+        if unit.app and not unit.app.defaults:
+            contents = unit.load()
+            containers = (item for pod in contents.resources for item in pod.node["spec"]["containers"].items)
+            parts = [item["image"].text.partition(":")[2] for item in containers]
+            parts += (f"({skip.cause})" for skip in contents.observations)
+            lines += [" ".join([unit.app.name, *parts])] if parts else []
+    return sorted(lines)
 
 
 def gaps(project):
@@ -205,7 +218,7 @@ def test_a_remote_app_of_apps_is_followed_back_into_the_project(project):
         "web/pod.yaml": pod("remote"),
     }
     project.lock_source(HEAD, files)
-    assert [line for line in deployed(project) if line != "root"] == [
+    assert deployed(project) == [
         "ours own",
         "theirs remote",
         "third (remote-source)",
@@ -221,7 +234,7 @@ def test_a_remote_application_that_names_its_own_repository_needs_no_git_remote(
     project.lock_source(
         HEAD, {"apps/a.yaml": app({"repoURL": OTHER, "path": "web"}), "web/pod.yaml": pod("remote")}
     )
-    assert deployed(project) == ["root", "shop remote"]
+    assert deployed(project) == ["shop remote"]
 
 
 @pytest.mark.parametrize(

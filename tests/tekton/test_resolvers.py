@@ -143,13 +143,8 @@ def test_a_local_copy_stands_for_a_source(tekton, copies, resolver, params, path
 
 def test_a_finding_stands_on_the_reference_and_the_fix_goes_into_the_run(tekton):
     project = tekton.project
-    tekton.write(
-        "podfit.yaml",
-        {
-            "pools": {"x86": "linux/amd64", "arm": "linux/arm64"},
-            "images": {"registry.example/old": ["linux/amd64"]},
-        },
-    )
+    tekton.write("podfit.yaml", {"pools": {"x86": "linux/amd64", "arm": "linux/arm64"}})
+    project.images({"registry.example/old:1": ["linux/amd64"]})
     tekton.write("run.yaml", task_run(tekton, "git", **IN_GIT))
     project.lock_source(MAIN, {"tasks/work.yaml": task(tekton)})
     (finding,) = project.check().findings

@@ -42,8 +42,8 @@ def source_named(resolver: str, params: Mapping[str, str], project: Context) -> 
 def _bundle(written: str) -> Source:
     if has_placeholder(written):
         # A local copy may stand for the repository, whatever its tag is.
-        repository, tag = (re.split(r"@|:(?=[^/]*$)", written, maxsplit=1) + [""])[:2]
-        return source_at("bundle", repository, "tag", tag)
+        repository, *tag = re.split(r"@|:(?=[^/]*$)", written, maxsplit=1)
+        return source_at("bundle", repository, "tag", "".join(tag))
     try:
         reference = parse_reference(written)
     except ValueError as error:
