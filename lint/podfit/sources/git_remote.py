@@ -2,16 +2,13 @@
 
 import os
 import re
-import ssl
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-import requests
-
 from podfit.model.record import Record
 from podfit.model.source import without_secrets
+from podfit.registry.authorities import with_usual_authorities
 from podfit.sources.archives_bounds import spool_fault
 from podfit.sources.fetcher import Network, SourceError
 from podfit.sources.git_process import Connection, Git, GitFailed
@@ -56,9 +53,7 @@ def remote_at(url: str, network: Network, git: Git, repository: Path) -> Remote:
         # A key with the whole URL beats any of the user's.
         settings += [(f"http.{scope}followRedirects", follows) for scope in ("", f"{real}.")]
     if protocol == "https" and access.ca_files:
-        variables["GIT_SSL_CAINFO"] = str(
-            _authorities(git, repository, real, access.ca_files)
-        )
+        variables["GIT_SSL_CAINFO"] = str(_authorities(git, repository, real, access.ca_files))
         settings.append(("http.schannelUseSSLCAInfo", "true"))
     seconds = access.timeout * _SILENCE_IN_TIMEOUTS
     silence = f"{host} did not answer within {seconds:g} s; check the network, or raise --timeout"
@@ -108,16 +103,10 @@ def _setting(git: Git, repository: Path, key: str, url: str, *options: str) -> s
 
 def _authorities(git: Git, repository: Path, url: str, added: Sequence[Path]) -> Path:
     """Write the usual authorities and the added ones into one file, since git reads only one."""
-    usual = [os.environ.get("GIT_SSL_CAINFO"), ssl.get_default_verify_paths().cafile]
-    usual.append(_setting(git, repository, "http.sslCAInfo", url, "--path"))
-    certificates: list[bytes] = []
-    for place in (*added, *map(Path, filter(None, usual)), Path(requests.utils.DEFAULT_CA_BUNDLE_PATH)):
-        for file in sorted(place.glob("*")) if place.is_dir() else [place]:
-            with suppress(OSError):
-                certificates.append(file.read_bytes())
+    own = (os.environ.get("GIT_SSL_CAINFO"), _setting(git, repository, "http.sslCAInfo", url, "--path"))
     bundle = git.new_folder() / "authorities.pem"
     try:
-        bundle.write_bytes(b"\n".join(certificates))
+        bundle.write_bytes(with_usual_authorities([*added, *own]))
     except OSError as error:
         raise spool_fault(error) from None
     return bundle
