@@ -103,7 +103,8 @@ def test_a_build_equals_that_of_kustomize_from_a_git_server(project, kustomize, 
         real = subprocess.check_output(command, cwd=project.root, text=True)
         requests = len(server.requests) + len(files.requests)
         for count in (2, 1):
-            assert len(missing := wanted(project)) == count
+            missing = wanted(project)
+            assert len(missing) == count
             for source in missing:
                 project.lock_source(source, served[source])
         (pod,) = Rendered(project).pods
