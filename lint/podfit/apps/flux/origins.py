@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from podfit.apps.common import can_be_fetched
 from podfit.apps.deployment import Scope
 from podfit.apps.flux.repositories import is_own, is_surely_own
-from podfit.apps.flux.source_objects import SCHEMES, identity_of, is_unfilled, kind_of, source_of, title_of
+from podfit.apps.flux.source_objects import has_variable, identity_of, kind_of, source_of, title_of
 from podfit.apps.flux.variables import VARIABLES_ADVICE, unfilled_cause
 from podfit.apps.search import matching, nearest, objects_in_source
 from podfit.apps.unread import in_absent_submodule
@@ -15,6 +16,7 @@ from podfit.model.skip_cause import SkipCause
 from podfit.model.source import MissingSource, Source
 from podfit.model.span import Label, Span
 from podfit.render.layout import ProjectPaths
+from podfit.render.remote import NAME_A_COPY
 from podfit.render.requests import UnrenderedRequest
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
@@ -137,11 +139,11 @@ def _fetched(reference: Node, namesakes: Sequence[Resource], chart: Node | None,
     try:
         paths = scope.paths.of_source(source)
     except MissingSource as missing:
-        if is_unfilled(source):
+        if has_variable(source):
             raise _unfilled(str(source), str(source), read_from, scope) from None
-        if not source.url.startswith(schemes := SCHEMES[kind_of(reference)]):
-            problem = f"whose `url` Flux refuses; start it with {' or '.join(schemes[:2])}"
-            raise Unavailable(f"{title_of(reference)}, {problem}", "invalid", read_from) from None
+        if not can_be_fetched(source):
+            what = f"{title_of(reference)}, whose `url` podfit cannot fetch; correct it, or {NAME_A_COPY}"
+            raise Unavailable(what, "outside-project", read_from) from None
         raise Unavailable(f"{source}, which {missing}", missing.cause, read_from, source) from None
     return Origin(paths, None if paths.repository is None else source, read_from)
 

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise, starmap
 
-from podfit.apps.common import folder_glob
+from podfit.apps.common import folder_glob, is_unfilled
 from podfit.apps.deployment import Scope
 from podfit.apps.flux.source_objects import identity_of, kind_of
 from podfit.apps.git_remotes import remote_names, repository_name
@@ -103,7 +103,7 @@ def _by_config(reference: Node, user: Resource, scope: Scope) -> bool | None:
     verdicts = {
         bool(sources.is_this_repository(url)) if sources.has_copy(url) else sources.is_this_repository(url)
         for url in map(without_secrets, urls)
-        if url and not has_placeholder(url)
+        if url and not is_unfilled(url)
     }
     return verdicts.pop() if len(verdicts) == 1 else None
 

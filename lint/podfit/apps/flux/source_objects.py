@@ -1,9 +1,7 @@
 """Reads what a GitRepository, an OCIRepository or a HelmRepository asks source-controller to fetch."""
 
-import re
-
+from podfit.apps.common import is_unfilled
 from podfit.model.source import Selector, Source, chart_at, source_at
-from podfit.model.span import has_placeholder
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 
@@ -15,12 +13,6 @@ _REFS: dict[str, tuple[dict[str, Selector], tuple[Selector, str]]] = {
     ),
     "OCIRepository": ({"digest": "digest", "semver": "version", "tag": "tag"}, ("tag", "latest")),
 }
-SCHEMES = {
-    "GitRepository": ("https://", "ssh://", "http://"),
-    "HelmRepository": ("https://", "oci://", "http://"),
-    "OCIRepository": ("oci://",),
-}
-_PERCENT_ENCODED = re.compile("%[0-9A-Fa-f]{2}")
 
 
 def kind_of(reference: Node) -> str:
@@ -51,10 +43,6 @@ def source_of(repository: Resource, chart: Node | None = None) -> Source:
     return source_at("oci", url, by, constraint, tag_filter=tag_filter, media_type=media_type)
 
 
-def is_unfilled(source: Source) -> bool:
-    # A range may hold "<" and ">", and a filter any character.
-    return (
-        has_placeholder(_PERCENT_ENCODED.sub("", source.url))
-        or bool(re.search(r"[${}]|<\w+>", source.constraint))
-        or "${" in source.tag_filter + source.media_type
-    )
+def has_variable(source: Source) -> bool:
+    # A filter is a regular expression, in which "$" and braces are at home.
+    return is_unfilled(str(source)) or "${" in source.tag_filter + source.media_type

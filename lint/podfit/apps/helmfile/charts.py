@@ -39,7 +39,7 @@ def chart_folder(release: Release) -> str:
         raise Unreadable(
             chart.span, f"{subject} {shown(written)}, which is no folder there; correct the path"
         )
-    if source := _in_repository(release, subject):
+    if source := _in_repository(release):
         return _folder_of(source, release, subject)
     require_known(chart)
     if inside(state.folder, written) is None and not is_in_source(state.folder):
@@ -52,7 +52,7 @@ def chart_folder(release: Release) -> str:
     raise Unreadable(chart.span, f"there is no folder {written}; paths start at the helmfile's folder")
 
 
-def _in_repository(release: Release, subject: str) -> Source | None:
+def _in_repository(release: Release) -> Source | None:
     """Return None unless the chart is one of a repository that the helmfile declares."""
     chart, state = release.spec["chart"], release.state
     alias, _, name = chart.text.strip().partition("/")
@@ -62,12 +62,7 @@ def _in_repository(release: Release, subject: str) -> Source | None:
     url, version = repository["url"].text.strip(), _locked_version(name, _version(release), state)
     if repository["oci"].is_true or url.startswith("oci://"):
         return _in_registry(f"oci://{url.removeprefix('oci://').rstrip('/')}/{name}", version)
-    source = chart_at(url, name, version)
-    if not (url.startswith(HTTP) or state.templates.files.paths.files.sources.has_copy(source.url)):
-        require_known(repository["url"])
-        problem = "which podfit cannot fetch; name a local copy under `sources` in podfit.yaml"
-        raise Unreadable(chart.span, f"{subject} {source}, {problem}", "outside-project")
-    return source
+    return chart_at(url, name, version)
 
 
 def _in_registry(url: str, version: str) -> Source:

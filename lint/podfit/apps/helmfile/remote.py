@@ -4,9 +4,11 @@ import posixpath
 import re
 from urllib.parse import parse_qs, unquote
 
+from podfit.apps.common import can_be_fetched, is_unfilled
 from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Unreadable, require_known
 from podfit.model.source import MissingSource, Source, source_at, without_secrets
 from podfit.render.layout import ProjectPaths, with_text
+from podfit.render.remote import NAME_A_COPY
 from podfit.syntax.tree import Node
 
 HTTP = ("https://", "http://")
@@ -58,7 +60,10 @@ def source_paths(source: Source, at: Node, paths: ProjectPaths, subject: str) ->
         return paths.of_source(source)
     except MissingSource as missing:
         require_known(with_text(at, str(source)))
-        if any(mark in str(source) for mark in ("{{", "${")):
-            reason = f"{subject} {source}, in which a variable is left; end the helmfile's name in .gotmpl"
+        if is_unfilled(str(source)):
+            reason = f"{subject} {source}, in which a variable is left; write its value there"
             raise Unreadable(at.span, reason, "variable") from None
+        if not can_be_fetched(source):
+            reason = f"{subject} {source}, which podfit cannot fetch; {NAME_A_COPY}"
+            raise Unreadable(at.span, reason, "outside-project") from None
         raise Unreadable(at.span, f"{subject} {source}, which {missing}", missing.cause, source) from None
