@@ -10,13 +10,15 @@ from functools import partial
 from podfit.apps.common import listed_document
 from podfit.apps.dependencies import remote_charts_in
 from podfit.apps.kinds import is_deployer
+from podfit.apps.release_values import merged_values
 from podfit.files.names import RENDERED_NAMES
 from podfit.model.record import Record
-from podfit.project.units import Unit
+from podfit.model.source_paths import is_in_source
+from podfit.project.units import RenderUnit, Unit
+from podfit.render.layout import first_document
 from podfit.render.requests import RemoteChartRequest
 from podfit.syntax.embedded import embedded
 from podfit.syntax.resource import Resource
-from podfit.syntax.transform import build, merge
 from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 
@@ -50,9 +52,26 @@ def json_patches(kustomization: Resource, context: Context) -> Iterator[tuple[No
 
 
 def remote_charts(context: Context, name: str) -> Iterator[RemoteChart]:
-    """Yield each release of this chart that Argo CD, Flux, a kustomization or another chart installs."""
+    """Yield each release of this chart that Argo CD, Flux, a kustomization or another chart installs.
+
+    A release that is rendered from a source is left out, since its objects are read like any others.
+    """
     for request in (*_deployed_charts(context, name), *_depended_on_charts(context, name)):
-        yield _with_merged_values(request, context)
+        if not _is_rendered(request, context):
+            values, is_whole = merged_values(request, request.version, context.files)
+            yield RemoteChart(request.version, values, complete=is_whole and not request.problems)
+
+
+def _is_rendered(request: RemoteChartRequest, context: Context) -> bool:
+    written_in = request.version.span.path
+    for unit in context.index.units(("Deployment",), request.chart):
+        if isinstance(unit, RenderUnit) and written_in in unit.inputs | unit.deployed_through:
+            charts = (path for path in unit.inputs if is_in_source(path) and path.endswith("/Chart.yaml"))
+            names = (first_document(path, context.files.text(path))["name"].text for path in charts)
+            has_objects = any(resource.role == "object" for resource in unit.load().resources)
+            if has_objects and request.chart in names:
+                return True
+    return False
 
 
 def _deployed_charts(context: Context, name: str) -> Iterator[RemoteChartRequest]:
@@ -86,18 +105,3 @@ def _depended_on_charts(context: Context, name: str) -> Iterator[RemoteChartRequ
     for path in context.files.named(RENDERED_NAMES, containing=name):
         if context.index.sees(path):
             yield from remote_charts_in(path, name, context.files)
-
-
-def _with_merged_values(request: RemoteChartRequest, context: Context) -> RemoteChart:
-    layers = [
-        listed_document(context.files, "", layer) if isinstance(layer, str) else layer
-        for layer in request.values
-    ]
-    layers += (parameter.as_values() for parameter in request.parameters)
-    values = build({}, request.version)
-    for layer in layers:
-        if layer and layer.entries:
-            values = merge(values, layer, {})
-    # A layer that is a string, such as a placeholder, stands for values that cannot be read.
-    has_unread_layer = any(layer is None or layer.text for layer in layers)
-    return RemoteChart(request.version, values, complete=not (request.problems or has_unread_layer))
