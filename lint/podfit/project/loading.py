@@ -67,6 +67,21 @@ class AppLoader:
             return Contents(observations=[*(step.missing or filter(None, [step.skip]))])
         return self._contents.get(node.key, partial(self._render, node))
 
+    def releases(self, node: AppNode) -> list[HelmRequest]:
+        """Return the requests that helm gets for this app. A kustomization has one for each of its charts."""
+        with free_of_charge():
+            deployed = self._find_again(node) if node.step.kind in ("chart", "kustomization") else None
+        if deployed is None:
+            return []
+        request, flags = deployed.deployment.request, self._helm_flags(deployed.deployment, node.step.cluster)
+        releases = [request] if isinstance(request, HelmRequest) else []
+        if isinstance(request, KustomizeRequest):
+            flags += request.helm_flags
+            releases += (
+                chart.request for chart in self.kustomizations().as_deployed(request).local_charts.values()
+            )
+        return [replace(release, flags=[*flags, *release.flags]) for release in releases]
+
     def steps_below(self, node: AppNode, consulted_files: set[str]) -> Iterator[Step]:
         """`consulted_files` gets the files outside this app and those above it whose objects were needed."""
         maker = StepMaker(self._config, self.kustomizations())
@@ -167,15 +182,19 @@ class AppLoader:
         firsts = (next(iter(level.values())) for level in levels if level)
         return [deployed.deployer for deployed in firsts if deployed.deployer]
 
+    def _helm_flags(self, deployment: Deployment, cluster: str) -> list[str]:
+        version = self._config.cluster_named(cluster).kubernetes
+        flags = [f"--kube-version={format_version(version)}"] if version else []
+        if deployment.request.by and not deployment.lists_api_versions:
+            # A cluster also names its kinds to a chart, which `helm template` does not.
+            flags.append(f"--api-versions={','.join(served_kinds(version))}")
+        return flags
+
     def _run_program(
         self, deployment: Deployment, cluster: str, only_name: str = "", *, is_app: bool = True
     ) -> Contents:
         request, kustomizations = deployment.request, self.kustomizations()
-        version = self._config.cluster_named(cluster).kubernetes
-        flags = [f"--kube-version={format_version(version)}"] if version else []
-        if request.by and not deployment.lists_api_versions:
-            # A cluster also names its kinds to a chart, which `helm template` does not.
-            flags.append(f"--api-versions={','.join(served_kinds(version))}")
+        flags = self._helm_flags(deployment, cluster)
         if isinstance(request, KustomizeRequest):
             from podfit.render.kustomize.run import build_overlay, count_component
 

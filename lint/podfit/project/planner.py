@@ -132,6 +132,7 @@ class Planner:
                         deployed_through=node.deployed_through,
                         deployers=node.deployers,
                         load=load,
+                        releases=partial(self._loader.releases, node),
                     )
                 )
             elif step.kind == "file" and node.parent:

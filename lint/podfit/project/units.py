@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
@@ -13,6 +13,9 @@ from podfit.model.record import Record, field, replace
 from podfit.model.span import Value
 from podfit.project.spare_patches import without_spare_patches
 from podfit.syntax.resource import Contents, Resource
+
+if TYPE_CHECKING:
+    from podfit.render.requests import HelmRequest
 
 
 class Unit(Protocol):
@@ -109,6 +112,8 @@ class RenderUnit(Struct, eq=False, kw_only=True):
     deployed_through: frozenset[str]
     deployers: Sequence[Deployer]
     load: Callable[[], Contents]
+    # This returns the Helm releases that it renders.
+    releases: Callable[[], Sequence["HelmRequest"]]
 
 
 class RenderPlan(Record, kw_only=True):
