@@ -8,7 +8,9 @@ from fnmatch import fnmatchcase
 from podfit.apps.common import listed_document, missing_values
 from podfit.files.files import Files
 from podfit.model.observation import Skipped
+from podfit.model.record import replace
 from podfit.render.helm.chart import Chart
+from podfit.render.helm.dependencies import declared_dependencies, find_dependency
 from podfit.render.kustomize.charts import chart_entries, value_layers
 from podfit.render.output import scalars
 from podfit.render.requests import RemoteChartRequest
@@ -87,16 +89,23 @@ def _environment_values(folder: str, files: Files) -> Iterator[Node]:
 def folders_for_missing_applications(chart: Chart) -> Iterator[tuple[str, Skipped]]:
     """Yield a glob for each folder that the values give to Argo's chart of Applications, if it is absent."""
     files = chart.paths.files
-    for dependency in chart.metadata["dependencies"].items:
+    _, dependencies = declared_dependencies(
+        lambda name: listed_document(files, chart.folder, name) or build(None, chart.metadata)
+    )
+    for dependency in dependencies:
         if dependency["name"].text != _APPLICATIONS_CHART or _is_vendored(
             chart.folder, _APPLICATIONS_CHART, files
         ):
+            continue
+        absence = find_dependency(chart.paths, chart.folder, dependency)
+        if isinstance(absence, str):
             continue
         reason = (
             f"{chart.path} lacks the dependency {_APPLICATIONS_CHART}, whose Applications are not followed"
         )
         span = dependency["name"].span
-        skip = Skipped(chart.path, reason, render=True, cause="missing-dependency", span=span, may_cure=True)
+        skip = Skipped(chart.path, reason, render=True, cause=absence.cause, span=span, may_cure=True)
+        skip = replace(skip, source=absence.source)
         defaults = listed_document(files, chart.folder, "values.yaml")
         for values in filter(None, (defaults, *_environment_values(chart.folder, files))):
             for keys, value in scalars(values[(dependency["alias"] or dependency["name"]).text]):

@@ -27,4 +27,5 @@ def is_plainly_helmfile(path: str, text: str) -> bool:
     # A chart that deploys other charts has values of the same shape.
     if not keys <= set(_KEYS.split()) or path.rpartition("/")[2].startswith("values"):
         return False
-    return "helmfiles" in keys or ("releases" in keys and _RELEASE_KEY.search(text) is not None)
+    names_a_chart = "defaultInherit" in keys or _RELEASE_KEY.search(text) is not None
+    return "helmfiles" in keys or ("releases" in keys and names_a_chart)

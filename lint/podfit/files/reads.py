@@ -6,7 +6,7 @@ each of its questions gets the same answer. "No" and "nothing" are answers too, 
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any, TypeVar
@@ -25,6 +25,10 @@ _THIS_RUN = "this_run"
 
 def digest_of(data: bytes) -> str:
     return sha256(data).hexdigest()[:24]
+
+
+def questions_in(reads: Iterable[Answers]) -> set[Question]:
+    return {_parsed_line(line)[1] for answers in set(reads) for line in answers.split("\n")}
 
 
 class _Recording:
