@@ -13,7 +13,8 @@ _NEXT_STEPS: dict[SkipCause, str] = {
     "not-fetched": "run `podfit fetch`",
 }
 _CHART_REPOSITORY = re.compile(r"(?:https?|oci)://", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"\$[{(A-Za-z_]|\{\{|<[A-Za-z][\w -]*>")
+# A range such as `<2 >1` is no placeholder.
+_UNFILLED = re.compile(r"[${}]|<(?![\s=]*v?\d)[^<>]+>")
 
 NAME_A_COPY = "name a local copy under `sources` in podfit.yaml"
 
@@ -33,9 +34,14 @@ def absence_of(subject: str, missing: MissingSource) -> Absence:
     return Absence(f"{subject} {missing}; {step}", missing.cause, missing.source)
 
 
+def is_unfilled(text: str) -> bool:
+    """Say whether a URL or a revision holds a variable or a placeholder."""
+    return _UNFILLED.search(text) is not None
+
+
 def unfilled(subject: str, source: Source, paths: ProjectPaths) -> Absence | None:
     """Return why a source cannot be asked for, if it holds a variable and has no local copy."""
-    if not _PLACEHOLDER.search(str(source)) or paths.files.sources.has_copy(source.url):
+    if not is_unfilled(str(source)) or paths.files.sources.has_copy(source.url):
         return None
     return Absence(f"{subject} has a variable in its address; {NAME_A_COPY}", "variable")
 

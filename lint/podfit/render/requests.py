@@ -62,6 +62,8 @@ class HelmRequest(ReleaseSettings):
     # Each holds a kustomization's `patches` and `images`, which are applied to helm's output in turn.
     post_renderers: Sequence[Node] = ()
     post_renders_hooks: bool = True
+    # It is installed with further values, which podfit cannot read.
+    lacks_values: bool = False
 
 
 class SourceReference(Record):

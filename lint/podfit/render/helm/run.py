@@ -10,6 +10,7 @@ from podfit.model.record import replace
 from podfit.model.skip_cause import SkipCause
 from podfit.model.source_paths import is_in_source
 from podfit.model.span import Label, Span
+from podfit.render.helm.absent_values import without_demands
 from podfit.render.helm.blanks import mark_blanks
 from podfit.render.helm.chart import Chart
 from podfit.render.helm.placement import PlacementCheck, RenderedObject
@@ -43,12 +44,21 @@ def render_release(chart: Chart, release: HelmRequest, programs: Programs) -> Co
         return _not_rendered(chart, release, str(error), error.cause)
     render = partial(programs.render, program, arguments)
     try:
-        output = render(stage.staged)
+        output = _rendered(render, stage, release)
     except NotRendered as error:
         if error.cause != "render-failed":
             return _not_rendered(chart, release, str(error), error.cause)
         return _failed(chart, release, str(error), _sources(staged_chart, release, stage), stage, render)
     return _read_output(output, _sources(staged_chart, release, stage), chart, release)
+
+
+def _rendered(render: Callable[[Mapping[str, bytes]], str], stage: Stage, release: HelmRequest) -> str:
+    try:
+        return render(stage.staged)
+    except NotRendered as error:
+        if not (release.lacks_values and error.cause == "render-failed"):
+            raise
+        return render(without_demands(stage.staged))
 
 
 def _sources(chart: StagedChart, release: HelmRequest, stage: Stage) -> ReleaseSources:
