@@ -4,76 +4,23 @@ import json
 
 import pytest
 
-from podfit.model.source import chart_at
-from support import require
-
-WEB = chart_at("https://charts.example", "web", "1.x")
-POOLS = "pools: {general: linux/amd64, graviton: linux/arm64}\n"
-COPY = "sources: {'https://charts.example/web': vendor/web}\n"
-POD = """\
-apiVersion: v1
-kind: Pod
-metadata:
-  name: {{ .Release.Name }}
-spec:
-  containers:
-    - name: main
-      image: {{ .Values.image.repository }}:{{ .Values.image.tag }}
-"""
-CHART = {
-    "Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}\n",
-    "values.yaml": "image:\n  repository: registry.example/old\n  tag: '1'\n",
-    "templates/pod.yaml": POD,
-}
-REPOSITORY = """\
-apiVersion: source.toolkit.fluxcd.io/v1
-kind: HelmRepository
-metadata: {name: corp}
-spec: {url: "https://charts.example/"}
-"""
-OWN_IMAGE = "  values:\n    image:\n      repository: registry.example/own{}\n"
-# These are the lines of a release that hold its chart and its image.
-CHART_LINE, IMAGE_LINE = 6, 9
-
-
-def release(name, more="", annotations="{}"):
-    return f"""\
-apiVersion: helm.toolkit.fluxcd.io/v2
-kind: HelmRelease
-metadata: {{name: {name}, annotations: {annotations}}}
-spec:
-  chart:
-    spec: {{chart: web, version: 1.x, sourceRef: {{kind: HelmRepository, name: corp}}}}
-{more}"""
+from sources.releases import (
+    CHART,
+    CHART_LINE,
+    IMAGE_LINE,
+    OWN_IMAGE,
+    POD,
+    missing_selector,
+    output,
+    provide,
+    release,
+    write_shop,
+)
 
 
 @pytest.fixture
 def shop(project):
-    require("helm")
-    project.write("podfit.yaml", POOLS)
-    project.write("repository.yaml", REPOSITORY)
-    project.write("a.yaml", release("a"))
-    project.images({f"registry.example/{name}": ["linux/amd64"] for name in ("old:1", "old:2", "own:1")})
-    return project
-
-
-def provide(project, files=CHART, place="store", version="1.0.0"):
-    if place == "store":
-        return project.lock_source(WEB, files, version)
-    project.write("podfit.yaml", POOLS + COPY)
-    for name, text in files.items():
-        project.write(f"vendor/web/{name}", text)
-    return None
-
-
-def output(project, *arguments, **options):
-    result = project.run(*arguments, **options)
-    assert result.returncode in (0, 1), result.stderr
-    return result.stdout + result.stderr
-
-
-def missing_selector(path, line):
-    return f"error missing-node-selector {path}:{line}"
+    return write_shop(project)
 
 
 @pytest.mark.parametrize("place", ["store", "copy"])
@@ -171,3 +118,27 @@ def test_fingerprints_and_baselines_outlive_a_new_version_and_a_move_to_a_copy(s
         provide(shop, newer, place, "1.1.0")
         assert (len(first), fingerprints()) == (1, first)
         assert "1 in the baseline" in output(shop, "check", "--baseline=known.json")
+
+
+def test_containers_with_one_repository_each_get_their_own_line(shop):
+    containers = """\
+  containers:
+    {{- range $name, $image := .Values.images }}
+    - name: {{ $name }}
+      image: {{ include "image" $image }}
+    {{- end }}
+"""
+    files = {
+        **CHART,
+        "templates/_image.tpl": '{{ define "image" }}{{ .repository }}:{{ .tag }}{{ end }}',
+        "templates/pod.yaml": POD.partition("  containers:")[0] + containers,
+    }
+    provide(shop, files)
+    images = (
+        f"      {name}: {{repository: registry.example/old, tag: '{tag}'}}\n"
+        for tag, name in ((1, "x"), (2, "y"))
+    )
+    shop.write("a.yaml", release("a", f"  values:\n    images:\n{''.join(images)}"))
+    shop.write("podfit.yaml", "pools: {graviton: linux/arm64}\n")
+    found = [(finding.image, finding.span.line) for finding in shop.check().findings]
+    assert found == [("registry.example/old:1", 9), ("registry.example/old:2", 10)]

@@ -33,8 +33,16 @@ def missing_sources_in(observations: Iterable[Observation], files: Files) -> Ite
             try:
                 files.sources.folder(seen.source)
             except MissingSource as missing:
-                path = seen.span.path
-                yield Skipped(path, seen.reason, cause=missing.cause, span=seen.span, source=seen.source)
+                # `--locked` passes over references, unless the lock promises what they lead to.
+                is_promised = missing.cause == "not-fetched"
+                yield Skipped(
+                    seen.span.path,
+                    seen.reason,
+                    render=is_promised,
+                    cause=missing.cause,
+                    span=seen.span,
+                    source=seen.source,
+                )
 
 
 def lacks_source(skips: Sequence[Skipped], unit: Unit) -> bool:

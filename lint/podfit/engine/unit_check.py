@@ -1,7 +1,7 @@
 """Turns one unit into its result: objects to pods, pods to verdicts, and verdicts to findings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,10 +12,10 @@ from podfit.engine.counting import count_pods
 from podfit.engine.findings import object_findings, observation_findings
 from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
+from podfit.engine.judged_object import JudgedObject
 from podfit.engine.judges import Judges, depend_on_snapshot
 from podfit.engine.reported import Reported
 from podfit.engine.result import Judgement, PodResult, UnitResult
-from podfit.engine.severity import weigh_missing_part, weigh_verdicts
 from podfit.engine.source_use import lacks_source, missing_sources_in, source_files_of
 from podfit.engine.suppressions import (
     Suppression,
@@ -23,7 +23,6 @@ from podfit.engine.suppressions import (
     annotation_suppressions,
 )
 from podfit.engine.user_lines import UserLines
-from podfit.engine.value_lines import with_value_lines
 from podfit.files.cache import Cache
 from podfit.files.files import Files
 from podfit.files.names import is_manifest_name
@@ -54,38 +53,6 @@ from podfit.workloads.front_ends import CALLED_KINDS, CALLER_KINDS, front_end_fo
 
 # Calls go at most this deep: from a run to its Pipeline, its Task and its StepAction.
 _CALL_DEPTH = 3
-
-
-class _JudgedObject:
-    """One object with its pods on each of its clusters, and all that was found about it."""
-
-    def __init__(
-        self, resource: Resource, render_observations: Sequence[Observation], lines: UserLines
-    ) -> None:
-        self.resource = resource
-        self.lines = lines
-        self._render_observations = render_observations
-        self.pods: list[tuple[PodVerdicts, list[Finding]]] = []
-        self.observations: list[Observation] = []
-        self.findings: list[Finding] = []
-        # These are about a Task or template alone. They are shown only if no caller reports the same.
-        self.definition_findings: list[Finding] = []
-        # A caller's own findings are those that can make a definition's redundant.
-        self.caller_findings: list[Finding] = []
-
-    def placed(self, finding: Finding, pod: Pod | None = None) -> Finding:
-        """Return the finding with the lines of its values, and on a line of the user's."""
-        finding = with_value_lines(finding, self.resource, self._render_observations)
-        return self.lines.finding(finding, self.resource, pod)
-
-    def doubt(self, missing: Skipped) -> None:
-        """Turn the errors into warnings, since the missing part of the app may cure them."""
-
-        def weighed(findings: list[Finding]) -> list[Finding]:
-            return [weigh_missing_part(finding, missing) for finding in findings]
-
-        self.pods = [(weigh_verdicts(verdicts, missing), weighed(own)) for verdicts, own in self.pods]
-        self.findings, self.definition_findings = weighed(self.findings), weighed(self.definition_findings)
 
 
 class UnitChecker:
@@ -137,7 +104,9 @@ class UnitChecker:
             for judged in objects:
                 judged.doubt(missing)
         reported = Reported(files, unit.deployers)
-        for observation in of_render:
+        observations = [*of_render, *(seen for judged in objects for seen in judged.observations)]
+        missing_sources = tuple(missing_sources_in(observations, files))
+        for observation in (*of_render, *missing_sources):
             for finding in observation_findings(observation, self._judges.options):
                 reported.add(lines.finding(finding), SuppressionIndex())
         self._report(unit, objects, reported)
@@ -147,18 +116,16 @@ class UnitChecker:
             reported.add_comments(path, is_template=path != unit.path)
         is_partly_skipped = any(not skip.is_switched_off for skip in skips)
         has_objects = any(resource.role == "object" for resource in contents.resources)
-        observations = [*of_render, *(seen for judged in objects for seen in judged.observations)]
-        missing_sources = tuple(missing_sources_in(observations, files))
         if missing_sources or lacks_source(skips, unit):
             reported.excuse(user_files(unit.inputs | unit.deployed_through))
         pods_by_place: dict[tuple[str, str], list[PodVerdicts]] = defaultdict(list)
         for judged in objects:
             for verdicts, _ in judged.pods:
                 pods_by_place[judged.resource.path, verdicts.cluster.name].append(verdicts)
+        checked_files = user_files(unit.inputs) if has_objects or not skips else ()
+        pods = (verdicts.pod for judged in objects for verdicts, _ in judged.pods)
         return UnitResult(
-            files=tuple(filter(is_manifest_name, user_files(unit.inputs)))
-            if has_objects or not skips
-            else (),
+            files=tuple(filter(is_manifest_name, checked_files)),
             object_files=frozenset(item.path for item in contents.resources if item.role != "patch"),
             findings=tuple(reported.findings),
             suppressed=tuple(reported.suppressed),
@@ -173,24 +140,19 @@ class UnitChecker:
             deployer_annotations=frozenset(_deployer_annotations(contents.resources)),
             used_deployer_rules=frozenset(reported.used_deployer_rules),
             missing_sources=missing_sources,
-            source_files=frozenset(
-                path
-                for judged in objects
-                for verdicts, _ in judged.pods
-                for path in source_files_of(verdicts.pod)
-            ),
+            source_files=frozenset(path for pod in pods for path in source_files_of(pod)),
             has_objects=has_objects,
-            counts=tuple(count_pods(*place, pods) for place, pods in pods_by_place.items()),
+            counts=tuple(count_pods(*place, there) for place, there in pods_by_place.items()),
             pods=tuple(self._pod_results(objects)) if self._with_verdicts else None,
         )
 
-    def _judge_objects(self, unit: Unit) -> Iterator[_JudgedObject]:
+    def _judge_objects(self, unit: Unit) -> Iterator[JudgedObject]:
         clusters = self.project.config.clusters_for(unit.path, unit.cluster)
         runs = [(self.context(cluster, unit), Allowance()) for cluster in clusters]
         contents, lines = unit.load(), UserLines(unit)
         for resource in contents.resources:
             if resource.role != "patch":
-                judged = _JudgedObject(resource, contents.observations, lines)
+                judged = JudgedObject(resource, contents.observations, lines)
                 for context, allowance in runs:
                     for product in expand(resource, context, allowance):
                         if isinstance(product, list):
@@ -199,7 +161,7 @@ class UnitChecker:
                             self._add_observation(judged, product)
                 yield judged
 
-    def _add_pods(self, judged: _JudgedObject, pods: list[Pod], judge: Judge) -> None:
+    def _add_pods(self, judged: JudgedObject, pods: list[Pod], judge: Judge) -> None:
         all_verdicts = beside_leaders([judge.judge(judged.lines.pod(pod)) for pod in _distinct(pods)])
         by_pod = defaultdict(list)
         # Pods that share a finding must keep sharing it.
@@ -216,7 +178,7 @@ class UnitChecker:
                     judged.caller_findings.append(finding)
         judged.pods += ((verdicts, by_pod[id(verdicts.pod)]) for verdicts in all_verdicts)
 
-    def _add_observation(self, judged: _JudgedObject, observation: Observation) -> None:
+    def _add_observation(self, judged: JudgedObject, observation: Observation) -> None:
         resource, findings = judged.resource, list(observation_findings(observation, self._judges.options))
         findings = list(map(judged.placed, findings))
         judged.observations += judged.lines.observations([observation], resource)
@@ -228,7 +190,7 @@ class UnitChecker:
             judged.findings += findings
             judged.caller_findings += findings
 
-    def _report(self, unit: Unit, objects: list[_JudgedObject], reported: Reported) -> None:
+    def _report(self, unit: Unit, objects: list[JudgedObject], reported: Reported) -> None:
         by_callers: set[tuple[str, Span]] = set()
         if any(judged.definition_findings for judged in objects):
             by_callers = _places_reported(objects)
@@ -261,7 +223,7 @@ class UnitChecker:
             self._callers_places, caller, lambda: _places_reported(self._judge_objects(caller))
         )
 
-    def _pod_results(self, objects: list[_JudgedObject]) -> Iterator[PodResult]:
+    def _pod_results(self, objects: list[JudgedObject]) -> Iterator[PodResult]:
         for judged in objects:
             resource = judged.resource
             for verdicts, findings in judged.pods:
@@ -304,7 +266,7 @@ def _judgement(verdicts: PodVerdicts) -> Judgement:
     return Judgement(verdicts.pod, verdicts.verdicts, verdicts.faults)
 
 
-def _places_reported(objects: Iterable[_JudgedObject]) -> set[tuple[str, Span]]:
+def _places_reported(objects: Iterable[JudgedObject]) -> set[tuple[str, Span]]:
     """Return each rule with each place that a finding of these objects points at."""
     return {
         (rule, span)

@@ -72,7 +72,9 @@ class UserLines:
         advice = _unfixable(in_source.path)
         if resource:
             advice = self._advice(subject, resource.path if is_in_source(resource.path) else in_source.path)
-        return replace(finding, related=distinct_labels(related, finding.span), notes=(*finding.notes, advice))
+        return replace(
+            finding, related=distinct_labels(related, finding.span), notes=(*finding.notes, advice)
+        )
 
     def observations(
         self, observations: Iterable[Observation], resource: Resource | None = None

@@ -44,10 +44,11 @@ class AppNode:
         step = self.step
         if step.span is None:
             return None
+        spans = (deployer.span for deployer in reversed(self.deployers))
         return App(
             name=step.name,
             cluster=step.cluster,
-            span=self.deployers[0].span,
+            span=next((span for span in spans if not is_in_source(span.path)), step.span),
             defaults=step.defaults,
             ignored_rules=",".join(filter(None, (deployer.ignored_rules for deployer in self.deployers))),
             unknown_destination=step.unknown_destination,
@@ -85,4 +86,6 @@ def _deployers(step: Step, parent: AppNode | None) -> tuple[Deployer, ...]:
     if step.span is None:
         return above
     own = Deployer(step.name, step.span, step.deployer, step.ignored_rules)
-    return (*above, own) if is_in_source(step.span.path) else (own,)
+    # An identity starts with the path of the object's file.
+    is_foreign = is_in_source(step.deployer) or is_in_source(step.span.path)
+    return (*above, own) if is_foreign else (own,)
