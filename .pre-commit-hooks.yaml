@@ -1,4 +1,4 @@
-# No hook takes file names. A change to the config, the snapshot or a shared template affects files that are not
+# No hook takes file names. A change to the config, a lock or a shared template affects files that are not
 # in the commit, and pre-commit passes no deleted file and splits long lists, so each run checks the whole project.
 - id: podfit
   name: podfit
@@ -20,6 +20,17 @@
   always_run: true
   verbose: true
   stages: [pre-commit, pre-merge-commit, manual]
+  minimum_pre_commit_version: 3.2.0
+
+- id: podfit-update
+  name: podfit update
+  description: Lock and fetch remote charts and bases, and record new images. Uses the network.
+  entry: podfit update
+  language: python
+  pass_filenames: false
+  always_run: true
+  verbose: true
+  stages: [manual]
   minimum_pre_commit_version: 3.2.0
 
 - id: podfit-snapshot

@@ -6,11 +6,14 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 import zipfile
 
 import pytest
 from ruamel.yaml import YAML
 
+from podfit.model.source import chart_at
+from registry.servers import free_host
 from support import REPOSITORY, require
 
 PACKAGED = ("lint", "schemas", "pyproject.toml", "README.md", ".pre-commit-hooks.yaml", "action.yml")
@@ -126,47 +129,56 @@ def test_git_commit_with_the_hooks_from_the_docs(release, project, tmp_path):
     assert "kubernetes.io/os: linux" in project.read("web.yaml")
     assert commit("web.yaml").returncode == 0
 
-    # With no image left to look up, the manual hook opens no connection.
+    # With no image left to look up, the manual hooks open no connection.
     for name in ("web.yaml", "scratch.yaml"):
         project.write(name, DEPLOYMENT % "$IMAGE")
-    manual = succeed(
-        sys.executable,
-        "-m",
-        "pre_commit",
-        "run",
-        "--hook-stage",
-        "manual",
-        "podfit-snapshot",
-        "-a",
-        **options,
-    )
+    project.write(".pre-commit-config.yaml", f"{config}      - id: podfit-snapshot\n")
+    manual = succeed(sys.executable, "-m", "pre_commit", "run", "--hook-stage", "manual", "-a", **options)
+    assert re.search(r"podfit update\.+Passed", manual)
     assert re.search(r"podfit snapshot update\.+Passed", manual)
 
 
 def test_the_actions_steps(release, project, tmp_path):
     action = YAML(typ="safe").load(release / "action.yml")
+    steps = {definition["name"].split()[0]: definition for definition in action["runs"]["steps"]}
     project.write("my folder/$(web).yaml", DEPLOYMENT % "nginx")
     runner = {"RUNNER_TEMP": str(tmp_path), "RUNNER_OS": "Linux", "GITHUB_ACTION_PATH": str(release)}
+    outputs = {"steps.fetch.outputs.status": ""}
 
-    def step(number, **inputs):
+    def step(name, **inputs):
         given = {name: one["default"] for name, one in action["inputs"].items()} | inputs
-        definition = action["runs"]["steps"][number]
+        values = outputs | {f"inputs.{name}": value for name, value in given.items()}
+        definition, written = steps[name], tmp_path / "output"
         env = {
-            key: given[re.fullmatch(r"\$\{\{ inputs\.(\S+) \}\}", value)[1]]
+            key: values[re.fullmatch(r"\$\{\{ (\S+) \}\}", value)[1]]
             for key, value in definition["env"].items()
         }
-        return run(
-            require("bash"), "-eo", "pipefail", "-c", definition["run"], cwd=project.root, env=runner | env
-        )
+        env |= {**runner, "GITHUB_OUTPUT": str(written)}
+        written.write_text("")
+        done = run(require("bash"), "-eo", "pipefail", "-c", definition["run"], cwd=project.root, env=env)
+        for key, _, value in (line.partition("=") for line in written.read_text().splitlines()):
+            outputs[f"steps.{definition['id']}.outputs.{key}"] = value
+        return done
 
-    assert step(0, python=sys.executable).returncode == 0
-    assert step(1).returncode == 0
+    assert step("Install", python=sys.executable).returncode == 0
+    assert step("Run").returncode == 0
     inputs = {"paths": "my folder/$(web).yaml", "args": "--target=linux/amd64\n--target=windows/amd64"}
-    annotated = step(1, **inputs)
+    annotated = step("Run", **inputs)
     assert annotated.returncode == 1
     assert "::error file=my folder/$(web).yaml,line=8" in annotated.stdout
-    assert step(1, **inputs, **{"fail-on": "never", "sarif-file": "out.sarif"}).returncode == 0
+    assert step("Run", **inputs, **{"fail-on": "never", "sarif-file": "out.sarif"}).returncode == 0
     assert len(json.loads(project.read("out.sarif"))["runs"][0]["results"]) == 1
+
+    # The store that is cached is the one that podfit reads, and a failed fetch fails the last step.
+    host = free_host()
+    locked = project.lock_source(chart_at(f"http://{host}", "web", "1.0.0"), {"Chart.yaml": "name: web"})
+    project.write("other.yaml", "pools: {a: linux/amd64}")
+    inputs = {"args": "--require=apps\n--config\nother.yaml", "fetch-args": f"--plain-http={host}"}
+    assert "lacks none of 1 source" in step("Fetch", **inputs).stdout
+    assert step("Run").returncode == 0
+    Path(outputs["steps.install.outputs.store"], locked.content.replace(":", "-")).unlink()
+    assert step("Fetch", **inputs).returncode == 0
+    assert (step("Run").returncode, step("Run", **{"fail-on": "never"}).returncode) == (1, 0)
 
 
 def test_the_workflows_in_the_docs_pass_actionlint(project):
