@@ -9,8 +9,6 @@ import threading
 
 import pytest
 
-from sources.stage import images, stage  # noqa: F401
-
 LOCK = "podfit.sources.json"
 
 

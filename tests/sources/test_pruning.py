@@ -2,8 +2,6 @@
 
 import pytest
 
-from sources.stage import images, stage  # noqa: F401
-
 SNAPSHOT = "podfit.lock.json"
 BOTH = ["old 1.0.0", "web 1.0.0"]
 

@@ -13,7 +13,6 @@ from podfit.sources import rounds
 from registry import servers
 from sources.git_server import git_server
 from sources.registry_server import registry_server
-from sources.stage import images, stage  # noqa: F401
 from support import require
 
 LOCK, SNAPSHOT = "podfit.sources.json", "podfit.lock.json"

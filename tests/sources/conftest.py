@@ -1,0 +1,1 @@
+from sources.stage import images, stage  # noqa: F401 - they are fixtures
