@@ -267,3 +267,13 @@ def test_concurrent_runs_lose_nothing(stage):
     processes = [start(stage, path) for path in (".", "api.yaml", "web.yaml")]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert (stage.locked(), len(stage.stored())) == ([f"{name} 1.0.0" for name in names], 3)
+
+
+def test_a_bump_that_breaks_the_render_does_not_pass_for_a_removed_pod(stage):
+    stage.publish("web", "1.0.0")
+    stage.deploy("web", "1.x")
+    stage.run("update")
+    stage.charts.add("web", "1.1.0", {"templates/pod.yaml": '{{ fail "set a password" }}'})
+    done = stage.run("update", "--refresh")
+    assert "  Pod/main of web is no longer judged" in done.stdout
+    assert "@sources" not in done.stdout + done.stderr

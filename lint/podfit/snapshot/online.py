@@ -1,12 +1,13 @@
 """The work of `podfit snapshot update` and `verify`, which ask registries about images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from podfit.engine.checker import Checker
 from podfit.files.source_lock import read_lock
 from podfit.images.snapshot import Snapshot, load_snapshot, update_snapshot
 from podfit.model.record import Record, replace
 from podfit.model.reference import ImageRef
+from podfit.model.source import Source
 from podfit.registry.client import Registries
 from podfit.registry.parallel import ProgressBar
 from podfit.registry.resolver import ImageResolver
@@ -36,8 +37,12 @@ def update(
     options: UpdateOptions,
     registries: Registries,
     progress_bar: ProgressBar,
+    failed_sources: Container[Source] = (),
 ) -> CommandOutput:
-    """Record the images of these files, or of the whole project. A merge conflict is resolved first."""
+    """Record the images of these files, or of the whole project. A merge conflict is resolved first.
+
+    The caller has reported the `failed_sources`, so they get no note.
+    """
     project, root = checker.project, checker.project.config.root
     hosts = hosts_to_scan(project.config, options.scan, options.scan_platforms)
     names = {name: reference_argument(name) for name in options.images}
@@ -84,7 +89,11 @@ def update(
     unchanged = f"up to date for {total}" if asked_again else f"lacks none of {total}; --refresh asks again"
     return output.conclude(
         events=[*events, *output.scan_lines(scanned), *output.difference_lines(changes)],
-        notes=[*notes, *output.stale_scan_notes(changes), *output.unknown_image_notes(run.usage)],
+        notes=[
+            *notes,
+            *output.stale_scan_notes(changes),
+            *output.unknown_image_notes(run.usage, failed_sources),
+        ],
         counts=counts,
         unchanged=unchanged,
         failures=resolver.failures,

@@ -1,6 +1,6 @@
 """Words what the snapshot commands print. The caller makes the lines safe for a terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from podfit.images.executables import foreign_programs
 from podfit.images.snapshot import SNAPSHOT_NAME
@@ -9,6 +9,7 @@ from podfit.model.image import Entry, ImageRecord
 from podfit.model.platform import Platform
 from podfit.model.record import Record
 from podfit.model.reference import ImageRef
+from podfit.model.source import Source
 from podfit.report.phrases import counted
 from podfit.snapshot.changes import ImageChange, comparable, offered
 from podfit.snapshot.unread import unread_notes
@@ -79,8 +80,8 @@ def stale_scan_notes(changes: Iterable[ImageChange]) -> list[str]:
     ]
 
 
-def unknown_image_notes(usage: UsedImages) -> list[str]:
-    notes = unread_notes(usage.unread)
+def unknown_image_notes(usage: UsedImages, failed_sources: Container[Source] = ()) -> list[str]:
+    notes = unread_notes([part for part in usage.unread if part.source not in failed_sources])
     if usage.unknown:
         notes.append(f"note: {counted(usage.unknown, 'image')} with no static name cannot be looked up")
     return notes

@@ -30,7 +30,9 @@ def unread_parts(result: CheckResult) -> list[Skipped]:
                 parts.append(Skipped(path, gap.reason, cause=cause_of(gap), source=gap.source))
     if result.is_whole:
         parts += (Skipped(gap.path, gap.reason, cause="not-read") for gap in result.project.files.unlisted)
-    return sorted(set(parts), key=lambda part: (part.path, part.reason))
+    return sorted(
+        result.project.files.sources.readable(list(set(parts))), key=lambda part: (part.path, part.reason)
+    )
 
 
 def obstacle_to_pruning(parts: Iterable[Skipped], lock: Lock) -> Skipped | None:

@@ -38,11 +38,19 @@ class PodState(Record):
     source_folders: frozenset[str]
 
 
+class Pods(Record):
+    states: Mapping[PodKey, PodState]
+    # These apps are not wholly rendered, and may have more pods.
+    apps_with_gaps: frozenset[str]
+
+
 class PodChange(Record):
     title: str
     # A pod that comes or goes with the bump lacks one side.
     old: PodState | None
     new: PodState | None
+    # The side that it lacks could not be rendered, so it may be there after all.
+    is_hidden: bool
 
 
 def find_bumps(before: Lock, after: Lock, unused: Collection[Source]) -> list[Bump]:
@@ -51,7 +59,7 @@ def find_bumps(before: Lock, after: Lock, unused: Collection[Source]) -> list[Bu
     for source, new in sorted(after.items()):
         retired = [before[other] for other in unused if other.url == source.url and other in before]
         old = before.get(source) or _predecessor(new, retired)
-        if old and old.content != new.content:
+        if old and (old != new if old.source == source else old.content != new.content):
             bumps.append(Bump(old, new))
     return bumps
 
@@ -68,14 +76,12 @@ def _order(locked: LockedSource) -> tuple[list[tuple[int, str]], Source]:
     return [(len(number), number) for number in numbers], locked.source
 
 
-def pods_before(
-    checker: Checker, paths: list[str] | None, lock: Lock, bumps: Sequence[Bump]
-) -> dict[PodKey, PodState]:
+def pods_before(checker: Checker, paths: list[str] | None, lock: Lock, bumps: Sequence[Bump]) -> Pods:
     """Return the pods that today's files would give with the old content of these sources."""
     files = checker.project.files
     old = {bump.new.source: replace(bump.old, source=bump.new.source) for bump in bumps}
     with _laid_over(files, {**lock, **old}):
-        return pod_states(checker.run(paths, with_verdicts=True))
+        return pods_of(checker.run(paths, with_verdicts=True))
 
 
 @contextmanager
@@ -87,16 +93,20 @@ def _laid_over(files: Files, lock: Lock) -> Iterator[None]:
         files.set_buffer(LOCK_NAME, None)
 
 
-def pod_states(result: CheckResult) -> dict[PodKey, PodState]:
+def pods_of(result: CheckResult) -> Pods:
     """Pods of one name in one app, such as the steps of a matrix, count as one."""
     grouped: dict[PodKey, tuple[list[PodVerdicts], set[str]]] = {}
+    with_gaps = set()
     for checked in result.units:
-        app, folders = checked.unit.app, source_folders_of(checked)
+        app, folders = checked.unit.app.title if checked.unit.app else "", source_folders_of(checked)
+        if checked.result.has_skipped_render or checked.result.missing_sources:
+            with_gaps.add(app)
         for verdicts in checked.all_pods():
-            pods, used = grouped.setdefault((app.title if app else "", verdicts.pod.name), ([], set()))
+            pods, used = grouped.setdefault((app, verdicts.pod.name), ([], set()))
             pods.append(verdicts)
             used |= folders
-    return {key: _state(pods, folders) for key, (pods, folders) in grouped.items()}
+    states = {key: _state(pods, folders) for key, (pods, folders) in grouped.items()}
+    return Pods(states, frozenset(with_gaps))
 
 
 def _state(pods: Sequence[PodVerdicts], source_folders: set[str]) -> PodState:
@@ -118,20 +128,20 @@ def _state(pods: Sequence[PodVerdicts], source_folders: set[str]) -> PodState:
     )
 
 
-def pod_changes(
-    bumps: Sequence[Bump], before: Mapping[PodKey, PodState], after: Mapping[PodKey, PodState]
-) -> dict[Bump | None, list[PodChange]]:
+def pod_changes(bumps: Sequence[Bump], before: Pods, after: Pods) -> dict[Bump | None, list[PodChange]]:
     """Return the changed pods of each bump. None has those that cannot be traced to one."""
     changes: dict[Bump | None, list[PodChange]] = {}
-    for key in sorted(before.keys() | after.keys()):
-        old, new = before.get(key), after.get(key)
+    for key in sorted(before.states.keys() | after.states.keys()):
+        old, new = before.states.get(key), after.states.get(key)
         if old and new and replace(old, source_folders=new.source_folders) == new:
             continue
         folders = {folder for state in (old, new) if state for folder in state.source_folders}
         causes: list[Bump | None] = [bump for bump in bumps if not folders.isdisjoint(_folders(bump))]
         app, pod = key
+        is_hidden = not (old and new) and app in (after if old else before).apps_with_gaps
+        change = PodChange(f"{pod} of {app}" if app else pod, old, new, is_hidden)
         for cause in causes or [bumps[0] if len(bumps) == 1 else None]:
-            changes.setdefault(cause, []).append(PodChange(f"{pod} of {app}" if app else pod, old, new))
+            changes.setdefault(cause, []).append(change)
     return changes
 
 

@@ -11,7 +11,6 @@ from podfit.model.observation import Skipped
 from podfit.model.source import Source
 from podfit.model.source_paths import is_in_source, stored_folder, top_of
 from podfit.model.span import Span
-from podfit.project.planner import Planner
 from podfit.project.units import FileUnit
 
 
@@ -30,11 +29,7 @@ def used_sources(result: CheckResult, lock: Lock) -> set[Source]:
     project = result.project
     asked = _asked_in(answers for checked in result.units for answers in checked.result.reads)
     if result.is_whole:
-        asked |= _asked_in(
-            project.files.reads.record(
-                Planner(project.config, project.files, project.programs, project.cache).plan
-            )[1]
-        )
+        asked |= _asked_in(project.plan_reads)
     else:
         # A render shares the questions of the app above it with its siblings, which may not have been named.
         plain = (checked for checked in result.units if isinstance(checked.unit, FileUnit))
@@ -47,7 +42,12 @@ def used_sources(result: CheckResult, lock: Lock) -> set[Source]:
 
 def source_folders_of(checked: CheckedUnit) -> set[str]:
     """Return the folders of the sources that a unit is made from, or deployed by."""
-    paths = checked.unit.inputs | checked.unit.deployed_through | checked.result.object_files
+    paths = (
+        checked.unit.inputs
+        | checked.unit.deployed_through
+        | checked.result.object_files
+        | checked.result.source_files
+    )
     return {top_of(path) for path in paths if is_in_source(path)}
 
 

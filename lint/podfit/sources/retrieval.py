@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
-from importlib import import_module
 
 from podfit.config.loading import Config
 from podfit.files.source_lock import LOCK_NAME
@@ -14,16 +13,21 @@ from podfit.oci.content import ImageError
 from podfit.project.project import Project
 from podfit.registry.client import Registries
 from podfit.registry.parallel import ProgressBar, in_parallel
+from podfit.sources.bundles import BundleFetcher
+from podfit.sources.downloads import DownloadFetcher
 from podfit.sources.fetcher import Fetcher, Network, SourceError
+from podfit.sources.git import GitFetcher
+from podfit.sources.helm_repository import HelmRepositoryFetcher
+from podfit.sources.oci import OciFetcher
 from podfit.sources.written_urls import WrittenUrls
 
 _FETCHERS: Mapping[SourceKind, Callable[[Network], Fetcher]] = {
-    "helm": lambda network: import_module("podfit.sources.helm_repository").HelmRepositoryFetcher(network),
-    "archive": lambda network: import_module("podfit.sources.downloads").DownloadFetcher(network),
-    "file": lambda network: import_module("podfit.sources.downloads").DownloadFetcher(network),
-    "oci": lambda network: import_module("podfit.sources.oci").OciFetcher(network),
-    "git": lambda network: import_module("podfit.sources.git").GitFetcher(network),
-    "bundle": lambda network: import_module("podfit.sources.bundles").BundleFetcher(network),
+    "helm": HelmRepositoryFetcher,
+    "archive": DownloadFetcher,
+    "file": DownloadFetcher,
+    "oci": OciFetcher,
+    "git": GitFetcher,
+    "bundle": BundleFetcher,
 }
 
 
@@ -42,15 +46,17 @@ class Retriever:
     def __init__(self, project: Project, registries: Registries, progress_bar: ProgressBar) -> None:
         self.store: SourceStore = project.files.sources.store
         self.stored: dict[Source, LockedSource] = {}
+        # Of those, the store did not have these before.
+        self.downloaded: set[Source] = set()
         self.failures: dict[Source, str] = {}
-        self.written_urls = WrittenUrls(project.files)
-        self._network = Network(registries, _mirrors(project.config), self.written_urls.as_written)
+        self._written_urls = WrittenUrls(project.files)
+        self._network = Network(registries, _mirrors(project.config), self._written_urls.as_written)
         self._progress_bar = progress_bar
         self._fetchers: dict[SourceKind, Fetcher] = {}
 
     def retrieve(self, orders: list[Order]) -> None:
         if orders:
-            self.written_urls.search_project()
+            self._written_urls.search_project()
         for kind in {_fetched_as(order.source) for order in orders} - self._fetchers.keys():
             self._fetchers[kind] = _FETCHERS[kind](self._network)
         jobs = self._network.registries.access.jobs
@@ -74,6 +80,7 @@ class Retriever:
                 f"its files differ from the content digest in {LOCK_NAME}, and are refused; find out who "
                 f"changed that line, then lock it anew with `podfit update --source {source.name}`"
             )
+        self.downloaded.add(source)
         return LockedSource(source, pin, content)
 
     def _collect(self, order: Order, answer: Future[LockedSource]) -> None:

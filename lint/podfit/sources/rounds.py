@@ -59,10 +59,6 @@ class Rounds:
 
     def _retrieve(self, orders: list[Order]) -> None:
         retriever = self._retriever
-        # A fetched source may write a login for a further one.
-        retriever.written_urls.search(
-            self.places[order.source].path for order in orders if order.source in self.places
-        )
         try:
             retriever.retrieve(orders)
         finally:

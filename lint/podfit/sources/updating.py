@@ -22,7 +22,7 @@ from podfit.snapshot.output import CommandOutput, joined
 from podfit.snapshot.unread import obstacle_to_pruning, pruning_warning, unread_parts
 from podfit.snapshot.usage import hosts_to_scan
 from podfit.sources import wording
-from podfit.sources.bumps import Bump, PodKey, PodState, find_bumps, pod_changes, pod_states, pods_before
+from podfit.sources.bumps import Bump, Pods, find_bumps, pod_changes, pods_before, pods_of
 from podfit.sources.demand import used_sources
 from podfit.sources.lock_conflicts import read_conflict, resolve_conflict
 from podfit.sources.pruning import prune_lock, prune_store
@@ -52,10 +52,10 @@ def update(
         run.lock(_chooser(read_lock(checker.project.files.root), source_names, options.refresh))
         # The old pods are found first, while the snapshot still has their images.
         old_pods = run.old_pods()
-    may_prune = options.prune and run.prune()
-    images = online.update(checker, paths, replace(options, prune=may_prune), registries, progress_bar)
+    options = replace(options, prune=options.prune and run.prune())
+    images = online.update(checker, paths, options, registries, progress_bar, run.failures)
     sources = run.output(asked_again=options.refresh or bool(source_names))
-    return joined(sources, images, run.bump_output(old_pods))
+    return checker.project.files.sources.readable(joined(sources, images, run.bump_output(old_pods)))
 
 
 def _chooser(lock: Lock, names: Sequence[str], refresh_all: bool) -> Callable[[Source], bool]:
@@ -88,7 +88,7 @@ class _SourcesRun:
         self._unused: set[Source] = set()
         self._bumps: list[Bump] = []
         self._compared: list[Bump] = []
-        self._failures: dict[Source, str] = {}
+        self.failures: dict[Source, str] = {}
         self._places: dict[Source, Span] = {}
 
     def resolve_conflict(self) -> bool:
@@ -117,28 +117,25 @@ class _SourcesRun:
         root, retriever = self._files.root, self._retriever
         lay_over_conflict(self._files)
         before = read_lock(root)
-        lacking = {
-            source for source in before if not retriever.store.location(before[source].content).exists()
-        }
         result = self._rounds.run(is_refreshed)
         after = read_lock(root)
         self._used = used_sources(result, after)
         # Only a run on the whole project can tell. What a concurrent run has added is not known to be unused.
         self._unused = (before.keys() & after.keys()) - self._used if result.is_whole else set()
-        self._failures = dict(retriever.failures)
-        if self._failures:
+        self.failures = dict(retriever.failures)
+        if self.failures:
             self._places = entry_spans(root) | self._rounds.places
         handled = {source: after[source] for source in retriever.stored if source in after}
         self._bumps = find_bumps(before, handled, self._unused)
         bumped = {bump.new.source for bump in self._bumps}
         for word, sources in (
             ("locked", handled.keys() - before.keys()),
-            ("fetched", handled.keys() & lacking),
+            ("fetched", retriever.downloaded & before.keys() & handled.keys()),
         ):
             self._report(word, {source: after[source] for source in sources - bumped})
         self._counts += wording.count_phrases({"bumped": len(self._bumps)})
 
-    def old_pods(self) -> dict[PodKey, PodState]:
+    def old_pods(self) -> Pods:
         """Return the pods as they were before the bumps. A fresh clone must fetch the old content."""
         store = self._retriever.store
         lacking = {bump.old for bump in self._bumps if not store.is_intact(bump.old)}
@@ -151,12 +148,12 @@ class _SourcesRun:
                     f"note: the old {bump.old.source} cannot be fetched, so its pods are not compared"
                 )
         if not self._compared:
-            return {}
+            return Pods({}, frozenset())
         return pods_before(self._checker, self._paths, read_lock(self._files.root), self._compared)
 
     def prune(self) -> bool:
         """Drop the unused sources. Return False if the images must not be pruned either."""
-        if self._failures:
+        if self.failures:
             self._notes.append("warning: nothing is pruned, since a source that failed may use anything")
             return False
         lock = read_lock(self._files.root)
@@ -177,7 +174,7 @@ class _SourcesRun:
         return True
 
     def output(self, asked_again: bool) -> CommandOutput:
-        counts = [*self._counts, *wording.count_phrases({"failed": len(self._failures)})]
+        counts = [*self._counts, *wording.count_phrases({"failed": len(self.failures)})]
         total = counted(len(self._used), "source")
         unchanged = (
             f"up to date for {total}" if asked_again else f"lacks none of {total}; --refresh asks again"
@@ -186,19 +183,19 @@ class _SourcesRun:
         has_sources = counts or self._used or self._unused
         return CommandOutput(
             events=self._events,
-            notes=[*self._notes, *wording.failure_lines(self._failures, self._places)],
+            notes=[*self._notes, *wording.failure_lines(self.failures, self._places)],
             summary=[f"{LOCK_NAME}: {', '.join(counts) or unchanged}{unused}"] if has_sources else [],
-            status=1 if self._failures else 0,
+            status=1 if self.failures else 0,
         )
 
-    def bump_output(self, old_pods: dict[PodKey, PodState]) -> CommandOutput:
+    def bump_output(self, old_pods: Pods) -> CommandOutput:
         """Compare the pods, now that the snapshot has their new images."""
         changes = {}
         if self._compared:
             self._files.set_buffer(SNAPSHOT_NAME, None)
             self._files.refresh()
             lay_over_conflict(self._files)
-            changes = pod_changes(self._compared, old_pods, pod_states(self._results()))
+            changes = pod_changes(self._compared, old_pods, pods_of(self._results()))
         losers = {change.title for pods in changes.values() for change in pods if wording.is_loss(change)}
         summary = (
             f"{counted(len(losers), 'pod')} lost a platform or a pool through a bump; run `podfit check`"

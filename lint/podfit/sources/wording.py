@@ -70,9 +70,11 @@ def _step(bump: Bump) -> str:
 def _pod_lines(change: PodChange) -> Iterator[str]:
     old, new = change.old, change.new
     if new is None:
-        yield f"  {change.title} is gone"
+        fate = "is no longer judged; `podfit check` says why" if change.is_hidden else "is gone"
+        yield f"  {change.title} {fate}"
         return
-    yield f"  {change.title}{'' if old else ' is new'}"
+    origin = "" if old else " cannot be compared with its old form" if change.is_hidden else " is new"
+    yield f"  {change.title}{origin}"
     dropped, added = (old.images - new.images, new.images - old.images) if old else (frozenset(), new.images)
     if dropped and added:
         yield f"    image {_listed(dropped)} -> {_listed(added)}"
@@ -102,7 +104,7 @@ def _losses(change: PodChange) -> list[str]:
         losses.append(f"LOST {platform_names(sorted(lost))}")
     if old and new and (pools := old.reached - new.reached):
         losses.append(f"can no longer land on {_listed(pools)}")
-    if new and (pools := new.failing - (old.failing if old else frozenset())):
+    if new and not change.is_hidden and (pools := new.failing - (old.failing if old else frozenset())):
         losses.append(f"now FAILS on {_listed(pools)}; `podfit check` says why")
     return losses
 

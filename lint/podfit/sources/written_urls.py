@@ -1,7 +1,6 @@
 """Finds the login or token that a project writes in a URL. A source and the lock never hold it."""
 
 import re
-from collections.abc import Iterable
 
 from podfit.files.files import Files
 from podfit.model.source import without_secrets
@@ -17,16 +16,15 @@ class WrittenUrls:
 
     def __init__(self, files: Files) -> None:
         self._files = files
-        self._searched: set[str] = set()
+        self._has_searched = False
         # This maps a URL without its secrets to the first form in which it is written with some.
         self._written: dict[str, str] = {}
 
     def search_project(self) -> None:
-        self.search([*self._files.manifest_paths, *self._files.helmfiles])
-
-    def search(self, paths: Iterable[str]) -> None:
-        for path in sorted(set(paths) - self._searched):
-            self._searched.add(path)
+        if self._has_searched:
+            return
+        self._has_searched = True
+        for path in (*self._files.manifest_paths, *self._files.helmfiles):
             text = self._files.text(path)
             for url in _URL.findall(_COMMENT.sub("", text)) if "://" in text else ():
                 # A flow mapping or list may end right behind it.
@@ -58,7 +56,6 @@ def _has_secrets(url: str) -> bool:
 
 def _are_nested(one: str, other: str) -> bool:
     shorter, longer = sorted((one, other), key=len)
-    return longer == shorter or (
-        longer.startswith((f"{shorter}/", f"{shorter}.git", f"{shorter}@"))
-        and (longer[len(shorter)] == "/" or "/" in shorter.partition("://")[2])
-    )
+    # Behind a bare host, anything but a slash would name another host.
+    separators = ("/", ".git", "@") if "/" in shorter.partition("://")[2] else ("/",)
+    return longer == shorter or longer.startswith(tuple(shorter + separator for separator in separators))
