@@ -333,6 +333,30 @@ def test_a_written_login_and_token_stay_on_their_host(start, stack):
     assert "no login follows a redirect" in refusal(chart_at(url, "web", ""), written=written)
 
 
+@pytest.mark.parametrize("login", ["127.0.0.1:1#made-up", "127.0.0.1:made-up?x", "me:[made-up"])
+def test_a_written_login_that_is_not_escaped_is_refused(repo, login):
+    written = {repo.url: f"http://{login}@{repo.host}"}
+    assert "the login in its URL is not valid" in refusal(chart_at(repo.url, "web", ""), written=written)
+
+
+def test_update_and_fetch_go_through_a_mirror_and_lock_the_upstream(start, project, tmp_path):
+    upstream, mirror = start(), start()
+    mirror.index(upstream.url)
+    dependency = f"{{name: web, version: ~1.0, repository: 'https://{upstream.host}'}}"
+    project.write(
+        "shop/Chart.yaml", f"apiVersion: v2\nname: shop\nversion: 1.0.0\ndependencies: [{dependency}]"
+    )
+    project.write("podfit.yaml", f"mirrors:\n  {mirror.host}: {upstream.host}\n")
+    for command in ("update", "fetch"):
+        done = project.run(
+            command, "--plain-http", mirror.host, env={"PODFIT_CACHE_DIR": str(tmp_path / command)}
+        )
+        assert done.returncode == 0, done.stderr
+    assert [request.path for request in mirror.requests] == ["/index.yaml", "/web-1.0.0.tgz"] * 2
+    assert f"https://{upstream.host}/web" in project.read("podfit.sources.json")
+    assert mirror.host not in project.read("podfit.sources.json")
+
+
 def test_the_certificates_that_helm_has_saved_are_used(start, certificate, stack):
     repo = start(tls=certificate)
     assert "is not trusted" in refusal(chart_at(repo.url, "web", ""))

@@ -45,7 +45,10 @@ class Downloader:
         """Return the URL in its mirror, or else with the login or token that the project writes."""
         mirror = mirrored(url, self._network)
         address = self._network.as_written(url) if mirror == url else mirror
-        self._check(address)
+        self._check(url if mirror == url else mirror)
+        # A bare # or ? in a password would make a part of the login the host.
+        if mirror == url and _origin(address) != _origin(url):
+            raise SourceError("the login in its URL is not valid; write a character such as # as %23")
         return address
 
     def get(self, address: str, *, is_archive: bool, repository: str = "") -> Download:
@@ -83,10 +86,7 @@ class Downloader:
             self._kept.popitem()[1].content.close()
 
     def _check(self, address: str) -> None:
-        try:
-            scheme, host = urlsplit(address).scheme, host_of(address)
-        except ValueError:
-            scheme = host = ""
+        scheme, host = _origin(address)
         if not (scheme and host):
             raise SourceError("its address is not a valid URL; check its spelling")
         if scheme not in ("http", "https"):
@@ -121,6 +121,15 @@ class Downloader:
             return saved
         login = Login("the URL", unquote(parts.username or ""), unquote(parts.password or ""))
         return replace(saved, login=login, passes_login=False)
+
+
+def _origin(address: str) -> tuple[str, str]:
+    """Return the scheme and the host with its port. Both are empty if the address is not valid."""
+    try:
+        parts = urlsplit(address)
+        return (parts.scheme, host_of(address)) if parts.port != 0 else ("", "")
+    except ValueError:
+        return "", ""
 
 
 def _spooled(chunks: Iterable[bytes]) -> Download:
