@@ -3,6 +3,7 @@
 import pytest
 
 from apps.argocd_project import URL, application, application_set
+from podfit.model.source import source_at
 from render.rendering import DEPLOYMENT, manifest, write_base, write_chart
 from support import require
 
@@ -118,8 +119,11 @@ def test_a_git_generator_finds_the_folders_that_git_has(project):
 def test_a_pattern_that_matches_nothing_is_named(project, url, cause):
     generator = {"git": {"repoURL": url, "directories": [{"path": "app/*"}]}}
     project.write("set.yaml", application_set([generator], "{{path.basename}}", {"path": "{{path}}"}))
+    if cause == "remote-source":
+        assert states(project) == [("shop", "unjudged", cause)]
+        project.lock_source(source_at("git", url, "revision"), {"README.md": "Nothing"})
     (entry,) = project.check().summary.apps
-    assert [gap.cause for gap in entry.gaps] == [cause]
+    assert [gap.cause for gap in entry.gaps] == ["invalid"]
     assert 'matches "app/*"' in entry.gaps[0].reason
 
 

@@ -9,12 +9,11 @@ from podfit.model.source import MissingSource, Source
 from podfit.model.span import Label
 from podfit.render.layout import ProjectPaths, first_document, inside, joined
 from podfit.render.remote import NAME_A_COPY, Absence
+from podfit.render.remote import is_unfilled as is_unfilled
 from podfit.render.requests import UnrenderedRequest
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 
-# Unlike in an image's name, `<` and `>` may belong to a range, and `%` to a URL.
-_UNFILLED = re.compile(r"[${}]|<(?![\s=]*v?\d)[^<>]+>")
 _FETCHED_URLS = {
     "git": re.compile(r"(?:https?|ssh)://[^/]|[\w.-]+@[\w.-]+:"),
     "helm": re.compile(r"(?:https?|oci)://[^/]"),
@@ -23,11 +22,6 @@ _FETCHED_URLS = {
     "file": re.compile(r"https?://[^/]"),
     "bundle": re.compile(r"[^/]+/"),
 }
-
-
-def is_unfilled(text: str) -> bool:
-    """Say whether a URL or a revision holds a variable or a placeholder."""
-    return _UNFILLED.search(text) is not None
 
 
 def can_be_fetched(source: Source) -> bool:

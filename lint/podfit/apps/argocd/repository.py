@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from podfit.apps.common import is_unfilled
 from podfit.apps.git_remotes import remote_names, repository_name
 from podfit.model.source import location_of
 from podfit.model.source_paths import is_in_source
 from podfit.render.layout import ProjectPaths
+from podfit.render.remote import is_unfilled
 from podfit.syntax.tree import Node
 
 

@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Mapping
 
-from podfit.apps.common import is_unfilled, why_unfetchable
+from podfit.apps.common import why_unfetchable
 from podfit.model.record import Record
 from podfit.model.source import MissingSource, Source
 from podfit.render.layout import ProjectPaths, inside
-from podfit.render.remote import absence_of
+from podfit.render.remote import absence_of, is_unfilled
 from podfit.syntax.resource import Resource
 from podfit.workloads.context import Context
 from podfit.workloads.tekton.resolvers import UnknownSource, source_named
