@@ -40,6 +40,7 @@ def release_deployment(release: Resource, scope: Scope) -> Deployment:
     request = replace(
         request,
         flags=list(_flags(spec)),
+        lacks_values=bool(missing),
         post_renderers=list(_post_renderers(spec)),
         # A controller that serves a beta version runs Helm 3, which post-renders no hooks.
         post_renders_hooks=spec["postRenderStrategy"].text != "nohooks" and "beta" not in release.version,

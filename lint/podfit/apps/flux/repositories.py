@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise, starmap
 
-from podfit.apps.common import folder_glob, is_unfilled
+from podfit.apps.common import folder_glob
 from podfit.apps.deployment import Scope
 from podfit.apps.flux.source_objects import identity_of, kind_of
 from podfit.apps.git_remotes import remote_names, repository_name
@@ -11,6 +11,7 @@ from podfit.model.record import Record, field
 from podfit.model.source import without_secrets
 from podfit.model.source_paths import is_in_source
 from podfit.model.span import has_placeholder
+from podfit.render.remote import is_unfilled
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 

@@ -1,7 +1,7 @@
 """Reads what a GitRepository, an OCIRepository or a HelmRepository asks source-controller to fetch."""
 
-from podfit.apps.common import is_unfilled
 from podfit.model.source import Selector, Source, chart_at, source_at
+from podfit.render.remote import is_unfilled
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 

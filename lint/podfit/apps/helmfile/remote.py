@@ -4,11 +4,11 @@ import posixpath
 import re
 from urllib.parse import parse_qs, unquote
 
-from podfit.apps.common import can_be_fetched, is_unfilled
+from podfit.apps.common import can_be_fetched
 from podfit.apps.helmfile.gaps import RENDER_IT_YOURSELF, Unreadable, require_known
 from podfit.model.source import MissingSource, Source, source_at, without_secrets
 from podfit.render.layout import ProjectPaths, with_text
-from podfit.render.remote import NAME_A_COPY
+from podfit.render.remote import NAME_A_COPY, is_unfilled
 from podfit.syntax.tree import Node
 
 HTTP = ("https://", "http://")

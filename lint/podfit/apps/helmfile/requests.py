@@ -105,6 +105,7 @@ class RequestMaker:
             namespace="" if "$" in self._namespace else self._namespace,
             values=[layer.path if layer.is_as_written else layer.values for layer in layers],
             parameters=parameters,
+            lacks_values=bool(self._reader.gaps),
             flags=list(self._flags()),
             post_renderers=[build({"patches": patches}, self._spec)] if patches else (),
         )
