@@ -48,7 +48,7 @@ async def test_an_image(editor, word):
 @pytest.mark.parametrize(
     ("image", "words"),
     [
-        ("registry.example/other:1", "Nothing is known about its platforms. Run podfit snapshot update."),
+        ("registry.example/other:1", "Nothing is known about its platforms. Run podfit update."),
         ("$(IMAGE)", "only known at run time"),
         ("Registry.example/UPPER", "Not a valid image reference"),
         ("mcr.microsoft.com/windows/nanoserver:ltsc2022", "Server 2022"),

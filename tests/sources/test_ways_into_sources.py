@@ -137,6 +137,37 @@ def test_a_remote_base_is_reported_on_its_entry_or_on_the_patch(project, provide
     )
 
 
+def test_a_remote_patch_of_the_users_object_is_reported_on_that_object(project, provide):
+    require("kustomize")
+    patch = POD.partition("  containers")[0] + "  nodeSelector: {kubernetes.io/arch: aarch64}\n"
+    component = (
+        "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\npatches: [{path: patch.yaml}]\n"
+    )
+    provide({"arm/patch.yaml": patch, "arm/kustomization.yaml": component})
+    project.write("a/pod.yaml", POD)
+    project.write("a/kustomization.yaml", f"resources: [pod.yaml]\ncomponents: ['{URL}//arm?ref=v1']\n")
+    assert_found(project, "error node-label a/pod.yaml:3")
+
+
+def test_a_baseline_keeps_the_entries_of_a_source_that_is_not_fetched(project):
+    project.write("podfit.yaml", POOLS)
+    project.images({"registry.example/old:1": ["linux/amd64"]})
+    project.write("run.yaml", RUN)
+    locked = project.lock_source(OPS, {"task.yaml": TASK})
+    output(project, "check", "--write-baseline=known.json")
+    project.checker().project.files.sources.store.location(locked.content).unlink()
+    output(project, "check", "--write-baseline=known.json")
+    assert "missing-node-selector" in project.read("known.json")
+
+
+def test_a_local_copy_of_a_folder_serves_the_files_in_it(project):
+    project.write("podfit.yaml", "sources: {'https://files.example/ci': vendor}\n")
+    project.write("vendor/task.yaml", TASK)
+    files = project.checker().project.files
+    folder = files.sources.folder(source_at("file", "https://files.example/ci/task.yaml"))
+    assert files.text(f"{folder}/task.yaml") == TASK
+
+
 def test_a_dependency_is_reported_on_its_entry_or_on_the_value(project):
     require("helm")
     project.write("podfit.yaml", POOLS)

@@ -14,7 +14,7 @@ from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES
 from podfit.model.coverage import CAUSE_TEXTS, cause_of
 from podfit.model.finding import Finding, Report
-from podfit.model.observation import Skipped
+from podfit.model.observation import Skipped, Unresolved
 from podfit.model.record import replace
 from podfit.project.selection import Selection
 from podfit.report.combined import path_from
@@ -119,10 +119,11 @@ def _exists(location: Path) -> bool:
 
 
 def _unrendered(selection: Selection, report: Report) -> set[str]:
-    """Return the files that go into a render that lacks a part or all. Their silence proves no cure."""
+    """Return the files that lack a source, or go into a render that lacks a part. Their silence is no cure."""
+    references = (entry for entry in report.summary.not_checked if isinstance(entry, Unresolved))
+    files, paths = selection.files, {entry.span.path for entry in references if entry.source}
     if not report.summary.skipped_renders:
-        return set()
-    files, paths = selection.files, set[str]()
+        return paths
     gaps_by_app = {coverage.app: coverage.gaps for coverage in report.summary.apps}
     for unit in selection.project.plan.units:
         gaps = gaps_by_app.get(unit.app, ()) if unit.app else ()

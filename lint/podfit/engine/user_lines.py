@@ -58,22 +58,24 @@ class UserLines:
         if in_source is None:
             return finding
         trail = (*self._way, *(pod.trail if pod else resource.trail if resource else ()))
-        subject = pod.name if pod else resource.title if resource else "it"
+        subject = pod.name if pod else resource.title if resource else "that file"
         finding = replace(finding, in_source=in_source)
         related = (*finding.related, *self._way)
+        is_foreign_object = resource is not None and is_in_source(resource.path)
+        advice = [self._advice(subject, resource.path)] if resource and is_foreign_object else []
         if is_in_source(finding.span.path):
+            advice = advice or [_foreign_text(finding.span.path, is_in_object=resource is not None)]
             written = Label(finding.span, finding.label or "it is written here")
             primary = next(self._causes(finding, trail), None)
             if primary is None:
                 primary = Label(self._entry(trail), f"this brings in {subject}")
+                if not is_in_source(anchor.path):
+                    primary = Label(anchor, f"{subject} gets it from a source")
                 finding = weigh_foreign_text(finding)
             finding = replace(finding, span=primary.span, label=primary.message)
             related = (written, *related)
-        advice = _unfixable(in_source.path)
-        if resource:
-            advice = self._advice(subject, resource.path if is_in_source(resource.path) else in_source.path)
         return replace(
-            finding, related=distinct_labels(related, finding.span), notes=(*finding.notes, advice)
+            finding, related=distinct_labels(related, finding.span), notes=(*finding.notes, *advice)
         )
 
     def observations(
@@ -125,9 +127,10 @@ class UserLines:
 
     def _advice(self, subject: str, path: str) -> str:
         is_chart = "/templates/" in path and not isinstance(self._unit, FileUnit)
-        means = "the chart's values, or with a patch" if is_chart else "a patch or a parameter"
+        means = "the chart's values, or with a patch" if is_chart else "a patch"
         return f"{subject} comes from {path}, so change it through {means}"
 
 
-def _unfixable(path: str) -> str:
-    return f"{path} is part of a source, so take another version of that, or tell its authors"
+def _foreign_text(path: str, is_in_object: bool) -> str:
+    step = "override what it sets" if is_in_object else "tell its authors"
+    return f"{path} is part of a source, so {step}, or take another version"
