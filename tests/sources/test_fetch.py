@@ -97,7 +97,7 @@ def test_the_offline_commands_open_no_connection(locked, project, tmp_path):
     env = {"PYTHONPATH": os.pathsep.join((str(watcher.parent), os.environ.get("PYTHONPATH", "")))}
     requests = len(locked.charts.requests)
     report = json.loads(project.run("check", "--format", "json", "--no-cache", env=env).stdout)
-    assert {app["cause"] for app in report["apps"]} == {None, "not-fetched", "remote-source"}
+    assert {app["causeId"] for app in report["apps"]} == {"", "not-fetched", "remote-source"}
     for command in (["explain"], ["impact", "--add-pool", "linux/s390x"], ["snapshot", "show"]):
         assert project.run(*command, env=env).returncode in (0, 1)
     assert "textDocument/publishDiagnostics" in _editor_session(project, env)

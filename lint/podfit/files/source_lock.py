@@ -111,6 +111,8 @@ def _fault_of(locked: LockedSource, earlier: Lock) -> str:
     needed, other = ("commit", "digest") if source.kind == "git" else ("digest", "commit")
     if not getattr(pin, needed) or getattr(pin, other):
         return f'a source of the kind "{source.kind}" needs a "{needed}", and has no "{other}"'
+    if "\n" in pin.revision + locked.content:
+        return "a digest or commit ends in a line break"
     if source.by not in _SELECTORS[source.kind]:
         return f'a source of the kind "{source.kind}" cannot be chosen by "{source.by}"'
     if source.url != without_secrets(source.url):

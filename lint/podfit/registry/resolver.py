@@ -1,11 +1,8 @@
 """Asks registries about many images at once. The failure of one image does not affect the others."""
 
-import queue
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from concurrent.futures import Future
 from functools import partial
-from typing import TypeVar
 
 from podfit.images.matching import Host
 from podfit.images.snapshot import Snapshot, with_scans_of
@@ -17,15 +14,10 @@ from podfit.oci.scan import Scanner, entries_to_scan, with_scan
 from podfit.registry.client import Registries, Repository
 from podfit.registry.faults import HostError
 from podfit.registry.mirrors import pulled_from
+from podfit.registry.parallel import ProgressBar, in_parallel
 
 # A scan is bound by bandwidth and the CPU, and a zstd window may take 128 MiB.
 MAX_PARALLEL_SCANS = 4
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
-
-# It takes a title and a number of steps, and gives a function to call after each step.
-ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 class ImageResolver:
@@ -56,7 +48,8 @@ class ImageResolver:
             except ImageError as error:
                 self._fail(ref, str(error))
 
-        self._in_parallel("Resolving", list(asked), partial(self._resolve, asked), collect, self._jobs)
+        resolve = partial(self._resolve, asked)
+        in_parallel("Resolving", list(asked), resolve, collect, self._jobs, self._progress_bar)
 
     def scan(self, refs: Iterable[ImageRef], hosts: Sequence[Host]) -> None:
         """Read the layers that these hosts would pull, unless they have a scan already."""
@@ -78,7 +71,7 @@ class ImageResolver:
             except ImageError as error:
                 self._fail(ref, f"cannot scan {entry.platform}: {error}")
 
-        self._in_parallel("Scanning", tasks, scan, collect, min(self._jobs, MAX_PARALLEL_SCANS))
+        in_parallel("Scanning", tasks, scan, collect, min(self._jobs, MAX_PARALLEL_SCANS), self._progress_bar)
 
     def _resolve(self, asked: Container[ImageRef], ref: ImageRef) -> dict[ImageRef, ImageRecord]:
         """Return the image's record, and for a pinned manifest also the index of its tag.
@@ -113,35 +106,3 @@ class ImageResolver:
     def _fail(self, ref: ImageRef, message: str) -> None:
         """Keep the first message in sorted order, so that the report does not depend on timing."""
         self.failures[ref] = min(self.failures.get(ref, message), message)
-
-    def _in_parallel(
-        self,
-        title: str,
-        items: Sequence[_Item],
-        work: Callable[[_Item], _Result],
-        collect: Callable[[_Item, Future[_Result]], None],
-        threads: int,
-    ) -> None:
-        """Run `work` on each item in a pool, and `collect` in this thread as each one finishes."""
-        if not items:
-            return
-        pool = ThreadPoolExecutor(threads)
-        finished: queue.SimpleQueue[Future[_Result]] = queue.SimpleQueue()
-        pending: dict[Future[_Result], _Item] = {}
-        try:
-            pending.update((pool.submit(work, item), item) for item in items)
-            for future in pending:
-                future.add_done_callback(finished.put)
-            with self._progress_bar(title, len(items)) as advance:
-                while pending:
-                    # `as_completed` waits without end, and Windows delivers Ctrl-C only between waits.
-                    with suppress(queue.Empty):
-                        future = finished.get(timeout=0.2)
-                        collect(pending.pop(future), future)
-                        advance()
-        finally:
-            # After an interrupt the caller saves its results, and does not wait for running downloads.
-            pool.shutdown(wait=False, cancel_futures=True)
-            for future, item in pending.items():
-                if future.done() and not future.cancelled() and future.exception() is None:
-                    collect(item, future)

@@ -1,17 +1,16 @@
 """Reads from a run's results which sources the project asks for, and which of them it lacks."""
 
-import json
 from collections.abc import Iterable
+from typing import Any
 
 from podfit.engine.views import CheckedUnit, CheckResult
-from podfit.files.reads import Answers
+from podfit.files.reads import Answers, questions_in
 from podfit.files.source_folders import SOURCE_QUESTION
 from podfit.files.source_lock import Lock
 from podfit.model.observation import Skipped
 from podfit.model.source import Source
 from podfit.model.source_paths import is_in_source, stored_folder, top_of
 from podfit.model.span import Span
-from podfit.project.units import FileUnit
 
 
 def missing_sources(result: CheckResult) -> dict[Source, Span]:
@@ -28,14 +27,11 @@ def used_sources(result: CheckResult, lock: Lock) -> set[Source]:
     """Return the locked sources that the run's units need. One that has a local copy is not needed."""
     project = result.project
     asked = _asked_in(answers for checked in result.units for answers in checked.result.reads)
-    if result.is_whole:
-        asked |= _asked_in(project.plan_reads)
-    else:
-        # A render shares the questions of the app above it with its siblings, which may not have been named.
-        plain = (checked for checked in result.units if isinstance(checked.unit, FileUnit))
+    asked |= _asked_in(project.plan_reads)
+    if not result.is_whole:
+        # The plan covers the whole project, and a render shares some questions with its siblings.
         folders = {folder for checked in result.units for folder in source_folders_of(checked)}
         asked = {source for source in asked & lock.keys() if stored_folder(lock[source]) in folders}
-        asked |= _asked_in(answers for checked in plain for answers in checked.result.reads)
     asked.update(missing_sources(result))
     return {source for source in asked & lock.keys() if not project.files.sources.has_copy(source.url)}
 
@@ -52,5 +48,5 @@ def source_folders_of(checked: CheckedUnit) -> set[str]:
 
 
 def _asked_in(reads: Iterable[Answers]) -> set[Source]:
-    questions = (json.loads(line.partition(" ")[2]) for answers in set(reads) for line in answers.split("\n"))
-    return {Source(*question[1:]) for question in questions if question[0] == SOURCE_QUESTION}
+    questions: Iterable[tuple[Any, ...]] = questions_in(reads)
+    return {Source(*fields) for name, *fields in questions if name == SOURCE_QUESTION}
