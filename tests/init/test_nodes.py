@@ -169,7 +169,7 @@ def test_what_is_no_dump_is_refused_with_its_line(project, text):
 def test_a_piped_dump_is_written_and_the_next_command_named(project):
     result = project.run("init", "--nodes", "-", stdin=dump(node("a")))
     assert result.returncode == 0
-    assert "podfit snapshot update" in result.stdout
+    assert "podfit update" in result.stdout
     assert "scaled to zero" in project.read("podfit.yaml")
     assert project.run("check").returncode == 0
 

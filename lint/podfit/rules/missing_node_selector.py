@@ -77,7 +77,7 @@ def _unknown_on_both_systems(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
         return
     advice, fix = offer_selector(pod, others, windows)
     if suspects[0].ref:
-        advice += "; `podfit snapshot update` finds out"
+        advice += "; `podfit update` finds out"
     problem = Problem(
         "can land on both Linux and Windows, and few images run on both",
         suspects[0].container.image,

@@ -4,7 +4,7 @@ Such images are always counted in the summary. `--show-unknown` lists each once,
 `--require images`, a static image that the snapshot lacks is an error. With `--locked` it is too, and so is a
 chart or kustomization that was not rendered.
 
-**Fix:** run `podfit snapshot update`, and commit `podfit.lock.json`.
+**Fix:** run `podfit update`, and commit `podfit.lock.json`.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from podfit.verdicts.model import ContainerImage, Options, PodVerdicts, Problem
 from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_image
 
-_UPDATE = "run podfit snapshot update"
+_UPDATE = "run podfit update"
 
 
 def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
