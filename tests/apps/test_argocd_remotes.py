@@ -5,7 +5,11 @@ import json
 import pytest
 
 from apps.argocd_project import URL, application, application_set
+from podfit.apps.argocd.reader import deployments_of
+from podfit.apps.deployment import Scope
 from podfit.model.source import chart_at, source_at
+from podfit.render.kustomize.overlay import KustomizationIndex
+from podfit.render.layout import ProjectPaths
 from support import require
 
 OTHER = "https://git.example/vendor/stack.git"
@@ -279,9 +283,20 @@ def test_a_folder_that_only_another_revision_of_the_project_has_is_fetched(proje
     assert wanted(project) == {source_at("git", URL, "revision", "v1")}
 
 
-def test_the_values_of_a_missing_chart_are_judged(project):
-    project.write("podfit.yaml", "pools: {x86: linux/amd64, arm: linux/arm64}\n")
-    project.write("prod.yaml", "nodeSelector: {kubernetes.io/arch: aarch64}\n")
-    source = {**WEB_SOURCE, "helm": {"valueFiles": ["$own/prod.yaml"]}}
-    project.write("app.yaml", app(source, {"repoURL": URL, "ref": "own"}))
-    assert project.findings() == ["warning node-label prod.yaml:1"]
+def test_a_release_whose_chart_is_missing_keeps_its_values(project):
+    project.write("prod.yaml", "tag: own\n")
+    helm = {"valueFiles": ["large.yaml", "$own/prod.yaml"], "valuesObject": {"tag": "inline"}}
+    project.write("app.yaml", app({**WEB_SOURCE, "helm": helm}, {"repoURL": URL, "ref": "own"}))
+    opened = project.checker().project
+    scope = Scope(
+        config=opened.config,
+        cluster=opened.config.default,
+        kustomizations=KustomizationIndex(ProjectPaths(opened.files)),
+        programs=opened.programs,
+        search=lambda *_: (),
+        all_of_kind=lambda _: (),
+        deployers_above=tuple,
+    )
+    (deployment,) = deployments_of(opened.files.contents("app.yaml").resources[0], scope)
+    file, inline = deployment.request.settings.values
+    assert (file, inline.plain()) == ("prod.yaml", {"tag": "inline"})

@@ -120,7 +120,7 @@ def test_a_pattern_that_matches_nothing_is_named(project, url, cause):
     generator = {"git": {"repoURL": url, "directories": [{"path": "app/*"}]}}
     project.write("set.yaml", application_set([generator], "{{path.basename}}", {"path": "{{path}}"}))
     if cause == "remote-source":
-        assert states(project) == [("shop", "unjudged", cause)]
+        assert states(project) == [("<unknown>", "unjudged", cause)]
         project.lock_source(source_at("git", url, "revision"), {"README.md": "Nothing"})
     (entry,) = project.check().summary.apps
     assert [gap.cause for gap in entry.gaps] == ["invalid"]
