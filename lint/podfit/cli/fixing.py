@@ -1,6 +1,7 @@
 """Carries out `check --fix` and `check --diff`."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -18,8 +19,11 @@ from podfit.report.combined import path_from
 from podfit.report.phrases import counted
 from podfit.report.safe import printable
 from podfit.verdicts.model import Options
+from podfit.verdicts.wording import listed
 
 Plans = Sequence[tuple[Selection, ProjectFixes]]
+
+_MAX_NAMED_PODS = 4
 
 
 def plan_fixes(
@@ -93,3 +97,14 @@ def _print_counts(verb: str, plans: Plans) -> None:
     if unsafe_count:
         line += f" --unsafe-fixes would fix {unsafe_count:,} more."
     echo_error(line)
+    _print_obstacles(plans)
+
+
+def _print_obstacles(plans: Plans) -> None:
+    pods_by_reason = defaultdict(list)
+    for obstacle in (obstacle for _, fixes in plans for obstacle in fixes.obstacles):
+        pods_by_reason[obstacle.reason].append(" in ".join(filter(None, (obstacle.pod, obstacle.app))))
+    for reason, pods in pods_by_reason.items():
+        if len(pods) > _MAX_NAMED_PODS:
+            pods[_MAX_NAMED_PODS - 1 :] = [f"{len(pods) - _MAX_NAMED_PODS + 1:,} more pods"]
+        echo_error(printable(f"No automatic fix for {listed(pods)}: {reason}."))

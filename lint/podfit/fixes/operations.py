@@ -9,6 +9,7 @@ from podfit.model.finding import AddSelector, RemoveEntry, ReplaceScalar
 from podfit.model.record import Record
 from podfit.model.span import Span
 from podfit.syntax.tree import Map, Node, Scalar, Seq
+from podfit.verdicts.selectors import Labels
 from podfit.verdicts.sockets import is_pipe
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
 
@@ -36,6 +37,8 @@ class Extend(Record):
 
     node: Node
     members: dict[str, Any] | list[Any]
+    # New entries go below all others, and not above the first nested block.
+    at_end: bool = False
 
 
 class Remove(Record):
@@ -76,6 +79,30 @@ def operations_for(piece: Piece, change: Change) -> list[Operation]:
         raise NotEditableError("the mapping has the new key already")
     mounts = list(_mounts_as_pipes(piece, node, change.new)) if is_pipe(change.new) else []
     return [Replace(node, change.new), *mounts]
+
+
+def growth(node: Node, wanted: Any) -> Iterator[Extend]:
+    """Yield the additions after which the node holds the wanted data too, or raise NotEditableError."""
+    if isinstance(node, Map) and isinstance(wanted, dict):
+        for key in filter(node.__contains__, wanted):
+            yield from growth(node[key], wanted[key])
+        if new := {key: value for key, value in wanted.items() if key not in node}:
+            yield Extend(node, new, at_end=True)
+    elif isinstance(node, Seq) and isinstance(wanted, list):
+        for item, wanted_item in zip(node.items, wanted, strict=False):
+            yield from growth(item, wanted_item)
+        if tail := wanted[len(node.items) :]:
+            yield Extend(node, tail)
+    elif not node and wanted and isinstance(wanted, dict | list):
+        yield Extend(node, wanted)
+    elif node.plain() != wanted:
+        raise NotEditableError("another value stands there")
+
+
+def narrowed_affinity(affinity: Node, labels: Labels, *, only_terms: bool) -> dict[str, Any]:
+    """Return an affinity, or only its required node affinity, with the labels added to every term."""
+    copy: dict[str, Any] = _narrowed_copy(affinity, [_expression(key, values) for key, values in labels])
+    return {_TERMS[0]: {_TERMS[1]: copy[_TERMS[0]][_TERMS[1]]}} if only_terms else copy
 
 
 def _mounts_as_pipes(piece: Piece, path: Node, pipe: str) -> Iterator[Replace]:

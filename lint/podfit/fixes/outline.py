@@ -23,7 +23,12 @@ class Outline:
 
     def piece_at(self, span: Span) -> "Piece":
         offset = self.file.offset(span.line, span.column)
-        position = bisect_right(self._bounds, offset, key=lambda bounds: bounds[0]) - 1
+        return self._piece(bisect_right(self._bounds, offset, key=lambda bounds: bounds[0]) - 1)
+
+    def pieces(self) -> Iterator["Piece"]:
+        return map(self._piece, range(len(self._bounds)))
+
+    def _piece(self, position: int) -> "Piece":
         if position not in self._pieces:
             self._pieces[position] = Piece(self.file, *self._bounds[position])
         return self._pieces[position]
@@ -54,12 +59,20 @@ class Piece:
             raise NotEditableError("it is not written there as a value of its own")
         return node
 
+    def scalar_around(self, span: Span) -> Node:
+        """Return the key or value in which `span` starts, or raise NotEditableError."""
+        offset = self.file.offset(span.line, span.column)
+        for node in self._parents:
+            if isinstance(node, Scalar) and node.start <= offset < node.end:
+                return node
+        raise NotEditableError("it is not written there")
+
     def require_unshared(self, node: Node) -> None:
         if node in self._shared:
             raise NotEditableError("an alias uses it")
 
     def parent(self, node: Node) -> Node | None:
-        return self._parents[node]
+        return self._parents.get(node)
 
     def ancestors(self, node: Node) -> Iterator[Node]:
         """Yield the collections that hold the node, nearest first."""

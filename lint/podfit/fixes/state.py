@@ -16,11 +16,13 @@ from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.files.text_search import ANY_KIND
 from podfit.fixes.edits import OffsetMap, TextEdit
 from podfit.fixes.proposals import Proposal
+from podfit.fixes.rendered import output_to_keep
+from podfit.model.app import App
 from podfit.model.finding import AddSelector, Finding, Fix
 from podfit.model.observation import Skipped
 from podfit.model.pod import Pod
 from podfit.model.span import Span
-from podfit.project.units import FileUnit, Unit
+from podfit.project.units import FileUnit, RenderUnit, Unit
 from podfit.syntax.resource import looks_like_manifest
 from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
@@ -61,7 +63,12 @@ class ProjectState:
     """
 
     def __init__(
-        self, checker: Checker, paths: frozenset[str], edits: Mapping[str, Sequence[TextEdit]] | None = None
+        self,
+        checker: Checker,
+        paths: frozenset[str],
+        edits: Mapping[str, Sequence[TextEdit]] | None = None,
+        *,
+        with_output: bool,
     ) -> None:
         self.paths = paths
         self._files = checker.project.files
@@ -71,12 +78,20 @@ class ProjectState:
         # A loop or a matrix makes several pods with one key.
         self.pods: dict[PodKey, list[PodVerdicts]] = defaultdict(list)
         # These files may go into pods that were not rendered, and so cannot be compared.
-        self.unrendered_paths: set[str] = set()
+        self._unrendered_paths: set[str] = set()
+        self.units: list[Unit] = []
+        self._unrendered_apps: list[App] = []
+        # This holds what the units with Helm releases put out, apart from placement, by the unit's number.
+        self.output: dict[int, object] = {}
         draft = ReportDraft()
         for number, checked in enumerate(checker.run(paths, with_verdicts=True).units):
             draft.add(checked.whole().draft())
+            self.units.append(unit := checked.unit)
+            if with_output and isinstance(unit, RenderUnit) and unit.releases():
+                self.output[number] = output_to_keep(checked)
             if checked.result.has_skipped_render:
-                self.unrendered_paths.update(self._may_change_unseen_pods(checked))
+                self._unrendered_apps += filter(None, [unit.app])
+                self._unrendered_paths.update(self._may_change_unseen_pods(checked))
             for verdicts in checked.all_pods():
                 key = PodKey(
                     number, verdicts.cluster.name, verdicts.pod.name, self._place(verdicts.pod.anchor)
@@ -88,6 +103,24 @@ class ProjectState:
         self.findings = Counter(
             self.key_of(finding) for finding in findings if not is_off(finding, self._severities)
         )
+
+    def may_reach_unseen_pods(self, proposal: Proposal) -> bool:
+        """Values in a deploying object reach only what that object deploys, whatever else is in its file."""
+        if proposal.key and not proposal.is_in_values_file:
+            apps = {finding.app.span for finding in proposal.findings if finding.app}
+            if all(span.path == proposal.path for span in apps):
+                return any(app.span in apps for app in self._unrendered_apps)
+        return proposal.path in self._unrendered_paths
+
+    def units_cured_by(self, proposal: Proposal) -> set[int]:
+        """Return the numbers of the units whose findings ask for the proposal."""
+        apps = {finding.app for finding in proposal.findings}
+        return {number for number, unit in enumerate(self.units) if unit.app in apps}
+
+    def units_touched_by(self, proposal: Proposal) -> set[int]:
+        """Return the numbers of the units that are known to get the values which the proposal adds."""
+        readers = (number for number, unit in enumerate(self.units) if proposal.path in unit.inputs)
+        return self.units_cured_by(proposal).union(readers if proposal.is_in_values_file else ())
 
     def _may_change_unseen_pods(self, checked: CheckedUnit) -> Iterator[str]:
         """Yield the files in which an edit may reach the part of a unit that was not rendered."""
@@ -108,6 +141,9 @@ class ProjectState:
 
     def pods_touched_by(self, proposal: Proposal) -> set[PodKey]:
         """Return the pods that take a value from the text that the proposal changes."""
+        if proposal.key:
+            numbers = self.units_touched_by(proposal)
+            return {key for key in self.pods if key.unit_number in numbers}
         change = proposal.fix.changes[0]
         if isinstance(change, AddSelector) and not all(isinstance(key, str) for key in change.site.keys):
             # The selector goes into one task's entry in a list. The rest of the mapping is for other pods.
@@ -234,7 +270,9 @@ def is_workflow_object(node: Node) -> bool:
 
 def _own_paths(proposals: Sequence[Proposal]) -> set[str]:
     paths = {proposal.path for proposal in proposals}
-    return paths | {finding.span.path for proposal in proposals for finding in proposal.findings}
+    # A template may serve many releases, and values concern only those that get them.
+    in_place = (proposal for proposal in proposals if not proposal.key)
+    return paths | {finding.span.path for proposal in in_place for finding in proposal.findings}
 
 
 def _mentions(text: str, name: str) -> bool:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from functools import partial
+from itertools import filterfalse
 
 from podfit.engine.checker import Checker
 from podfit.files.files import Files
@@ -30,17 +32,17 @@ class Trial:
     ) -> None:
         """`previous` is the trial of the round before, and only saves time."""
         self._checker = checker
-        self._once_refused: set[tuple[str, str]] = previous._once_refused if previous else set()
+        self._once_refused: set[tuple[str, ...]] = previous._once_refused if previous else set()
         self._scope = EditScope(checker, proposals)
         self._pod_affinity = PodAffinitySearch(checker.project)
-        self._before = ProjectState(checker, self._scope.affected_paths(proposals))
+        self._state = partial(ProjectState, checker, with_output=any(proposal.key for proposal in proposals))
+        self._before = self._state(self._scope.affected_paths(proposals))
         self._touched_pods = {proposal: self._before.pods_touched_by(proposal) for proposal in proposals}
         self._grades: dict[tuple[Proposal, ...], dict[Proposal, Grade]] = {}
 
     def batches(self) -> Iterator[list[Proposal]]:
         """Yield the proposals in batches. No two in a batch touch the same pod or the same text."""
-        unrendered = self._before.unrendered_paths
-        waiting = [proposal for proposal in self._touched_pods if proposal.path not in unrendered]
+        waiting = list(filterfalse(self._before.may_reach_unseen_pods, self._touched_pods))
         while waiting:
             batch, later, taken = [], [], dict[object, object]()
             for proposal in waiting:
@@ -87,11 +89,11 @@ class Trial:
         checker, before = self._checker, self._before
         paths = self._scope.affected_paths(batch)
         if paths != before.paths:
-            before = ProjectState(checker, paths)
+            before = self._state(paths)
         edits = edits_by_file(batch)
         edited_files = (with_edits(file, file_edits) for file, file_edits in edits.items())
         with temporary_buffers(checker.project.files, edited_files):
-            after = ProjectState(checker, paths, {file.path: edits[file] for file in edits})
+            after = self._state(paths, {file.path: edits[file] for file in edits})
         if grades := self._compare(batch, before, after):
             return grades
         half = len(batch) // 2
@@ -136,6 +138,7 @@ class Trial:
             yield set(), Grade.REFUSED
         for new_finding in after.findings - before.findings:
             yield by_pod_and_file[new_finding.pod, new_finding.place.path], Grade.REFUSED
+        yield from _changed_output(touched_pods, before, after)
         all_add_selectors = all(proposal.adds_selector for proposal in touched_pods)
         for key in before.pods.keys() | after.pods.keys():
             suspects = by_pod[key]
@@ -144,7 +147,12 @@ class Trial:
             )
             grade = self._grade_pod(before.pods.get(key, []), after.pods.get(key, []), only_adds)
             if grade is not Grade.SAFE:
-                yield suspects, grade
+                # Values that several releases share must be right for all of them.
+                is_for_others = (
+                    proposal.key and key.unit_number not in before.units_cured_by(proposal)
+                    for proposal in suspects or touched_pods
+                )
+                yield suspects, Grade.REFUSED if all(is_for_others) else grade
 
     def _grade_pod(self, before: list[PodVerdicts], after: list[PodVerdicts], only_adds: bool) -> Grade:
         """Grade the change to the pods of one key. A fix that only adds a selector must take nothing away."""
@@ -157,9 +165,19 @@ class Trial:
         return Grade.SAFE if is_safe else Grade.UNSAFE
 
 
-def _key_across_rounds(proposal: Proposal) -> tuple[str, str]:
+def _changed_output(
+    batch: Iterable[Proposal], before: ProjectState, after: ProjectState
+) -> Iterator[tuple[set[Proposal], Grade]]:
+    """Blame added values for any change to a release but its pods' placement."""
+    touched = {proposal: before.units_touched_by(proposal) for proposal in batch if proposal.key}
+    for number, output in before.output.items() if touched else ():
+        if after.output.get(number) != output:
+            yield {proposal for proposal in touched if number in touched[proposal]}, Grade.REFUSED
+
+
+def _key_across_rounds(proposal: Proposal) -> tuple[str, ...]:
     """Identify a proposal roughly by its file and pod, since each round moves the offsets."""
-    return proposal.path, proposal.findings[0].pod
+    return proposal.path, proposal.findings[0].pod, proposal.key
 
 
 def _touched_text(proposal: Proposal) -> dict[object, object]:

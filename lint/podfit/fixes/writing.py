@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-from podfit.fixes.edits import NotEditableError, TextEdit, apply_edits, line_end_near
+from podfit.fixes.edits import NotEditableError, TextEdit, apply_edits, in_order, line_end_near
 from podfit.fixes.operations import Extend, Operation, Remove, Replace
 from podfit.fixes.outline import Piece
 from podfit.syntax.parse import parse_piece
@@ -34,6 +34,15 @@ def edits_for(piece: Piece, operation: Operation) -> list[TextEdit]:
     return [_extend_flow(piece, operation) if piece.is_flow(node) else _extend_block(piece, operation)]
 
 
+def edits_for_all(piece: Piece, operations: Iterable[Operation]) -> list[TextEdit]:
+    """Return the edits in the order of the text, or raise NotEditableError if there are none."""
+    # Where two insertions meet, the one into the inner collection comes first.
+    inner_first = sorted(operations, key=lambda operation: -operation.node.start)
+    if edits := in_order(edit for operation in inner_first for edit in edits_for(piece, operation)):
+        return edits
+    raise NotEditableError("it is already there")
+
+
 def reads_as_meant(piece: Piece, operations: Iterable[Operation], edits: Iterable[TextEdit]) -> bool:
     """Return whether the edited text parses to the old data with these operations and no other change."""
     text = apply_edits(piece.text[piece.start : piece.end], edits, piece.start)
@@ -46,7 +55,9 @@ def reads_as_meant(piece: Piece, operations: Iterable[Operation], edits: Iterabl
         if isinstance(earlier, Extend) and isinstance(operation, Extend) and operation.node.items:
             operation = Extend(operation.node, [*earlier.members, *operation.members])
         by_node[operation.node] = operation
-    expected = [_expected_data(document.root, by_node) for document in piece.documents]
+    # An empty values file has no document until an operation fills it.
+    roots = [document.root for document in piece.documents] or by_node
+    expected = [_expected_data(root, by_node) for root in roots]
     return [document.root.plain() for document in documents] == expected
 
 
@@ -78,6 +89,9 @@ def _replace(piece: Piece, node: Node, text: str) -> TextEdit:
 def _extend_block(piece: Piece, operation: Extend) -> TextEdit:
     node = operation.node
     column = piece.column(piece.opening(node))
+    if operation.at_end:
+        after = _end_of_inner_comments(piece, _end_of_block(piece, node, column), column)
+        return _lines_after(piece, after, column, _block(piece, operation))
     # A new field goes above the first nested block. Below it, a reader would miss it after a long list.
     following = next((key for key in _keys_of_blocks(piece, node) if piece.starts_line(key.start)), None)
     after = _end_of_lines_above(piece, following.start) if following else _end_of_block(piece, node, column)
@@ -119,10 +133,18 @@ def _end_of_block(piece: Piece, node: Node, column: int) -> int:
             depth = len(line) - len(content)
             if depth < column or (depth == column and isinstance(node, Seq) and content[0] != "-"):
                 break
-            if file.offset(following, 1) >= piece.end:
+            if file.offset(following, 1) >= piece.end or line.rstrip() == "...":
                 break
             number = following
     return file.offset(number, 1) + len(file.line(number))
+
+
+def _end_of_inner_comments(piece: Piece, line_end: int, column: int) -> int:
+    """Step over the comments that are indented under a block's last key, such as examples of its value."""
+    comments = re.compile(rf"(?:(?:{LINE_END.pattern}) {{{column + 1},}}#[^\r\n]*)*").match(
+        piece.text, line_end
+    )
+    return comments.end() if comments else line_end
 
 
 def _end_of_line(piece: Piece, offset: int) -> int:
@@ -177,11 +199,14 @@ def _quote_in(piece: Piece, node: Node) -> str:
 def _fill(piece: Piece, operation: Extend) -> Iterator[TextEdit]:
     """Put members in place of a null, a `{}` or a `[]`."""
     node, parent = operation.node, piece.parent(operation.node)
-    if parent is None or not isinstance(parent, Map):
+    if parent and not isinstance(parent, Map):
         raise NotEditableError("it is empty, and has no key")
     written = piece.text[node.start : node.end]
     if "#" in written or written[:1] in ("&", "!"):
         raise NotEditableError("it holds a comment, an anchor or a tag")
+    if parent is None:
+        yield _fill_document(piece, operation)
+        return
     key = parent.keys[piece.name_of(node)]
     if piece.is_flow(parent):
         gap = " " if piece.text[node.start - 1] == ":" and not written else ""
@@ -192,6 +217,15 @@ def _fill(piece: Piece, operation: Extend) -> Iterator[TextEdit]:
     step = piece.indent if isinstance(operation.members, dict) else piece.dash_indent
     after = _end_of_line(piece, node.end if written else key.end)
     yield _lines_after(piece, after, piece.column(key.start) + step, _block(piece, operation))
+
+
+def _fill_document(piece: Piece, operation: Extend) -> TextEdit:
+    """Put members in place of a `{}` that is the whole document, or at the end of one that is empty."""
+    node, ending = operation.node, line_end_near(piece.text, operation.node.start)
+    if node:
+        return TextEdit(node.start, node.end, _flow_text(operation.members, _quote_in(piece, node)))
+    lines = "".join(line + ending for line in _block(piece, operation))
+    return TextEdit(node.start, node.end, (ending if piece.column(node.start) else "") + lines)
 
 
 def _flow_value(piece: Piece, operation: Extend, key: Node) -> str:

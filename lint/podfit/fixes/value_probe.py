@@ -1,0 +1,154 @@
+"""Finds the keys that a chart reads, by rendering it with a distinct marker under each candidate."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from podfit.fixes.operations import narrowed_affinity
+from podfit.fixes.rendered import mappings_named, without_placement
+from podfit.fixes.value_keys import Field, guessed_keys, named_keys
+from podfit.model.observation import Skipped
+from podfit.model.record import Record, replace
+from podfit.model.span import Span
+from podfit.project.project import Project
+from podfit.render.helm.chart import Chart
+from podfit.render.helm.run import render_release
+from podfit.render.helm.staging import ChartStager, KeyPath, StagedChart
+from podfit.render.helm.values import ReleaseValues
+from podfit.render.layout import ProjectPaths, first_document
+from podfit.render.requests import HelmRequest
+from podfit.render.stage import Stage
+from podfit.syntax.transform import build, merge
+from podfit.syntax.tree import Node, nothing
+from podfit.verdicts.selectors import Labels
+
+_MARKER = re.compile(r"podfit-probe-(\d+)")
+# A marker under one key may hide another key, or break the render. Finding out takes further renders.
+_MAX_PROBES = 12
+_NOWHERE = nothing(Span(""))
+
+# This maps the title of each rendered object to its data.
+_Objects = dict[str, Any]
+
+
+class Setting(Record, eq=False, order=False, kw_only=True):
+    """A value that gives one object of a release its selector."""
+
+    key: KeyPath
+    value: dict[str, Any]
+    # The key reaches this many objects.
+    reach: int
+    # The key replaces some of the object's placement, so the value repeats that.
+    repeats: bool
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.key)
+
+    @property
+    def as_values(self) -> dict[str, Any]:
+        return nested(self.key, self.value)
+
+
+def nested(keys: Sequence[str], value: dict[str, Any]) -> dict[str, Any]:
+    for key in reversed(keys):
+        value = {key: value}
+    return value
+
+
+class Release:
+    """One chart with its values, while the project's files stay as they are."""
+
+    def __init__(self, project: Project, request: HelmRequest) -> None:
+        self.request = request
+        self._paths = ProjectPaths(project.files)
+        self._programs = project.programs
+        self._renders: dict[tuple[Field, tuple[KeyPath, ...]], _Objects | None] = {}
+
+    @cached_property
+    def objects(self) -> _Objects:
+        return self._render(self.request) or {}
+
+    def settings(self, title: str, field: Field, labels: Labels) -> Iterator[list[Setting]]:
+        """Yield the settings that reach an object, and then those that the earlier ones have hidden."""
+        named = named_keys(self._chart, self._values, field)
+        guessed = [key for key in guessed_keys(self._chart, self._values, field) if key not in named]
+        pending = [(*named, *guessed)]
+        for _ in range(_MAX_PROBES):
+            if not (pending and (keys := pending.pop())):
+                return
+            objects = self._probe(field, keys)
+            if objects is None or title not in objects:
+                # A guess is likelier to break the render than a key that the chart names.
+                cut = sum(key in named for key in keys) % len(keys) or len(keys) // 2
+                pending += (keys[cut:], keys[:cut]) if cut else ()
+                continue
+            markers = [_markers(data, field) for data in objects.values()]
+            reaching = {
+                key: sum(number in found for found in markers)
+                for number, key in enumerate(keys)
+                if number in _markers(objects[title], field)
+            }
+            before, after = self.objects[title], objects[title]
+            make = _selector_setting if field == "nodeSelector" else _affinity_setting
+            yield [make(key, reach, labels, before, after) for key, reach in reaching.items()]
+            if reaching and (others := tuple(key for key in keys if key not in reaching)):
+                pending.append(others)
+
+    def schema_objection(self, setting: Setting) -> str:
+        # jsonschema takes longer to import than most fixes take to try.
+        from podfit.fixes.value_schema import schema_objection
+
+        return schema_objection(self._chart, self._values, build(setting.as_values, _NOWHERE))
+
+    @cached_property
+    def _chart(self) -> StagedChart:
+        return ChartStager(Stage(self._paths)).stage(self.request.folder, "chart")
+
+    @cached_property
+    def _values(self) -> Node:
+        request = self.request
+        layers = [
+            first_document(layer, self._paths.text(layer)) if isinstance(layer, str) else layer
+            for layer in request.values
+        ]
+        layers += (parameter.as_values() for parameter in request.parameters)
+        return ReleaseValues(self._chart, layers, request.without_defaults).merged
+
+    def _probe(self, field: Field, keys: tuple[KeyPath, ...]) -> _Objects | None:
+        if (field, keys) not in self._renders:
+            layer = build({}, _NOWHERE)
+            for number, key in enumerate(keys):
+                labels = ((f"podfit-probe-{number}", ("probe",)),)
+                make = _selector_setting if field == "nodeSelector" else _affinity_setting
+                layer = merge(layer, build(make(key, 0, labels, {}, {}).as_values, _NOWHERE), {})
+            request = replace(self.request, values=[*self.request.values, layer])
+            self._renders[field, keys] = self._render(request)
+        return self._renders[field, keys]
+
+    def _render(self, request: HelmRequest) -> _Objects | None:
+        contents = render_release(Chart(self._paths, request.folder), request, self._programs)
+        if any(isinstance(seen, Skipped) and seen.cause == "render-failed" for seen in contents.observations):
+            return None
+        return {resource.title: resource.node.plain() for resource in contents.resources}
+
+
+def _markers(data: Any, field: Field) -> set[int]:
+    return set(map(int, _MARKER.findall(str(list(mappings_named(field, data))))))
+
+
+def _selector_setting(key: KeyPath, reach: int, labels: Labels, before: Any, after: Any) -> Setting:
+    old, new = (next(mappings_named("nodeSelector", data), {}) for data in (before, after))
+    lost = {label: value for label, value in old.items() if label not in new}
+    value = lost | {label: value for label, (value,) in labels}
+    return Setting(key=key, value=value, reach=reach, repeats=bool(lost))
+
+
+def _affinity_setting(key: KeyPath, reach: int, labels: Labels, before: Any, after: Any) -> Setting:
+    """The terms are a list, which helm replaces whole, so the old ones are always repeated."""
+    old, new = (next(mappings_named("affinity", data), {}) for data in (before, after))
+    repeats = without_placement(old) != without_placement(new)
+    value = narrowed_affinity(build(old, _NOWHERE), labels, only_terms=not repeats)
+    is_whole = key[-1].lower() == "affinity"
+    return Setting(key=key, value=value if is_whole else value["nodeAffinity"], reach=reach, repeats=repeats)
