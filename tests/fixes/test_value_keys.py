@@ -104,10 +104,10 @@ def test_a_key_that_breaks_the_render_does_not_hide_the_others(bench):
 @pytest.mark.parametrize(
     "other",
     [
-        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {jobs: {{ toJson .Values.nodeSelector | quote }} }",
-        "apiVersion: db.example/v1\nkind: Database\nmetadata: {name: d}\nspec: {nodeSelector: {{ toJson .Values.nodeSelector }} }",
+        "apiVersion: v1\nkind: ConfigMap\ndata:\n  jobs: {{ toJson .Values.nodeSelector | quote }}",
+        "apiVersion: db.example/v1\nkind: Database\nspec:\n  nodeSelector: {{ toJson .Values.nodeSelector }}",
     ],
-)  # fmt: skip
+)
 def test_a_key_that_changes_anything_else_is_no_fix(bench, other):
     assert fixed_values(bench, chart(f"{deployment()}---\n{other}\n"), unsafe=True) is None
     assert "changed more than this release's placement" in reason(bench)

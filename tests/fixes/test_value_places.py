@@ -45,15 +45,21 @@ def changes(bench, *paths, unsafe=False):
         (release("a: {}\n  # b: 1\n# end\n"), release(f"a: {{}}\n  # b: 1\n{SELECTOR}# end\n")),
         (release("a: &a 1\nb: *a\n"), release(f"a: &a 1\nb: *a\n{SELECTOR}")),
         (application(), application(f"valuesObject:\n  nodeSelector:\n    {ARCH}\n")),
-        (application("valuesObject:\n  a: 1\n"), application(f"valuesObject:\n  a: 1\n  nodeSelector:\n    {ARCH}\n")),
+        (
+            application("valuesObject:\n  a: 1\n"),
+            application(f"valuesObject:\n  a: 1\n  nodeSelector:\n    {ARCH}\n"),
+        ),
         (
             application("values: |  # why\n\n  a: 1\nreleaseName: x\n"),
             application(f"values: |  # why\n\n  a: 1\n  nodeSelector:\n    {ARCH}\nreleaseName: x\n"),
         ),
-        (application("values: |-\n  nodeSelector: {}\n"), application(f"values: |-\n  nodeSelector:\n    {ARCH}\n")),
+        (
+            application("values: |-\n  nodeSelector: {}\n"),
+            application(f"values: |-\n  nodeSelector:\n    {ARCH}\n"),
+        ),
         (application('values: "a: 1"\n'), application(f'values: "a: 1\\nnodeSelector:\\n  {ARCH}"\n')),
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_inline_values_keep_their_style(bench, before, after, ending):
     assert bench.fixed(before.replace("\n", ending).encode()) == after.replace("\n", ending)
@@ -104,7 +110,8 @@ def test_an_overlay_s_patch_is_preferred_to_the_shared_base(bench):
 
 def with_files(*paths, name="web"):
     listed = ", ".join(f"$own/{path}" for path in paths)
-    source = f"{{repoURL: https://charts.example, chart: web, targetRevision: 1.0.0, helm: {{valueFiles: [{listed}]}}}}"
+    helm = f"helm: {{valueFiles: [{listed}]}}"
+    source = f"{{repoURL: https://charts.example, chart: web, targetRevision: 1.0.0, {helm}}}"
     own = "{repoURL: https://git.example/ops.git, ref: own}"
     return application(name=name).partition("  source:")[0] + f"  sources:\n  - {source}\n  - {own}\n"
 
@@ -194,7 +201,7 @@ def test_a_wrapper_chart_gets_it_under_its_dependency(bench):
 def test_a_remote_base_has_no_automatic_fix(bench):
     require("kustomize")
     bench.write("podfit.yaml", POOLS + "sources: {https://git.example/org/base.git: vendor/base}\n")
-    pod = f"apiVersion: v1\nkind: Pod\nmetadata: {{name: web}}\nspec:\n  containers: [{{name: main, image: {OLD}}}]\n"
+    pod = f"apiVersion: v1\nkind: Pod\nmetadata: {{name: web}}\nspec: {{containers: [{{image: {OLD}}}]}}\n"
     write_chart(
         bench.project, "vendor/base", {"kustomization.yaml": "resources: [pod.yaml]", "pod.yaml": pod}
     )

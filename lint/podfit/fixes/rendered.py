@@ -1,11 +1,12 @@
 """Takes rendered objects apart into their placement and the rest, so that two renders can be compared."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from podfit.apps.kinds import is_deployer
 from podfit.engine.views import CheckedUnit
+from podfit.model.observation import Observation, Skipped
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
 
 # Charts put a digest of their values into an annotation, so that any change restarts the pods.
@@ -33,6 +34,12 @@ def _is_kept(key: str, holder: str) -> bool:
     if holder == "annotations":
         return not _DIGEST_ANNOTATION.search(key)
     return key != "nodeSelector" and (holder, key) != ("nodeAffinity", REQUIRED_AFFINITY)
+
+
+def may_hide_pods(observations: Iterable[Observation]) -> bool:
+    """Return whether a release that was rendered lacks more than a secret such as a password."""
+    gaps = (seen for seen in observations if isinstance(seen, Skipped) and seen.render)
+    return any(gap.may_cure or gap.cause != "secret" for gap in gaps)
 
 
 def output_to_keep(checked: CheckedUnit) -> list[Any]:

@@ -16,7 +16,7 @@ from podfit.files.names import KUSTOMIZATION_NAMES
 from podfit.files.text_search import ANY_KIND
 from podfit.fixes.edits import OffsetMap, TextEdit
 from podfit.fixes.proposals import Proposal
-from podfit.fixes.rendered import output_to_keep
+from podfit.fixes.rendered import may_hide_pods, output_to_keep
 from podfit.model.app import App
 from podfit.model.finding import AddSelector, Finding, Fix
 from podfit.model.observation import Skipped
@@ -80,7 +80,8 @@ class ProjectState:
         # These files may go into pods that were not rendered, and so cannot be compared.
         self._unrendered_paths: set[str] = set()
         self.units: list[Unit] = []
-        self._unrendered_apps: list[App] = []
+        # Each of these apps may have pods that were not rendered, and comes with its share of those files.
+        self._hiding_pods: list[tuple[App | None, set[str]]] = []
         # This holds what the units with Helm releases put out, apart from placement, by the unit's number.
         self.output: dict[int, object] = {}
         draft = ReportDraft()
@@ -90,8 +91,10 @@ class ProjectState:
             if with_output and isinstance(unit, RenderUnit) and unit.releases():
                 self.output[number] = output_to_keep(checked)
             if checked.result.has_skipped_render:
-                self._unrendered_apps += filter(None, [unit.app])
-                self._unrendered_paths.update(self._may_change_unseen_pods(checked))
+                unseen = set(self._may_change_unseen_pods(checked))
+                self._unrendered_paths |= unseen
+                if not checked.result.has_objects or may_hide_pods(checked.result.not_checked):
+                    self._hiding_pods.append((unit.app, unseen))
             for verdicts in checked.all_pods():
                 key = PodKey(
                     number, verdicts.cluster.name, verdicts.pod.name, self._place(verdicts.pod.anchor)
@@ -105,12 +108,13 @@ class ProjectState:
         )
 
     def may_reach_unseen_pods(self, proposal: Proposal) -> bool:
-        """Values in a deploying object reach only what that object deploys, whatever else is in its file."""
-        if proposal.key and not proposal.is_in_values_file:
-            apps = {finding.app.span for finding in proposal.findings if finding.app}
-            if all(span.path == proposal.path for span in apps):
-                return any(app.span in apps for app in self._unrendered_apps)
-        return proposal.path in self._unrendered_paths
+        if not proposal.key:
+            return proposal.path in self._unrendered_paths
+        deployers = {finding.app.span for finding in proposal.findings if finding.app}
+        # Values in a deploying object reach only what that object deploys, whatever else is in its file.
+        if not proposal.is_in_values_file and all(span.path == proposal.path for span in deployers):
+            return any(app and app.span in deployers for app, _ in self._hiding_pods)
+        return any(proposal.path in paths for _, paths in self._hiding_pods)
 
     def units_cured_by(self, proposal: Proposal) -> set[int]:
         """Return the numbers of the units whose findings ask for the proposal."""

@@ -6,12 +6,12 @@ from functools import partial
 
 from podfit.fixes.edits import NotEditableError
 from podfit.fixes.proposals import Proposal, Proposals
+from podfit.fixes.rendered import may_hide_pods
 from podfit.fixes.value_keys import Field
 from podfit.fixes.value_places import Place, places_of
 from podfit.fixes.value_probe import Release, Setting
 from podfit.model.app import App
 from podfit.model.finding import AddSelector, Finding
-from podfit.model.observation import Skipped
 from podfit.model.record import replace
 from podfit.project.project import Project
 from podfit.project.units import RenderUnit
@@ -77,7 +77,7 @@ class _ValuesOfUnit:
 
     def _alternatives(self, finding: Finding, release: Release, title: str) -> list[Proposal]:
         assert finding.fix
-        if any(isinstance(seen, Skipped) and seen.render for seen in self._unit.load().observations):
+        if may_hide_pods(self._unit.load().observations):
             raise NotEditableError(
                 "the app is judged only in part, so no trial can prove a fix; see its gaps"
             )
