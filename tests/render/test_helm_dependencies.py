@@ -108,6 +108,16 @@ def test_a_copy_has_dependencies_of_its_own_and_is_an_input_of_its_user(project)
     assert (unit.path, "vendor/common/values.yaml" in unit.inputs) == ("chart/Chart.yaml", True)
 
 
+def test_an_edit_in_a_local_copy_reaches_its_user(project, tmp_path):
+    project.write("podfit.yaml", f"{COPIES}exclude: [vendor]")
+    write_chart(project, extra=needs({}))
+    for version in ("2.0.0", "2.0.1"):
+        write_copy(project, "vendor/db", chart(version=version))
+        assert f"registry.example/db:{version}" in Rendered(project, cache=tmp_path / "cache").texts
+    unsaved = {"vendor/db/values.yaml": chart(version="2.0.2")["values.yaml"]}
+    assert "registry.example/db:2.0.2" in Rendered(project, buffers=unsaved).texts
+
+
 @pytest.mark.parametrize("pattern", ["vendor/**", "**/templates/**", "**/db*/**"])
 def test_exclude_hides_no_template_of_a_source(project, pattern):
     project.write("podfit.yaml", f"{COPIES}exclude: ['{pattern}']")

@@ -123,6 +123,7 @@ class StepMaker:
             step = replace(
                 described,
                 inputs=_with_originals(described.inputs.union(written_in, request.sources)),
+                bases=_with_originals(described.bases),
                 claimed=_with_originals(described.claimed),
                 doubt=doubt,
             )
