@@ -165,7 +165,7 @@ def test_many_clusters_and_apps_fit_a_screen_unless_all_are_asked_for(project):
     assert lines[0] == "Judged 0 of 800 apps, 0 pods: nothing found in what was judged."
     assert len(lines) < 32
     assert max(map(len, lines)) <= 80
-    assert any(line.endswith("(800 apps)") or line.endswith(" more, which --verbose lists") for line in lines)
+    assert "    - and 47 more, which --verbose lists" in lines
     assert invoke(project, "check", "--verbose").stdout.count("\n    - app-") == 800
 
 

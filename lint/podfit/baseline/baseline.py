@@ -119,7 +119,7 @@ def _exists(location: Path) -> bool:
 
 
 def _unrendered(selection: Selection, report: Report) -> set[str]:
-    """Return the files that lack a source, or go into a render that lacks a part. Their silence is no cure."""
+    """Return the files that lack a source, or a part of their render. Their silence proves no cure."""
     references = (entry for entry in report.summary.not_checked if isinstance(entry, Unresolved))
     files, paths = selection.files, {entry.span.path for entry in references if entry.source}
     if not report.summary.skipped_renders:

@@ -19,16 +19,12 @@ from podfit.syntax.resource import Resource
 
 def place_of(pod: Pod) -> Span:
     """Return the line of the user's that stands for a pod."""
+    spans = (pod.anchor, *(step.span for step in reversed(pod.trail)))
+    own = [span for span in spans if not is_in_source(span.path)]
     if is_in_source(pod.anchor.path):
-        spans = (step.span for step in reversed(pod.trail) if not is_in_source(step.span.path))
-    else:
-        # The anchor may lie in a definition that many runs share, so the run's own line is taken.
-        spans = (
-            span
-            for span in (pod.anchor, *(step.span for step in reversed(pod.trail)))
-            if span.path in pod.owner_files
-        )
-    return next(spans, pod.anchor)
+        return next(iter(own), pod.anchor)
+    # The anchor may lie in a definition that many runs share, so the run's own line is taken.
+    return next((span for span in own if span.path in pod.owner_files), pod.anchor)
 
 
 def value_line(at: Value | Span) -> Span | None:
@@ -42,14 +38,18 @@ class UserLines:
 
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        self._way = [Label(deployer.span, f"this deploys {deployer.name}") for deployer in unit.deployers]
+        objects = (deployer for deployer in unit.deployers if deployer.identity)
+        self._way = [Label(deployer.span, f"this deploys {deployer.name}") for deployer in objects]
 
     def pod(self, pod: Pod) -> Pod:
         """Return the pod with a trail that starts in the user's files."""
         if not is_in_source(pod.anchor.path):
             return pod
         known = {step.span for step in pod.trail}
-        return replace(pod, trail=(*(step for step in self._way if step.span not in known), *pod.trail))
+        trail = (*(step for step in self._way if step.span not in known), *pod.trail)
+        if all(is_in_source(step.span.path) for step in trail):
+            trail = (Label(self._entry(()), "this leads to it"), *trail)
+        return replace(pod, trail=trail)
 
     def finding(self, finding: Finding, resource: Resource | None = None, pod: Pod | None = None) -> Finding:
         """Return the finding on a line of the user's. It may be about an object, and a pod of that."""
