@@ -310,12 +310,12 @@ def test_the_login_that_helm_has_saved_is_used(start, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [(), ("--pass-credentials",)])
-def test_a_login_goes_to_another_host_of_the_index_only_if_it_was_saved_for_that(start, flags):
+def test_a_login_never_goes_to_another_host_of_the_index(start, flags):
     repo, other, mirror = start(login=LOGIN), start(), start()
     repo.index(other.url)
     helm("repo", "add", "own", repo.url, "--username", LOGIN[0], "--password", LOGIN[1], *flags)
     assert values(repo.url) == values(repo.url, mirrors={mirror.host: other.host}) == "of: 1.0.0"
-    assert logins_seen(other) == {basic(*LOGIN) if flags else None}
+    assert logins_seen(other) == {None}
     assert logins_seen(mirror) == {None}
 
 

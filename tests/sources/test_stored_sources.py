@@ -115,6 +115,8 @@ def test_a_link_out_of_a_local_copy_is_not_read(project):
     ("written", "kept"),
     [
         ("https://user:p@ss@charts.example/stable/", "https://charts.example/stable"),
+        ("https://user:a/b@charts.example/stable", "https://charts.example/stable"),
+        ("oci://registry.example:5000/web@sha256:1", "oci://registry.example:5000/web@sha256:1"),
         ("https://token@git.example/ops.git", "https://git.example/ops.git"),
         ("ssh://git:secret@git.example:2222/ops.git", "ssh://git@git.example:2222/ops.git"),
         ("git@git.example:team/ops.git", "git@git.example:team/ops.git"),

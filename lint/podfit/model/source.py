@@ -34,7 +34,8 @@ Selector = Literal[
     "url",
 ]
 
-_USER = re.compile(r"^([A-Za-z][\w+.-]*://)([^/]*)@")
+# After a colon that starts no port comes a password, which people write with a bare slash too.
+_USER = re.compile(r"^([A-Za-z][\w+.-]*://)([^/]*|[^/:\[]*:(?!\d*/)[^@]*)@")
 _SECRET_PARAMETER = re.compile(
     r"token|secret|passw|^sig$|signature|credential|key$|^x-(amz|goog)-|auth", re.I
 )

@@ -107,20 +107,14 @@ class Downloader:
         named_by = self._saved_or_written(repository)
         if origin_of(address) == origin_of(repository):
             return named_by
-        # Even a login that is meant for every host of the index is not meant for a mirror.
-        mirror_hosts = {mirror.rpartition("://")[2].partition("/")[0] for mirror in self._network.mirrors}
-        passes = named_by.passes_login and host_of(address) not in mirror_hosts
-        return SavedRepository(
-            login=named_by.login if passes else own.login,
-            tls=own.tls if own.url else TlsFiles(named_by.tls.authority),
-        )
+        return own if own.url else SavedRepository(tls=TlsFiles(named_by.tls.authority))
 
     def _saved_or_written(self, address: str) -> SavedRepository:
         saved, parts = self._logins.for_url(address), urlsplit(address)
         if not (parts.username or parts.password):
             return saved
         login = Login("the URL", unquote(parts.username or ""), unquote(parts.password or ""))
-        return replace(saved, login=login, passes_login=False)
+        return replace(saved, login=login)
 
 
 def _origin(address: str) -> tuple[str, str]:

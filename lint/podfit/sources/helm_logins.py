@@ -22,8 +22,6 @@ class SavedRepository(Record):
     url: str = ""
     login: Login = Login()
     tls: TlsFiles = NO_TLS_FILES
-    # With `helm repo add --pass-credentials`, the login is also meant for the hosts that the index names.
-    passes_login: bool = False
 
 
 def repositories_file() -> Path:
@@ -74,5 +72,4 @@ def _repository(entry: Any, origin: str) -> SavedRepository:
         url=text_at(entry, "url"),
         login=Login(origin, username, password) if username and password else Login(),
         tls=TlsFiles(text_at(entry, "caFile"), text_at(entry, "certFile"), text_at(entry, "keyFile")),
-        passes_login=text_at(entry, "pass_credentials_all") == "true",
     )
