@@ -275,5 +275,18 @@ def test_a_bump_that_breaks_the_render_does_not_pass_for_a_removed_pod(stage):
     stage.run("update")
     stage.charts.add("web", "1.1.0", {"templates/pod.yaml": '{{ fail "set a password" }}'})
     done = stage.run("update", "--refresh")
-    assert "  Pod/main of web is no longer judged" in done.stdout
+    assert "  Pod/main of web\n    no longer judged" in done.stdout
     assert "@sources" not in done.stdout + done.stderr
+
+
+def test_pods_that_a_bump_changes_alike_are_listed_together(stage, project):
+    stage.publish("web", "1.0.0")
+    for name in "abcde":
+        project.write(f"{name}.yaml", stage.release("web", "1.x").replace("name: web", f"name: {name}"))
+    stage.run("update")
+    pinned = stage.pod().replace('"spec": {', '"spec": {"nodeSelector": {"kubernetes.io/arch": "amd64"}, ')
+    stage.charts.add("web", "1.1.0", {"templates/pod.yaml": pinned})
+    assert stage.run("update", "--source", "web").stdout.splitlines()[1:3] == [
+        "  Pod/main of a, Pod/main of b, Pod/main of c and 2 more pods",
+        "    can no longer land on arm",
+    ]

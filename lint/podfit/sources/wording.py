@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from podfit.model.source import LockedSource, Source
 from podfit.model.span import Span
+from podfit.report.phrases import counted
 from podfit.snapshot.output import event_line, platform_names
 from podfit.sources.bumps import Bump, PodChange
 
 _SHORT_DIGITS = 12
+_NAMED_PODS = 3
 
 
 def entry_line(word: str, locked: LockedSource) -> str:
@@ -20,9 +22,9 @@ def bump_lines(bumps: Sequence[Bump], changes: Mapping[Bump | None, Sequence[Pod
     lines = []
     for bump in sorted(bumps, key=lambda bump: any(map(is_loss, changes.get(bump, ())))):
         lines.append(event_line("bumped", bump.new.source.url, _step(bump)))
-        lines += (line for change in changes.get(bump, ()) for line in _pod_lines(change))
+        lines += _pod_lines(changes.get(bump, ()))
     if untraced := changes.get(None):
-        lines += ["These bumps also change:", *(line for change in untraced for line in _pod_lines(change))]
+        lines += ["These bumps also change:", *_pod_lines(untraced)]
     return lines
 
 
@@ -67,29 +69,39 @@ def _step(bump: Bump) -> str:
     return f"{_pinned(new)} has other content than before"
 
 
-def _pod_lines(change: PodChange) -> Iterator[str]:
+def _pod_lines(changes: Sequence[PodChange]) -> Iterator[str]:
+    """The releases of one chart often change alike, and are then listed together."""
+    by_details: dict[tuple[str, ...], list[str]] = {}
+    for change in changes:
+        by_details.setdefault(tuple(_details(change)), []).append(change.title)
+    for details, titles in by_details.items():
+        more = f" and {counted(len(titles) - _NAMED_PODS, 'more pod')}" if titles[_NAMED_PODS:] else ""
+        yield f"  {', '.join(titles[:_NAMED_PODS])}{more}"
+        yield from (f"    {detail}" for detail in details)
+
+
+def _details(change: PodChange) -> Iterator[str]:
     old, new = change.old, change.new
     if new is None:
-        fate = "is no longer judged; `podfit check` says why" if change.is_hidden else "is gone"
-        yield f"  {change.title} {fate}"
+        yield "no longer judged; `podfit check` says why" if change.is_hidden else "removed"
         return
-    origin = "" if old else " cannot be compared with its old form" if change.is_hidden else " is new"
-    yield f"  {change.title}{origin}"
+    if old is None:
+        yield "not rendered with the old content" if change.is_hidden else "new"
     dropped, added = (old.images - new.images, new.images - old.images) if old else (frozenset(), new.images)
     if dropped and added:
-        yield f"    image {_listed(dropped)} -> {_listed(added)}"
+        yield f"image {_listed(dropped)} -> {_listed(added)}"
     elif dropped or added:
-        yield f"    {'image' if added else 'no longer has the image'} {_listed(dropped | added)}"
+        yield f"{'image' if added else 'no longer has the image'} {_listed(dropped | added)}"
     if old and old.platforms is not None and new.platforms is not None:
         if gained := new.platforms - old.platforms:
-            yield f"    gained {platform_names(sorted(gained))}"
+            yield f"gained {platform_names(sorted(gained))}"
     elif added and new.platforms is not None:
-        yield f"    built for {platform_names(sorted(new.platforms)) if new.platforms else 'no one platform'}"
+        yield f"built for {platform_names(sorted(new.platforms)) if new.platforms else 'no one platform'}"
     elif added:
-        yield "    its platforms are not known"
+        yield "its platforms are not known"
     if old and (pools := new.reached - old.reached):
-        yield f"    can now land on {_listed(pools)}"
-    yield from (f"    {loss}" for loss in _losses(change))
+        yield f"can now land on {_listed(pools)}"
+    yield from _losses(change)
 
 
 def _losses(change: PodChange) -> list[str]:
