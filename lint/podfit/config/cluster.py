@@ -59,6 +59,10 @@ class PodDefaults(Record, eq=False, order=False):
 
     namespaces: tuple[str, ...]
     paths: tuple[str, ...]
+    # The pod must have each of these labels.
+    labels: Node
+    init_containers: Node
+    containers: Node
     node_selector: Node
     tolerations: Node
     affinity: Node

@@ -110,6 +110,9 @@ def _pod_defaults(entry: Node) -> PodDefaults:
     return PodDefaults(
         namespaces=texts(entry["namespaces"]),
         paths=texts(entry["paths"]),
+        labels=entry["labels"],
+        init_containers=entry["initContainers"],
+        containers=entry["containers"],
         node_selector=entry["nodeSelector"],
         tolerations=entry["tolerations"],
         affinity=entry["affinity"],

@@ -39,7 +39,12 @@ def pod_key(pod: Pod) -> str:
         [_field_texts(container.fields) for container in pod.containers],
         [_requirement_texts(term) for term in (placement.selector, *(placement.terms or ()))],
         (placement.tolerations, len(placement.unknowns), bool(placement.node_name)),
-        [(volume.path.text, volume.type and volume.type.text) for volume in pod.host_paths],
+        [
+            (volume.path.text, volume.type and volume.type.text, volume.is_writable)
+            for volume in pod.host_paths
+        ],
+        [_requirement_texts(term) for volume in placement.volumes for term in volume.terms],
+        [mutation.label.message for mutation in pod.unread_mutations],
         pod.os and pod.os.text,
     )
     return hashlib.blake2b(repr(facts).encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()

@@ -68,6 +68,8 @@ class HostPath(Record):
     path: Value
     type: Value | None = None
     injection: Injection | None = None
+    # Some container mounts it without `readOnly`.
+    is_writable: bool = False
 
 
 class Requirement(Record):
@@ -105,6 +107,15 @@ class Toleration(Record):
     effect: str = ""
 
 
+class VolumeAffinity(Record):
+    """The required node affinity of a PersistentVolume that the pod uses."""
+
+    # This stands at the pod's claim, and names the volume.
+    claim: Label
+    # One of these terms must hold.
+    terms: tuple[tuple[Requirement, ...], ...]
+
+
 class Placement(Record):
     """The parts of a pod that decide on which nodes it can land."""
 
@@ -122,6 +133,8 @@ class Placement(Record):
     may_tolerate_more: bool = False
     # If the API server or admission refuses the placement, this says why.
     refusal: Label | None = None
+    # The pod can land only where each of these holds too.
+    volumes: tuple[VolumeAffinity, ...] = ()
 
     @property
     def required(self) -> tuple[Requirement, ...]:
@@ -149,6 +162,17 @@ class Colocation(Record):
     advice: str
     # If it rests on an assumed setting, this config key would settle it.
     assumed: str = ""
+
+
+PodPart = Literal["selection", "tolerations", "images", "containers"]
+
+
+class UnreadMutation(Record):
+    """A policy or webhook of the project may change the pod, in a way that podfit cannot work out."""
+
+    # This stands at the policy, and names it.
+    label: Label
+    may_change: frozenset[PodPart]
 
 
 class Pod(Record):
@@ -186,6 +210,7 @@ class Pod(Record):
     is_affinity_assistant: bool = False
     # These may change any part of the pod at run time, as a patch from an earlier step's output does.
     runtime_unknowns: tuple[Label, ...] = ()
+    unread_mutations: tuple[UnreadMutation, ...] = ()
 
     @property
     def host_process(self) -> bool:

@@ -23,12 +23,14 @@ def read_pod(draft: Draft) -> Pod:
     containers = [
         (node, role) for key, role in _CONTAINER_LISTS.items() for node in spec[key].items if node.entries
     ]
-    mounted = {
-        mount["name"].text
+    mounts = [
+        mount
         for node, _ in containers
         for key in ("volumeMounts", "volumeDevices")
         for mount in node[key].items
-    }
+    ]
+    mounted = {mount["name"].text for mount in mounts}
+    writable = {mount["name"].text for mount in mounts if not mount["readOnly"].is_true}
     volumes = [volume for volume in spec["volumes"].items if volume["name"].text in mounted]
     os, os_label = spec["os"]["name"], draft.metadata["labels"][OS_LABEL]
     return Pod(
@@ -42,7 +44,9 @@ def read_pod(draft: Draft) -> Pod:
             *_image_volumes(volumes, draft),
         ),
         placement=read_placement(spec),
-        host_paths=tuple(_host_path(volume, draft) for volume in volumes if volume["hostPath"]["path"]),
+        host_paths=tuple(
+            _host_path(volume, draft, writable) for volume in volumes if volume["hostPath"]["path"]
+        ),
         namespace=draft.owner.namespace,
         os=os.value if os else None,
         os_label=os_label.value if os_label else None,
@@ -91,10 +95,10 @@ def _image_volumes(volumes: list[Node], draft: Draft) -> Iterator[Container]:
             )
 
 
-def _host_path(volume: Node, draft: Draft) -> HostPath:
+def _host_path(volume: Node, draft: Draft, writable: set[str]) -> HostPath:
     name, source = volume["name"].text, volume["hostPath"]
     path_type = source["type"].value if source["type"].text else None
-    return HostPath(name, source["path"].value, path_type, draft.injections.get(name))
+    return HostPath(name, source["path"].value, path_type, draft.injections.get(name), name in writable)
 
 
 def _security_fields(holder: Node) -> dict[str, Value]:
