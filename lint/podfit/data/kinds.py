@@ -55,19 +55,8 @@ class KindRow(Row):
     objects: str = ""
 
 
-class UnlistedKinds(Row):
-    """Says where to look for pod templates in a kind that has no row."""
-
-    templates: tuple[str, ...]
-    # The other fields are regular expressions, which schemas/data/kinds.schema.json describes.
-    never_kinds: str
-    never_under: str
-    placed_by: str
-
-
 class KindTable(Row):
     kinds: tuple[KindRow, ...]
-    unlisted: UnlistedKinds
 
 
 @cache
