@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from podfit.config.argo_version import parse_argo_version
 from podfit.config.cluster import ArgoSettings, Cluster, PodDefaults, ResolverCopy, TektonSettings
-from podfit.config.pools import parse_platform, parse_runtime, parse_taint
+from podfit.config.pools import parse_distribution, parse_platform, parse_runtime, parse_taint
 from podfit.images.windows import os_version_of
 from podfit.model.errors import InputError
 from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, PLATFORM_LABELS, Platform, stable_label
@@ -137,6 +137,7 @@ def _pool(name: str, node: Node) -> Pool:
         taints=tuple(map(_taint, node["taints"].items)),
         runtime=runtime,
         runtime_version=runtime_version,
+        distribution=_parsed(parse_distribution, node["distribution"]) if node["distribution"] else "",
         provider_taints=not node["providerTaints"] or node["providerTaints"].is_true,
     )
 

@@ -3,6 +3,7 @@
 import re
 
 from podfit.data import features
+from podfit.data.distributions import distribution_table
 from podfit.data.runtimes import runtime_table
 from podfit.images.windows import os_version_of, release_tag
 from podfit.model.platform import ARCHITECTURES, OPERATING_SYSTEMS, Platform
@@ -67,6 +68,15 @@ def parse_runtime(text: str) -> tuple[str, Version | None]:
         # Taking 1.7 for 1.7.0 would blame a pool for what a patch release has long since changed.
         version = _last_containerd_change(version)
     return name, version
+
+
+def parse_distribution(text: str) -> str:
+    names = list(distribution_table())
+    if text not in names:
+        raise ValueError(
+            f'podfit knows no distribution "{text}", and an ordinary OS needs none; {suggest(text, names)}'
+        )
+    return text
 
 
 def _last_containerd_change(minor: Version) -> Version:
