@@ -9,6 +9,7 @@ from functools import cache
 from msgspec import field
 
 from podfit.data import Row, load_table
+from podfit.data.installed_images import ConfiguredImage, InstalledImage
 
 
 class InjectionRule(Row):
@@ -47,6 +48,11 @@ class InjectedContainerRow(Row):
     advice: str = ""
     image: ImageOverride | None = None
     instance: ImageInstance | None = None
+    # These two say where the injector's installation names its own image.
+    installed: InstalledImage | None = None
+    configured: ConfiguredImage | None = None
+    # With one of these settings the pod gets another image, whose name cannot be worked out.
+    unknown_with: tuple[str, ...] = ()
 
 
 class InjectorRow(Row):

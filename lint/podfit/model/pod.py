@@ -27,6 +27,8 @@ class Injection(Record):
     sources: tuple[Label, ...] = ()
     # This is "argo" or "tekton" for a helper image of that controller.
     controller: str = ""
+    # One of the pod's annotations names its image, so that is the line to change.
+    is_named_by_pod: bool = False
 
 
 class Lookup(Record):

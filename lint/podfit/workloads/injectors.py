@@ -7,11 +7,13 @@ from podfit.data.injectors import ImageInstance, InjectedContainerRow, InjectorR
 from podfit.model.pod import Injection
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, has_placeholder
+from podfit.render.image_names import split_image
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
+from podfit.workloads.installed_images import installed_image
 from podfit.workloads.paths import Place
 
 _CONTAINER_LISTS = ("containers", "initContainers")
@@ -30,13 +32,21 @@ class _AdmissionRequest(Record):
     draft: Draft
     namespace: Node
 
+    def key_of(self, setting: str) -> str:
+        """Return the setting's key. `~PATTERN` stands for the first of the pod's keys that matches."""
+        location, _, key = setting.partition(" ")
+        if not key.startswith("~"):
+            return key
+        written = self.draft.metadata[location.partition(".")[2]].entries
+        return next((name for name in written if re.fullmatch(key[1:], name)), key)
+
     def read(self, setting: str) -> Node:
         """Return the value of a setting such as `pod.labels KEY`. The table's schema lists the forms."""
         location, _, key = setting.partition(" ")
         holder, _, field = location.partition(".")
         draft = self.draft
         if holder == "pod":
-            return draft.metadata[field][key]
+            return draft.metadata[field][self.key_of(setting)]
         if holder == "namespace":
             return self.namespace["metadata"][field][key]
         if holder == "either":
@@ -56,7 +66,7 @@ class _AdmissionRequest(Record):
         sources = []
         assumed = False
         for setting, pattern in conditions.items():
-            value, key = self.read(setting), setting.partition(" ")[2]
+            value, key = self.read(setting), self.key_of(setting)
             if key and has_placeholder(value.text) and not setting.startswith("container"):
                 assumed = True
             elif not re.fullmatch(pattern, value.text):
@@ -138,7 +148,8 @@ def _with_container(
         advice=container.advice or injector.advice,
         only_os="" if is_overridden else container.only_os,
         assumed=f"injectors.{injector.name}" if match.assumed else "",
-        sources=match.sources,
+        sources=(*match.sources, image.label("its image is set here")) if image else match.sources,
+        is_named_by_pod=image is not None and _is_in_annotations(image, draft),
     )
     return replace(
         draft,
@@ -147,24 +158,47 @@ def _with_container(
     )
 
 
+def _is_in_annotations(image: Node, draft: Draft) -> bool:
+    annotations = draft.metadata["annotations"].entries.values()
+    return any((value.source, value.start) == (image.source, image.start) for value in annotations)
+
+
 def _image(
     container: InjectedContainerRow, request: _AdmissionRequest, context: Context
 ) -> tuple[Node | None, bool]:
     """Return the image if all of it is written somewhere, and whether it replaces the injector's own."""
     if container.instance:
         instance = _selected_instance(container.instance, request, context)
-        place = Place(instance.node).first(container.instance.image_path) if instance else None
-        return (place.node, True) if place and place.node.text else (None, False)
+        if instance is None:
+            # An object that is not in the project may name any image.
+            return None, False
+        place = Place(instance.node).first(container.instance.image_path)
+        if place and place.node.text:
+            return place.node, True
     override = container.image
     if override is None:
-        return None, False
-    image = request.read(override.image_setting)
-    if not image.text or override.must_contain not in image.text:
-        return None, False
+        return _own_image(container, request, context), False
+    name = request.read(override.image_setting)
+    is_overridden = bool(name.text) and override.must_contain in name.text
     if not override.tag_setting:
-        return image, True
-    tag = request.read(override.tag_setting).text
-    return (build(f"{image.text}:{tag}", image) if tag else None), True
+        return (name, True) if is_overridden else (_own_image(container, request, context), False)
+    tag = request.read(override.tag_setting)
+    if is_overridden and tag.text:
+        return build(f"{name.text}:{tag.text}", name), True
+    own = _own_image(container, request, context)
+    if own is None or not (is_overridden or tag.text):
+        return own, is_overridden
+    parts = split_image(own.text)
+    image = f"{name.text or parts.name}:{tag.text or parts.tag}"
+    return build(image, name if is_overridden else tag), is_overridden
+
+
+def _own_image(container: InjectedContainerRow, request: _AdmissionRequest, context: Context) -> Node | None:
+    """Return the image that the injector is installed with, if the project says."""
+    wanted = container.installed or container.configured
+    if wanted is None or any(request.read(setting).text for setting in container.unknown_with):
+        return None
+    return installed_image(wanted, context)
 
 
 def _selected_instance(

@@ -2,24 +2,30 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
-from podfit.data.installed_images import InstalledImage
+from podfit.data.installed_images import ConfiguredImage, InstalledImage
 from podfit.model.record import Record
 from podfit.model.span import has_placeholder
 from podfit.render.image_names import split_image
+from podfit.syntax.embedded import embedded
+from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
 from podfit.workloads.container_settings import environment, parse_flags
 from podfit.workloads.context import Context
 
+_PATH_IN_FORM = re.compile(r"\{(.+?)\}")
 
-def installed_image(wanted: InstalledImage, context: Context) -> Node | None:
+
+def installed_image(wanted: InstalledImage | ConfiguredImage, context: Context) -> Node | None:
     """Return the image that every installation on this cluster names, or None if there is no such image."""
-    return context.once(_Search(wanted))
+    # Equal searches share one result.
+    return context.once(
+        _InDeployments(wanted) if isinstance(wanted, InstalledImage) else _InConfigMaps(wanted)
+    )
 
 
-class _Search(Record):
-    """Equal searches share one result in `Context.once`."""
-
+class _InDeployments(Record):
     wanted: InstalledImage
 
     def __call__(self, context: Context) -> Node | None:
@@ -51,7 +57,32 @@ class _Search(Record):
                 # The kubelet fills in $(NAME) from the container's variables.
                 reference = re.fullmatch(r"\$\((.+)\)", value.text)
                 return variables.get(reference[1], value) if reference else value
-        return Node(container.source, container.start, container.end)
+        return build(None, container)
+
+
+class _InConfigMaps(Record):
+    wanted: ConfiguredImage
+
+    def __call__(self, context: Context) -> Node | None:
+        wanted = self.wanted
+        name = re.escape(wanted.config_map) + ("(-.+)?" if wanted.may_have_suffix else "")
+        texts = [
+            config_map.node["data"][wanted.key]
+            for config_map in context.index.all("", ["ConfigMap"], wanted.config_map)
+            if re.fullmatch(name, config_map.name)
+        ]
+        return _agreed([self._image(embedded(text)) for text in texts if text])
+
+    def _image(self, values: Node) -> Node:
+        def at(path: str) -> Node:
+            return reduce(lambda node, key: node[key], path.split("."), values)
+
+        for form in self.wanted.forms:
+            parts = [at(path) for path in _PATH_IN_FORM.findall(form.image)]
+            holds = all(re.fullmatch(pattern, at(path).text) for path, pattern in form.conditions)
+            if holds and all(part.text for part in parts):
+                return build(_PATH_IN_FORM.sub(lambda path: at(path[1]).text, form.image), parts[-1])
+        return build(None, values)
 
 
 def _program(container: Node) -> tuple[str, str]:

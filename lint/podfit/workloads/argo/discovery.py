@@ -18,6 +18,7 @@ from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, merge, updated
 from podfit.syntax.tree import Node, nothing
 from podfit.workloads.argo.chart import ChartInstall, chart_installs
+from podfit.workloads.container_settings import environment, parse_flags
 from podfit.workloads.context import Context
 from podfit.workloads.remote_installs import json_patches
 
@@ -118,8 +119,8 @@ def _controllers_in_deployment(deployment: Resource, urls: Sequence[Value]) -> I
             continue
         yield replace(
             controller,
-            flags=_parse_flags(command_line),
-            env=_environment(container),
+            flags=parse_flags(command_line),
+            env=environment(container),
             namespace=deployment.namespace,
             architecture=pod_spec["nodeSelector"][ARCH_LABEL].text,
             has_stock_args=is_patch and not container["args"],
@@ -140,8 +141,8 @@ def _from_chart(chart: ChartInstall) -> FoundController:
     return FoundController(
         version_source=chart.tag,
         version=parse_version(_without_digest(chart.tag)),
-        flags=_parse_flags(chart.container["args"].items),
-        env=_environment(chart.container),
+        flags=parse_flags(chart.container["args"].items),
+        env=environment(chart.container),
         architecture=chart.node_selector[ARCH_LABEL].text,
     )
 
@@ -154,30 +155,6 @@ def _is_controller_image(image: str) -> bool:
 
 def _without_digest(image: Node) -> str:
     return image.text.partition("@")[0]
-
-
-def _parse_flags(command_line: Sequence[Node]) -> dict[str, Node]:
-    """Read `--name=value`, `--name value` and `--name`, which stands for true."""
-    flags = {}
-    for position, word in enumerate(command_line, start=1):
-        if not word.text.startswith("--"):
-            continue
-        name, equals, value = word.text.removeprefix("--").partition("=")
-        if equals:
-            flags[name] = build(value, word)
-        elif position < len(command_line) and not command_line[position].text.startswith("-"):
-            flags[name] = command_line[position]
-        else:
-            flags[name] = build("true", word)
-    return flags
-
-
-def _environment(container: Node) -> dict[str, Node]:
-    """Return the container's variables. A value that the cluster supplies becomes a placeholder."""
-    return {
-        variable["name"].text: build("<valueFrom>", variable) if variable["valueFrom"] else variable["value"]
-        for variable in container["env"].items
-    }
 
 
 def _settings_in_manifests(context: Context, controllers: Sequence[FoundController]) -> Iterator[Node]:
