@@ -175,6 +175,10 @@ class UnreadMutation(Record):
     # This stands at the policy, and names it.
     label: Label
     may_change: frozenset[PodPart]
+    # It selects on these node labels alone. With none, it may be any.
+    label_keys: frozenset[str] = frozenset()
+    # It may overwrite or remove what the pod itself asks of these labels.
+    replaced_keys: frozenset[str] = frozenset()
 
 
 class Pod(Record):
