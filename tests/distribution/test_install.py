@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 import zipfile
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML

@@ -38,7 +38,7 @@ def test_msgspec_agrees_with_the_schema_and_what_passes_opens_or_is_refused():
         try:
             assert len(parse(json.dumps(document))) == len(document["sources"])
         except InputError as error:
-            assert "delete this entry" in error.message  # noqa: PT017
+            assert "delete this entry" in error.message
 
 
 def test_a_byte_order_mark_and_crlf_make_no_difference(project):
