@@ -237,6 +237,13 @@ def test_namesakes_are_one_if_they_agree(project, second, gap):
     assert gaps(project) == [gap]
 
 
+def test_a_release_that_no_app_deploys_finds_a_source_object_that_one_applies(project):
+    project.write("clusters/prod/flux.yaml", deploys("sources", "flux-system"))
+    project.write("sources/all.yaml", flux("HelmRepository", "url: 'https://charts.example'"))
+    project.write("retired/web.yaml", flux("HelmRelease", FROM_REPOSITORY))
+    assert gaps(project) == [("remote-source", WEB)]
+
+
 def test_a_source_object_is_read_as_another_app_patches_and_fills_it(project):
     patch = "- {op: add, path: /spec/ref, value: {tag: '${TAG}'}}"
     edits = f'patches: [{{target: {{kind: OCIRepository}}, patch: "{patch}"}}]'

@@ -87,6 +87,15 @@ def test_helmfiles_own_lock_decides_a_range(project, version, asked):
     assert gaps(project) == [("remote-source", chart_at(HTTP, "web", asked))]
 
 
+def test_a_release_keeps_its_values_while_its_chart_is_missing(project):
+    write_release(project, "chart: corp/web, values: [web.yaml.gotmpl]")
+    project.write("podfit.yaml", "pools: {general: linux/amd64, arm: linux/arm64}")
+    project.write(
+        "web.yaml.gotmpl", "name: {{ .Release.Name }}\nnodeSelector:\n  kubernetes.io/arch: aarch64\n"
+    )
+    assert project.findings() == ["warning node-label web.yaml.gotmpl:3"]
+
+
 def test_a_remote_base_is_fetched_first_since_it_may_declare_the_repository(project):
     project.write(
         "helmfile.yaml", f"bases: [{in_git('base.yaml')}]\nreleases: [{{name: web, chart: corp/web}}]"

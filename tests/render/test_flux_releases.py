@@ -115,7 +115,7 @@ def test_an_error_that_a_secret_may_cure_is_a_warning(project):
 
 
 def test_a_chart_that_fails_without_its_secret_is_unjudged_for_the_secret(project):
-    project.write("chart/templates/check.yaml", '# {{ required "set it" .Values.password }}')
+    project.write("chart/templates/check.yaml", '# {{ fail "set a password" }}')
     render(project, LOCAL_CHART + "valuesFrom: [{kind: Secret, name: v}]")
     apps = report_data(project.check())["apps"]
     assert [(app["state"], app["causeId"]) for app in apps] == [("unjudged", "secret")]

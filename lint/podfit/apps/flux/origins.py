@@ -87,7 +87,13 @@ def chart_origin(chart: Node, user: Resource, scope: Scope) -> Origin:
 def objects_for(reference: Node, user: Resource, scope: Scope) -> Sequence[Resource]:
     """Return the nearest objects that a reference names. Raise Unavailable if there is none."""
     identity = identity_of(reference, user)
-    if namesakes := scope.search(*identity, user) or _search_remote(*identity, user, scope):
+    namesakes = (
+        scope.search(*identity, user)
+        # An object that no app deploys is on no cluster, so the search leaves out what the clusters apply.
+        or nearest(matching(scope.all_of_kind(identity[0]), *identity), [user.path])
+        or _search_remote(*identity, user, scope)
+    )
+    if namesakes:
         return namesakes
     if "${" in (names := " ".join(identity)):
         raise _unfilled(title_of(reference), names, (), scope)
