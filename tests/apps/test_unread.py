@@ -143,6 +143,10 @@ def argo_with_values(source):
 REMOTE_RELEASE = """\
 chart: {spec: {chart: x, sourceRef: {kind: HelmRepository, name: x}}}
 valuesFrom: [{kind: ConfigMap, name: prod}]"""
+FLUX_REPOSITORY = "---\n" + manifest(
+    "source.toolkit.fluxcd.io/v1", "HelmRepository", "url: https://charts.example", name="x"
+)
+REPOSITORIES = "repositories: [{name: stable, url: 'https://charts.example'}]\n"
 
 
 @pytest.mark.parametrize(
@@ -150,8 +154,8 @@ valuesFrom: [{kind: ConfigMap, name: prod}]"""
     [
         ("app.yaml", argo_with_values("repoURL: 'https://charts.example', chart: x")),
         ("app.yaml", argo_with_values("repoURL: 'https://git.example/other', path: chart")),
-        ("app.yaml", manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", REMOTE_RELEASE)),
-        ("helmfile.yaml", "releases: [{name: shop, chart: stable/x, values: [prod.yaml]}]"),
+        ("app.yaml", manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", REMOTE_RELEASE) + FLUX_REPOSITORY),
+        ("helmfile.yaml", REPOSITORIES + "releases: [{name: shop, chart: stable/x, values: [prod.yaml]}]"),
     ],
 )
 def test_naming_the_values_of_a_remote_chart_reports_its_app(project, path, text):

@@ -9,7 +9,7 @@ from podfit.model.source import MissingSource, Source
 from podfit.model.span import Label
 from podfit.render.layout import ProjectPaths, first_document, inside, joined
 from podfit.render.remote import NAME_A_COPY, Absence
-from podfit.render.remote import is_unfilled as is_unfilled
+from podfit.render.remote import is_unfilled
 from podfit.render.requests import UnrenderedRequest
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
