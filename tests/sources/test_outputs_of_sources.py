@@ -10,7 +10,19 @@ from podfit.engine.unit_check import UnitChecker
 from podfit.files.cache import Cache
 from podfit.model.source import chart_at
 from podfit.project.selection import ProjectFinder
-from sources.releases import CHART, CHART_LINE, POOLS, missing_selector, output, provide, release, write_shop
+from sources.releases import (
+    CHART,
+    CHART_LINE,
+    IMAGE_LINE,
+    OWN_IMAGE,
+    POD,
+    POOLS,
+    missing_selector,
+    output,
+    provide,
+    release,
+    write_shop,
+)
 
 TEMPLATES = {"store": "<web@1.0.0>/templates/pod.yaml", "copy": "vendor/web/templates/pod.yaml"}
 FOUND = [missing_selector("a.yaml", CHART_LINE)]
@@ -64,6 +76,18 @@ def test_explain_and_the_api_put_a_pod_on_the_users_line(shop, monkeypatch):
     explanation = podfit.explain()
     assert [(pod.location.path, pod.location.line) for pod in explanation.pods] == [("a.yaml", CHART_LINE)]
     assert (TEMPLATES["store"] in repr(explanation), "@sources" in repr(explanation)) == (True, False)
+
+
+def test_explain_gives_the_users_value_as_the_cause(shop):
+    provide(shop)
+    shop.write("a.yaml", release("a", OWN_IMAGE.format("")))
+    assert f"(image-platform, a.yaml:{IMAGE_LINE})" in output(shop, "explain", "a.yaml")
+
+
+def test_findings_that_share_a_line_are_told_apart(shop):
+    pods = {f"templates/{name}.yaml": POD.replace("{{ .Release.Name }}", name) for name in "xyz"}
+    provide(shop, {**CHART, **pods})
+    assert "(Pod/x in a), a.yaml:6:19 (Pod/y in a)" in output(shop, "check")
 
 
 def test_two_sources_of_one_name_and_version_have_different_names(shop):

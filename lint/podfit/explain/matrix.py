@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from podfit.config.cluster import Cluster
 from podfit.engine.checker import Checker
+from podfit.engine.user_lines import value_line
 from podfit.engine.views import CheckedPod
 from podfit.explain.causes import CauseGroup, CauseGrouper, worst_first
 from podfit.explain.definitions import UsedDefinitions, shared_platforms, undecided_images
@@ -18,6 +19,7 @@ from podfit.model.finding import Finding, Report
 from podfit.model.platform import Platform
 from podfit.model.pool import Pool
 from podfit.model.record import Record, field, replace
+from podfit.model.source_paths import is_in_source
 from podfit.model.span import Span
 from podfit.project.selection import Selection
 from podfit.rules import all_rules
@@ -242,7 +244,7 @@ class _ProjectMatrix:
             fit=verdict.fit,
             state=state_of(verdict, pod_verdicts),
             reach_reasons=self._relocated(reach_reasons(pod_verdicts, verdict)),
-            fit_reasons=self._relocated(fit_reasons(pod_verdicts, verdict)),
+            fit_reasons=self._relocated(_on_value_lines(pod_verdicts, verdict)),
             only_tainted=bool(verdict.reach.barring_taints) and not verdict.reached,
         )
 
@@ -265,6 +267,20 @@ class _ProjectMatrix:
             platforms=evidence.platforms if evidence else (),
             evidence=evidence_of(image),
         )
+
+
+def _on_value_lines(pod_verdicts: PodVerdicts, verdict: Verdict) -> list[VerdictReason]:
+    """Return the reasons for a fit. One that lies in a source goes to the user's value, if there is one."""
+    problems = (cause.problem for cause in (*pod_verdicts.faults, *verdict.causes))
+    lines: dict[tuple[Span | None, str], Span | None] = {
+        (problem.span, problem.image): value_line(problem.at)
+        for problem in problems
+        if is_in_source(problem.span.path)
+    }
+    reasons = fit_reasons(pod_verdicts, verdict)
+    if not lines:
+        return reasons
+    return [replace(reason, span=lines.get((reason.span, reason.image)) or reason.span) for reason in reasons]
 
 
 def _blocking_causes(pod_verdicts: PodVerdicts) -> list[tuple[Cause, Verdict]]:

@@ -1,5 +1,6 @@
 """Prints findings as a compiler does, each with an excerpt of its file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from unicodedata import combining, east_asian_width
@@ -83,10 +84,20 @@ def detail_lines(finding: Finding) -> list[str]:
 
 def _other_places(group: Sequence[Finding]) -> str:
     named = group[1 : 1 + _MAX_OTHER_PLACES]
-    note = f"found in {len(group):,} places; also at {', '.join(_place(other.span) for other in named)}"
+    uses = Counter(finding.span for finding in group)
+    places = (_place(other.span) + (_subject(other) if uses[other.span] > 1 else "") for other in named)
+    note = f"found in {len(group):,} places; also at {', '.join(places)}"
     if unnamed := len(group) - 1 - len(named):
         note += f" and {unnamed:,} more"
     return note
+
+
+def _subject(finding: Finding) -> str:
+    """Tell apart the findings that one line brings in from sources."""
+    if finding.in_source is None:
+        return ""
+    app = f" in {finding.app.name}" if finding.app else ""
+    return f" ({finding.pod or _place(finding.in_source)}{app})"
 
 
 def _place(span: Span) -> str:
