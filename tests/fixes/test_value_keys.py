@@ -119,6 +119,13 @@ def test_a_checksum_of_the_values_may_change(bench):
     assert fixed_values(bench, files) == {"nodeSelector": SELECTOR}
 
 
+def test_the_order_of_the_output_may_change(bench):
+    names = ", ".join(f"n{number}: 1" for number in range(20))
+    service = "apiVersion: v1\nkind: Service\nspec:\n  externalIPs: {{ keys .Values.names | toJson }}\n"
+    files = chart(f"{deployment()}---\n{service}", f"image: {OLD}\nnames: {{{names}}}\n")
+    assert fixed_values(bench, files) == {"nodeSelector": SELECTOR}
+
+
 def test_a_chart_that_reads_no_key_gets_advice(bench):
     assert fixed_values(bench, chart(deployment(selector="dict")), unsafe=True) is None
     result = bench.project.run("check", "--fix")

@@ -42,14 +42,22 @@ def may_hide_pods(observations: Iterable[Observation]) -> bool:
     return any(gap.may_cure or gap.cause != "secret" for gap in gaps)
 
 
-def output_to_keep(checked: CheckedUnit) -> list[Any]:
+def output_to_keep(checked: CheckedUnit) -> str:
     """Return all of a unit's output that a selector in the values must leave as it is.
 
     Only an object with judged pods may get other placement. What a deployer deploys is compared by itself.
     """
     with_pods = {pod.object_title for pod in checked.result.pods or ()}
-    return [
+    objects = [
         without_placement(resource.node.plain()) if resource.title in with_pods else resource.node.plain()
         for resource in checked.unit.load().resources
         if not is_deployer(resource)
     ]
+    return _unordered(objects)
+
+
+def _unordered(data: Any) -> str:
+    """Describe data without its order, since a template that uses `keys` gives another one in each render."""
+    if isinstance(data, dict):
+        return "{" + ",".join(sorted(f"{key!r}:{_unordered(value)}" for key, value in data.items())) + "}"
+    return f"[{','.join(sorted(map(_unordered, data)))}]" if isinstance(data, list) else repr(data)

@@ -83,7 +83,7 @@ class ProjectState:
         # Each of these apps may have pods that were not rendered, and comes with its share of those files.
         self._hiding_pods: list[tuple[App | None, set[str]]] = []
         # This holds what the units with Helm releases put out, apart from placement, by the unit's number.
-        self.output: dict[int, object] = {}
+        self.output: dict[int, str] = {}
         draft = ReportDraft()
         for number, checked in enumerate(checker.run(paths, with_verdicts=True).units):
             draft.add(checked.whole().draft())
