@@ -8,8 +8,7 @@ from podfit.model.errors import InputError
 from podfit.model.source import MissingSource, Source
 from podfit.model.span import Label
 from podfit.render.layout import ProjectPaths, first_document, inside, joined
-from podfit.render.remote import NAME_A_COPY, Absence
-from podfit.render.remote import is_unfilled
+from podfit.render.remote import NAME_A_COPY, Absence, is_unfilled
 from podfit.render.requests import UnrenderedRequest
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
