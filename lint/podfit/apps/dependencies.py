@@ -36,7 +36,7 @@ def remote_charts_in(path: str, chart: str, files: Files) -> Iterator[RemoteChar
     else:
         for entry in chart_entries(root):
             if entry["name"].text == chart and entry["repo"].text:
-                yield _helm_charts_request(entry, folder, files)
+                yield helm_charts_request(entry, folder, files)
 
 
 def _is_vendored(folder: str, chart: str, files: Files) -> bool:
@@ -45,7 +45,7 @@ def _is_vendored(folder: str, chart: str, files: Files) -> bool:
     return any(path.startswith(f"{charts}/{chart}") for path in files.under(charts))
 
 
-def _helm_charts_request(entry: Node, folder: str, files: Files) -> RemoteChartRequest:
+def helm_charts_request(entry: Node, folder: str, files: Files) -> RemoteChartRequest:
     values, problems = [], []
     for layer in value_layers(entry):
         if layer.entries:

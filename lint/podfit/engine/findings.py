@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from podfit.engine.fold import fold
 from podfit.engine.identity import sibling_key
 from podfit.engine.judge import Judge
-from podfit.engine.severity import make_cause, weigh_runtime_unknowns
+from podfit.engine.severity import make_cause, weigh_runtime_unknowns, weigh_values_alone
 from podfit.engine.suppressions import Suppression
 from podfit.model.coverage import AppCoverage
 from podfit.model.finding import Finding
@@ -32,6 +32,14 @@ def object_findings(
     for group in groups.values():
         shared = naming_all_pods([finding for _, finding in group])
         yield from ((pod, shared) for pod, _ in group)
+
+
+def values_warnings(findings: Iterable[tuple[Pod, Finding]]) -> Iterator[tuple[Pod, Finding]]:
+    """Keep the findings that a release's values can show without their chart."""
+    for pod, finding in findings:
+        part = "images" if pod.containers else "placement"
+        if all(all_rules()[rule].judges_values == part for rule in finding.folded_rules or (finding.rule,)):
+            yield pod, weigh_values_alone(finding)
 
 
 def observation_findings(observation: Observation, options: Options) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ for that step are known:
 2. `weigh_reach` puts an error in doubt if it is not certain that the pod can land on a failing pool.
 3. `weigh_runtime_unknowns` puts an error in doubt if the pod may still be changed at run time.
 4. `weigh_missing_part` puts an error in doubt if a part of the app that is missing could cure it.
+   `weigh_values_alone` does so if the whole chart is missing.
 5. `weigh_foreign_text` lowers a finding on a source's own text that keeps no pod from running.
 6. `apply_config` applies the config's `rules`, which have the last word.
 
@@ -82,6 +83,13 @@ def weigh_foreign_text(finding: Finding) -> Finding:
     # What is about no pod, and is neither refused nor breaks anything, is merely untidy.
     is_harmless = finding.severity == "warning" and not (finding.pod or rule.breaks_pod_at)
     return replace(finding, severity="note") if is_harmless else finding
+
+
+def weigh_values_alone(finding: Finding) -> Finding:
+    """Weigh a finding that rests on a release's values, since its chart is missing."""
+    severity = decide_severity(all_rules()[finding.rule], finding.severity, in_doubt=True)
+    note = "this rests on the values alone; the chart, which is not on this machine, may use them otherwise"
+    return replace(finding, severity=severity, notes=(*finding.notes, note))
 
 
 def weigh_verdicts(pod_verdicts: PodVerdicts, missing: Skipped) -> PodVerdicts:

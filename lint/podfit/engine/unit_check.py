@@ -9,7 +9,7 @@ from podfit.apps.kinds import is_deployer
 from podfit.config.cluster import Cluster
 from podfit.config.loading import Config
 from podfit.engine.counting import count_pods
-from podfit.engine.findings import object_findings, observation_findings
+from podfit.engine.findings import object_findings, observation_findings, values_warnings
 from podfit.engine.identity import pod_key
 from podfit.engine.judge import Judge, beside_leaders
 from podfit.engine.judged_object import JudgedObject
@@ -120,13 +120,15 @@ class UnitChecker:
             reported.excuse(user_files(unit.inputs | unit.deployed_through))
         pods_by_place: dict[tuple[str, str], list[PodVerdicts]] = defaultdict(list)
         for judged in objects:
-            for verdicts, _ in judged.pods:
+            for verdicts, _ in judged.pods if judged.resource.role != "values" else ():
                 pods_by_place[judged.resource.path, verdicts.cluster.name].append(verdicts)
         checked_files = user_files(unit.inputs) if has_objects or not skips else ()
         pods = (verdicts.pod for judged in objects for verdicts, _ in judged.pods)
         return UnitResult(
             files=tuple(filter(is_manifest_name, checked_files)),
-            object_files=frozenset(item.path for item in contents.resources if item.role != "patch"),
+            object_files=frozenset(
+                item.path for item in contents.resources if item.role in ("object", "base")
+            ),
             findings=tuple(reported.findings),
             suppressed=tuple(reported.suppressed),
             suppressions=frozenset(reported.suppressions),
@@ -166,8 +168,9 @@ class UnitChecker:
         by_pod = defaultdict(list)
         # Pods that share a finding must keep sharing it.
         placed: dict[Finding, Finding] = {}
-        if all_verdicts and judged.resource.role == "object":
-            for pod, bare in object_findings(all_verdicts, judge, self.project.config.severities):
+        if all_verdicts and judged.resource.role != "base":
+            findings = object_findings(all_verdicts, judge, self.project.config.severities)
+            for pod, bare in values_warnings(findings) if judged.resource.role == "values" else findings:
                 finding = placed.setdefault(bare, judged.placed(bare, pod))
                 by_pod[id(pod)].append(finding)
                 if pod.is_definition and not all_rules()[finding.rule].judges_defaults:
@@ -197,7 +200,7 @@ class UnitChecker:
             for caller in self._callers(unit):
                 by_callers |= self._places_reported_by(caller)
         for judged in objects:
-            if judged.resource.role == "object":
+            if judged.resource.role != "base":
                 annotations = SuppressionIndex(annotation_suppressions(judged.resource.node))
                 reported.suppressions.update(own for own in annotations if not is_in_source(own.span.path))
                 for finding in judged.findings:

@@ -63,7 +63,7 @@ class AppLoader:
             return FileUnit(
                 self._files, step.path, step.namespace, app=node.app, replaced=step.replaced
             ).load()
-        if step.kind in ("skipped", "helmfile"):
+        if step.kind in ("skipped", "helmfile") and not step.has_values:
             return Contents(observations=[*(step.missing or filter(None, [step.skip]))])
         return self._contents.get(node.key, partial(self._render, node))
 
@@ -138,15 +138,30 @@ class AppLoader:
                 reads.note_unrepeatable()
                 reason = "what deploys it could not be rendered a second time"
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
-            contents = self._run_program(deployed.deployment, step.cluster, only_name, is_app=bool(step.span))
+            if step.skip:
+                contents = Contents(observations=[step.skip])
+            else:
+                contents = self._run_program(
+                    deployed.deployment, step.cluster, only_name, is_app=bool(step.span)
+                )
         # A render that fails without some of its values most likely fails for lack of them.
         has_failed = not contents.resources and any(map(_is_failure, contents.observations))
         position = 0 if has_failed else len(contents.observations)
-        contents.observations[position:position] = filter(None, (*deployed.deployment.missing, step.doubt))
+        if not step.skip:
+            contents.observations[position:position] = filter(
+                None, (*deployed.deployment.missing, step.doubt)
+            )
         if deployed.deployer:
             contents.resources = not_replaced(
                 created_by(deployed.deployer, contents.resources), step.replaced
             )
+        if any(isinstance(seen, Skipped) and seen.render for seen in contents.observations):
+            from podfit.apps.missing_charts import objects_from_values
+
+            with free_of_charge():
+                contents.resources += objects_from_values(
+                    deployed.deployment, contents.observations, self._files
+                )
         if deployed.deployer and (way := deployed.deployer.trail):
             contents.resources = [replace(item, trail=(*way, *item.trail)) for item in contents.resources]
         if not step.deploys:

@@ -58,6 +58,8 @@ class Step(Record, kw_only=True):
     remotes: tuple[Value, ...] = ()
     # For the kind "skipped", this says why.
     skip: Skipped | None = None
+    # It is skipped for lack of its chart, but has values to judge.
+    has_values: bool = False
     # It is skipped, but may deploy and change any folder that this glob matches.
     may_deploy: str = ""
     # It, or an app above it, may not be deployed at all, for this reason.
@@ -234,6 +236,8 @@ class StepMaker:
             source=request.missing_source,
         )
         step = replace(app, kind="skipped", path=span.path, skip=skip)
+        if (settings := request.settings) and (settings.values or settings.parameters):
+            step = replace(step, has_values=True, inputs=frozenset((*settings.files, *settings.sources)))
         if request.may_deploy:
             step = replace(step, may_deploy=request.may_deploy, skip=replace(skip, may_cure=True))
         if request.folder is not None and is_chart(self._paths, request.folder):

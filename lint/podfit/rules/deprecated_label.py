@@ -30,4 +30,4 @@ def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
         yield Problem(f"{key.text} is deprecated", key, help=f"write {stable}", fix=fix)
 
 
-RULE = Rule(severity="note", on_verdicts=on_verdicts, editor_tag="deprecated")
+RULE = Rule(severity="note", on_verdicts=on_verdicts, editor_tag="deprecated", judges_values="placement")

@@ -114,4 +114,6 @@ def _mixed_systems(context: PodContext) -> Problem | None:
     return about_image(blamed, problem)
 
 
-RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", cured_by_other_tag=True)
+RULE = Rule(
+    severity="error", on_pool=on_pool, breaks_pod_at="error", cured_by_other_tag=True, judges_values="images"
+)

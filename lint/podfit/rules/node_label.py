@@ -108,4 +108,5 @@ RULE = Rule(
     on_verdicts=on_verdicts,
     supersedes=("unschedulable", "missing-node-selector"),
     breaks_pod_at="error",
+    judges_values="placement",
 )

@@ -42,4 +42,4 @@ def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
         yield about_image(image, problem)
 
 
-RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error")
+RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", judges_values="images")

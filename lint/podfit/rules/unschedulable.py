@@ -70,5 +70,10 @@ def _why_not(verdict: Verdict) -> str:
 
 
 RULE = Rule(
-    severity="error", on_verdicts=on_verdicts, breaks_pod_at="warning", once_per_pod=True, means_no_pool=True
+    severity="error",
+    on_verdicts=on_verdicts,
+    breaks_pod_at="warning",
+    once_per_pod=True,
+    means_no_pool=True,
+    judges_values="placement",
 )

@@ -128,4 +128,6 @@ def _advice(image: ContainerImage, context: PodContext, pool: Pool, builds: list
     return either(move, release_cure(image, context, pool) or other_image)
 
 
-RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error", cured_by_other_tag=True)
+RULE = Rule(
+    severity="error", on_pool=on_pool, breaks_pod_at="error", cured_by_other_tag=True, judges_values="images"
+)

@@ -18,7 +18,8 @@ from podfit.syntax.top_level import has_top_level_key
 from podfit.syntax.tree import Node, Source
 
 # Only an "object" is judged. A "base" belongs to a kustomization that was not built; a "patch" is partial.
-Role = Literal["object", "base", "patch"]
+# "values" is what a release's values say about a pod whose chart is missing. It gives only warnings.
+Role = Literal["object", "base", "patch", "values"]
 
 _API_VERSION = re.compile(r"""apiVersion["']?\s*+:""")
 _KIND = re.compile(r"""kind["']?\s*+:""")

@@ -9,7 +9,7 @@ from podfit.model.record import Record
 from podfit.model.version import Version
 from podfit.syntax.resource import Resource
 from podfit.workloads.context import Context
-from podfit.workloads.draft import Product
+from podfit.workloads.draft import Draft, Product
 from podfit.workloads.kubernetes import kinds
 
 
@@ -25,6 +25,11 @@ class FrontEnd(Record, kw_only=True):
     called_kinds: tuple[str, ...] = ()
     # A controller limit on an object of these kinds is left out if a caller reports the same one.
     kinds_limited_through_callers: tuple[str, ...] = ()
+
+
+def _expand_values(resource: Resource, context: Context) -> Iterator[Product]:
+    node = resource.node
+    yield Draft(resource.title, resource, resource.name_node, node["spec"], node["metadata"], resource.trail)
 
 
 # Argo and Tekton are imported on first use, so that a project without them does not pay at start-up.
@@ -60,6 +65,12 @@ _TEKTON_CALLERS = ("PipelineRun", "TaskRun", "Pipeline", "Task")
 
 # The first row that claims an object expands it.
 FRONT_ENDS = (
+    FrontEnd(
+        name="values",
+        claims=lambda resource: resource.role == "values",
+        expand=_expand_values,
+        installed_version=lambda context: None,
+    ),
     FrontEnd(
         name="argo",
         # Argo Rollouts and Argo CD share the group, so the kind has to match too.

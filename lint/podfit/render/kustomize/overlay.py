@@ -8,7 +8,14 @@ from podfit.files.names import KUSTOMIZATION_NAMES, is_manifest_name
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, Value
 from podfit.render.helm.chart import Chart
-from podfit.render.kustomize.charts import LocalChart, chart_entries, chart_folder, missing_values, read_chart
+from podfit.render.kustomize.charts import (
+    LocalChart,
+    chart_entries,
+    chart_folder,
+    missing_values,
+    read_chart,
+    value_layers,
+)
 from podfit.render.kustomize.kustomization import (
     GENERATED_KINDS,
     GENERATOR_PLUGINS,
@@ -131,6 +138,7 @@ class Overlay:
         self.local_charts: dict[str, LocalChart] = {}
         # These are the folders that `helmCharts` names, whether or not they can be rendered.
         self.charts: list[str] = []
+        self._values_of_missing_charts: list[str] = []
         self.patch_files: set[str] = set()
         # These hold settings, and what generators read.
         self.data_files: set[str] = set()
@@ -186,7 +194,8 @@ class Overlay:
 
     @property
     def _values_files(self) -> list[str]:
-        return [path for chart in self.local_charts.values() for path in chart.request.files]
+        used = (path for chart in self.local_charts.values() for path in chart.request.files)
+        return [*used, *self._values_of_missing_charts]
 
     def _visit(self, kustomization: Kustomization, named_at: Node, way: _Way) -> None:
         self._visits += 1
@@ -281,6 +290,8 @@ class Overlay:
         problems = list(missing_values(entry, folder, user.folder, paths))
         if isinstance(folder, Problem):
             problems.insert(0, folder)
+            named = (joined(user.folder, layer.text) for layer in value_layers(entry) if layer.text)
+            self._values_of_missing_charts += (path for path in named if path and paths.is_file(path))
         else:
             self.charts.append(folder)
         for problem in problems:
