@@ -31,7 +31,7 @@ def partial_pods(values: Node, release: str, namespace: str, by: Label) -> Itera
     mappings = list(_mappings(values))
     has_own_registry = any(found.node[key].text for found in mappings for key in _REGISTRY_KEYS)
     images = [] if has_own_registry else [image for found in mappings for image in _images_in(found)]
-    blocks = [_Found(found.keys, block) for found in mappings if (block := _placement_in(found.node)).entries]
+    blocks = [_Found(found.keys, own) for found in mappings if (own := _placement_in(found.node)).entries]
 
     def as_object(keys: tuple[str, ...], at: Node, spec: Node) -> Resource:
         name = build("/".join(filter(None, (release, ".".join(keys)))), at)
