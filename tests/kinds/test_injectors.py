@@ -160,3 +160,123 @@ def test_the_config_settles_an_uncertain_injection(project, declared, expected):
 def test_the_config_knows_every_injector():
     known = load_schema("config")["properties"]["injectors"]["properties"]
     assert list(known) == [row.name for row in injector_rows()]
+
+
+DATADOG = "admission.datadoghq.com/"
+DATADOG_ON, DATADOG_INIT = {f"{DATADOG}enabled": "true"}, "datadog-init-apm-inject"
+
+
+@pytest.mark.parametrize(
+    ("labels", "annotation", "expected"),
+    [
+        (DATADOG_ON, "java-lib.version", {DATADOG_INIT: "linux"}),
+        (DATADOG_ON, "main.js-lib.version", {DATADOG_INIT: "linux"}),
+        (DATADOG_ON, "all-lib.version", {DATADOG_INIT: "linux"}),
+        (DATADOG_ON, "php-lib.custom-image", {DATADOG_INIT: "linux", "datadog-lib-php-init": OWN}),
+        (DATADOG_ON, "nodejs-lib.version", {}),
+        (DATADOG_ON, "java-lib.config.v1", {}),
+        ({}, "java-lib.version", {DATADOG_INIT: "linux?"}),
+        ({f"{DATADOG}enabled": "false"}, "java-lib.version", {}),
+    ],
+)
+def test_datadog(project, labels, annotation, expected):
+    put(project, labels, {DATADOG + annotation: OWN})
+    assert injected(project) == expected
+
+
+def install(project, name, path="install.json", **container):
+    container = {"name": "manager", "image": "registry.example/manager:1", **container}
+    spec = {"template": {"spec": {"containers": [container]}}}
+    deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+    project.write(path, json.dumps(deployment))
+
+
+def injected_image(project):
+    (pod,) = project.pods("pod.json")
+    (container,) = (container for container in pod.containers if container.injection)
+    return container.image.text
+
+
+def variable(name, value=OWN):
+    return [{"name": name, "value": value}]
+
+
+VAULT_IMAGE = "AGENT_INJECT_VAULT_IMAGE"
+
+
+@pytest.mark.parametrize(
+    ("container", "expected"),
+    [
+        ({"env": variable(VAULT_IMAGE)}, OWN),
+        ({"args": ["-vault-image", OWN]}, OWN),
+        ({"args": ["--vault-image=other"], "env": variable(VAULT_IMAGE)}, OWN),
+        ({"args": ["-vault-image=$(AGENT)"], "env": variable("AGENT")}, OWN),
+        ({"env": variable(VAULT_IMAGE, "${IMAGE}")}, ""),
+        ({"args": ["-vault-image", OWN], "env": [{"name": VAULT_IMAGE, "valueFrom": {}}]}, ""),
+    ],
+)
+def test_the_injectors_deployment_names_its_image(project, container, expected):
+    put(project, annotations={f"{VAULT}inject": "true"})
+    install(project, "vault", **container)
+    assert injected_image(project) == expected
+
+
+@pytest.mark.parametrize(
+    ("env", "expected"), [(variable(VAULT_IMAGE), OWN), (variable(VAULT_IMAGE, "other"), ""), ([], "")]
+)
+def test_installations_must_agree(project, env, expected):
+    put(project, annotations={f"{VAULT}inject": "true"})
+    install(project, "vault", env=variable(VAULT_IMAGE))
+    install(project, "vault", "second.json", env=env)
+    assert injected_image(project) == expected
+
+
+@pytest.mark.parametrize(("name", "expected"), [("dapr-sidecar-injector", OWN), ("postgres-operator", "")])
+def test_another_programs_variable_of_the_same_name_does_not_count(project, name, expected):
+    put(project, annotations={"dapr.io/enabled": "true"})
+    install(project, name, env=variable("SIDECAR_IMAGE"))
+    assert injected_image(project) == expected
+
+
+def test_an_instrumentation_that_is_elsewhere_may_name_any_image(project):
+    put(project, annotations={JAVA: "true"})
+    install(project, "opentelemetry-operator", args=[f"--auto-instrumentation-java-image={OWN}"])
+    assert injected_image(project) == ""
+
+
+def configure(project, name, values):
+    data = {"values": json.dumps(values)}
+    config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+    project.write("install.json", json.dumps(config_map))
+
+
+@pytest.mark.parametrize(
+    ("values", "annotations", "expected"),
+    [
+        ({}, {}, "hub.example/proxyv2:1.2"),
+        ({"variant": "distroless"}, {}, "hub.example/proxyv2:1.2-distroless"),
+        ({"proxy": {"image": OWN}}, {}, OWN),
+        ({"tag": ""}, {}, ""),
+        ({}, {"sidecar.istio.io/proxyImageType": "debug"}, ""),
+    ],
+)
+def test_istios_config_map_names_the_proxy(project, values, annotations, expected):
+    put(project, {ISTIO: "true"}, annotations)
+    stock = {"hub": "hub.example", "tag": "1.2", "proxy": {"image": "proxyv2"}}
+    configure(project, "istio-sidecar-injector-canary", {"global": stock | values})
+    assert injected_image(project) == expected
+
+
+@pytest.mark.parametrize(
+    ("annotations", "expected"),
+    [
+        ({}, "hub.example/proxy:1"),
+        ({"config.linkerd.io/proxy-version": "2"}, "hub.example/proxy:2"),
+        ({"config.linkerd.io/proxy-image": "own.example/proxy"}, "own.example/proxy:1"),
+    ],
+)
+def test_linkerds_config_map_names_the_proxy(project, annotations, expected):
+    put(project, annotations={LINKERD: "enabled", **annotations})
+    values = {"linkerdVersion": "1", "proxy": {"image": {"name": "hub.example/proxy", "version": ""}}}
+    configure(project, "linkerd-config", values)
+    assert injected_image(project) == expected

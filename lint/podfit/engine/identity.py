@@ -16,8 +16,9 @@ import posixpath
 from collections.abc import Hashable, Iterable, Mapping
 
 from podfit.files.cache import content_key
+from podfit.images.command_lines import program_positions
 from podfit.model.finding import Finding
-from podfit.model.pod import Pod, Requirement
+from podfit.model.pod import Container, Pod, Requirement
 from podfit.model.span import Value
 from podfit.render.image_names import split_image
 from podfit.rules import all_rules
@@ -32,7 +33,7 @@ def pod_key(pod: Pod) -> str:
         (sorted(pod.owner_files), pod.owner_kind, pod.owner_name, pod.namespace),
         (pod.is_definition, pod.is_affinity_assistant, len(pod.runtime_unknowns)),
         [
-            (container.name, container.image.text, container.command[:1], bool(container.lookup))
+            (container.name, container.image.text, _what_runs(container), bool(container.lookup))
             for container in pod.containers
         ],
         _field_texts(pod.fields),
@@ -105,6 +106,14 @@ def marked_text(finding: Finding, file: TextFile) -> str:
 def _release(finding: Finding) -> Hashable:
     """One object that several overlays or clusters share is one release."""
     return finding.app and (finding.app.name, finding.app.span)
+
+
+def _what_runs(container: Container) -> list[str]:
+    words = (*container.command, *container.args) if container.command else ()
+    return [
+        *(words[at] for at in program_positions(words)),
+        container.script.text if container.script else "",
+    ]
 
 
 def _field_texts(fields: Mapping[str, Value]) -> list[tuple[str, str]]:

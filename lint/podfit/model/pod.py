@@ -52,6 +52,10 @@ class Container(Record):
     role: Role = "container"
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
+    # This is the first word of `command`. With no command, it is the shell that `args` start, if they do.
+    program: Value | None = None
+    # A shell runs this text: it follows `sh -c`, or is an Argo or Tekton script.
+    script: Value | None = None
     # These replace the image's own, and so decide which file a command names.
     search_path: str | None = None
     working_dir: str = ""

@@ -4,7 +4,9 @@ No index shows this: the pull succeeds, and the program dies with `exec format e
 its table of known defects (Argo v3.4.5 and v3.4.6 ship an amd64 kubectl in the arm64 executor), and from
 `podfit snapshot update --scan`.
 
-It is an error when the container runs that program, and a warning when the program is only on PATH.
+It is an error when the container runs that program, and a warning when the program is only on PATH. A
+program also runs behind a launcher such as `tini --`, `dumb-init` or `env`, and in the script of `sh -c`,
+Argo or Tekton, unless it stands in a branch there or an earlier command may have replaced it.
 
 **Fix:** move to a release or a build of the image that holds the right program.
 """
@@ -37,10 +39,11 @@ def _found_by_scan(image: ContainerImage, pool: Pool) -> Iterator[Problem]:
     if not pool.platform.architecture and image.evidence and len(image.evidence.entries) > 1:
         return
     scan = replace(entry.scan, working_dir=container.working_dir or entry.scan.working_dir)
-    executed, on_path = foreign_programs(scan, container.command, container.args)
+    starts = (container.command, container.args, container.script.text if container.script else "")
+    executed, on_path = foreign_programs(scan, *starts)
     if executed and container.search_path is not None:
         # The pod sets its own PATH, so only a program that is named by its full path is sure to run.
-        by_full_path, _ = foreign_programs(replace(scan, search_path=()), container.command, container.args)
+        by_full_path, _ = foreign_programs(replace(scan, search_path=()), *starts)
         on_path = on_path if by_full_path else (executed, *on_path)
         executed = by_full_path
     if executed:

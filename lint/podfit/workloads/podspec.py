@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from podfit.images.command_lines import script_position
 from podfit.model.platform import OS_LABEL
 from podfit.model.pod import Container, HostPath, Pod, Role
 from podfit.model.span import Value
@@ -66,6 +67,8 @@ def _container(node: Node, role: Role, draft: Draft) -> Container:
     name = node["name"].text
     restarts = role == "init container" and node["restartPolicy"].text == "Always"
     path_variable = node["env"].named("PATH")
+    script = _shell_script(node)
+    first_words = node["command"].items or (node["args"].items if script else ())
     return Container(
         name=name,
         image=node["image"].value,
@@ -73,6 +76,8 @@ def _container(node: Node, role: Role, draft: Draft) -> Container:
         role="sidecar" if restarts else role,
         command=tuple(word.text for word in node["command"].items),
         args=tuple(word.text for word in node["args"].items),
+        program=first_words[0].value if first_words else None,
+        script=script,
         search_path=path_variable["value"].text if path_variable else None,
         working_dir=node["workingDir"].text,
         fields={**_security_fields(node), **_fields(node["lifecycle"], "lifecycle.", ("stopSignal",))},
@@ -80,6 +85,15 @@ def _container(node: Node, role: Role, draft: Draft) -> Container:
         runs=draft.runs.get(name, frozenset()),
         lookup=draft.lookups.get(name),
     )
+
+
+def _shell_script(container: Node) -> Value | None:
+    """Return the text that the container's shell runs. Argo and Tekton pass their script as `source`."""
+    source = container["source"]
+    words = [*container["command"].items, *(() if source else container["args"].items)]
+    position = script_position([word.text for word in words])
+    script = None if position is None else [*words, source][position]
+    return script.value if script else None
 
 
 def _image_volumes(volumes: list[Node], draft: Draft) -> Iterator[Container]:

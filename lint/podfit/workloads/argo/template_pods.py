@@ -148,7 +148,9 @@ class _TemplatePodBuilder(PodBuilder):
         scope = self.call.scope
         # Calls that differ only in a program's arguments count as one pod. So the command line is filled
         # through a copy of the scope, and only the program's name adds to `scope.names_read`.
-        command_line = TagScope(scope.globals, scope.locals).fill(picked(container, _COMMAND_FIELDS))
+        command_line = TagScope(scope.globals, scope.locals).fill(
+            picked(container, (*_COMMAND_FIELDS, "source"))
+        )
         if container["command"].items:
             scope.fill(container["command"].items[0])
         return updated(scope.fill(picked(container, _CONTAINER_FIELDS)), command_line.entries)

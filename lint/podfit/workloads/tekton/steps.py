@@ -34,6 +34,7 @@ class Script(Record):
     interpreter: tuple[str, ...]
     # A literal script does not start with a variable, so Tekton's webhook sees its first line.
     is_literal: bool
+    text: Node
 
 
 class Step(Record):
@@ -60,6 +61,7 @@ class Step(Record):
             changes["computeResources"] = None
         if self.script:
             changes["command"] = build(self.script.interpreter, self.script.key)
+            changes["source"] = self.script.text
         return updated(fields, changes)
 
 
@@ -192,7 +194,9 @@ def _read_script(container: Node, scope: VariableScope, context: TektonContext) 
     if not text:
         return None
     first_line = text.lstrip().partition("\n")[0]
-    script = Script(container.key("script"), kind="other", interpreter=("/bin/sh",), is_literal=is_literal)
+    # Variables matter to the rules only in the URL of a download, and most scripts have none.
+    source = scope.fill(container["script"]) if "://" in text else container["script"]
+    script = Script(container.key("script"), "other", ("/bin/sh",), is_literal, source)
     if starts_with_runtime_value(first_line):
         return replace(script, kind="unknown", interpreter=(first_line,))
     if first_line.startswith(_WINDOWS_SHEBANG):

@@ -1,0 +1,105 @@
+"""A container's command is for another OS, or its script downloads and runs a program for another platform.
+
+An image for both Linux and Windows can be pulled on either, yet `/bin/bash` exists on only one, and so do
+`powershell.exe`, `cmd` and `C:\\`. The first line of a Tekton `script` counts as its command. Programs that
+both may have, such as `pwsh`, `python` or a bare `sh`, are not reported, and neither are HostProcess pods.
+
+A download counts if `curl` or `wget` fetches it from a URL that names one CPU or OS, as `/linux/amd64/` does,
+and the same script then runs it. podfit reads the script after `sh -c`, and Argo's and Tekton's `script`. It
+says nothing if the download or the run is in a branch, or if the script asks for its own CPU.
+
+This is always a warning, since podfit has seen neither the image's files nor the download.
+
+**Fix:** select the nodes that the command is written for, or make it fit every node: for a download, build
+the URL from `uname -m`.
+"""
+
+import re
+from collections.abc import Iterator
+
+from podfit.images.command_lines import SHELLS
+from podfit.model.platform import Platform
+from podfit.model.pod import Container
+from podfit.model.pool import Pool
+from podfit.model.span import Value
+from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.rule import Rule
+
+_UNIX_PROGRAMS = "|".join((*sorted(SHELLS), r"env|perl|python[\d.]*|cat|cp|echo|ls|sleep|tail|true"))
+_LINUX_COMMAND = re.compile(rf"/(bin|usr/bin|usr/local/bin|busybox)/({_UNIX_PROGRAMS})|\S+\.sh")
+_WINDOWS_COMMAND = re.compile(
+    r"powershell|(cmd|powershell|pwsh)\.exe|[a-z]:[\\/].*|\S+\.(bat|cmd)", re.IGNORECASE
+)
+# Kubernetes' own test images have busybox in C:\bin: see test/images/busybox/Dockerfile_windows there.
+_WINDOWS_IMAGES_WITH_UNIX_PROGRAMS = "e2e-test-images/"
+
+
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    pod = context.pod
+    if pod.is_definition and not pool.declared and len(context.reached_systems) > 1:
+        # Whatever runs this Task or template can still choose the OS.
+        return
+    problems = [
+        problem
+        for container in pod.containers
+        if not container.injection and (problem := _problem(container, pool, pod.is_definition))
+    ]
+    # Where an image cannot be pulled, no command starts, and another rule says so.
+    if problems and not pod.host_process and not any(image.on(pool).outcome.fails for image in context.uses):
+        yield from problems
+
+
+def _problem(container: Container, pool: Pool, is_definition: bool) -> Problem | None:
+    # Whatever runs a definition can replace the values of its parameters.
+    program, script = (
+        None if value and is_definition and value.from_parameter else value
+        for value in (container.program, container.script)
+    )
+    return (program and _other_os(container, program, pool)) or (
+        script and _download(container, script, pool)
+    )
+
+
+def _other_os(container: Container, program: Value, pool: Pool) -> Problem | None:
+    os = _os_of(container)
+    if os in ("", pool.platform.os):
+        return None
+    return Problem(
+        f"the {os.capitalize()} command {program.text} is unlikely to exist",
+        program,
+        label=f'{container.role} "{container.name}" runs this',
+        help=f"select {os.capitalize()} nodes, or use a command that the image has on these",
+    )
+
+
+def _os_of(container: Container) -> str:
+    """Return the only OS that has the container's command, or "" if both may."""
+    name, *arguments = (*container.command, *container.args)
+    if _LINUX_COMMAND.fullmatch(name):
+        return "" if _WINDOWS_IMAGES_WITH_UNIX_PROGRAMS in container.image.text else "linux"
+    # A program of the user's own may be called cmd too, but it takes no switch like /c.
+    is_cmd = name.lower() == "cmd" and (not arguments or re.fullmatch(r"/[a-zA-Z](:\w+)?", arguments[0]))
+    return "windows" if is_cmd or _WINDOWS_COMMAND.fullmatch(name) else ""
+
+
+def _download(container: Container, script: Value, pool: Pool) -> Problem | None:
+    if "://" not in script.text:
+        return None
+    from podfit.images.downloads import downloads_run
+
+    node = pool.platform
+    for name, download in downloads_run(script.text):
+        is_other_cpu = node.architecture and download.architecture not in ("", node.architecture)
+        if is_other_cpu or download.os not in ("", node.os):
+            platform = Platform(download.os, download.architecture) if download.os else download.architecture
+            return Problem(
+                f"the script downloads {name} for {platform} and runs it",
+                script,
+                label=f'{container.role} "{container.name}" runs this',
+                symptom="exec format error",
+                help="download the build for the node's own platform, which `uname -sm` tells",
+            )
+    return None
+
+
+RULE = Rule(severity="warning", on_pool=on_pool, breaks_pod_at="warning")
