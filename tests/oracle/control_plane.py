@@ -34,7 +34,9 @@ _API_SERVER_FLAGS = (
 )
 # So large that pods never compete for room.
 _CAPACITY = {"cpu": "100000", "memory": "1000Ti", "pods": "100000"}
-_CLUSTER_SCOPED = ("Node", "Namespace", "RuntimeClass")
+_CLUSTER_SCOPED = ("Node", "Namespace", "RuntimeClass", "PersistentVolume", "StorageClass")
+_AVAILABLE = {"status": {"phase": "Available"}}
+BOUND = {"pv.kubernetes.io/bind-completed": "yes"}
 
 
 class ControlPlane:
@@ -42,6 +44,7 @@ class ControlPlane:
         self._folder = folder
         self._token = secrets.token_hex(16)
         self._processes = {}
+        self._completed = set()
 
     def start(self):
         for program in ("etcd", "kube-apiserver", "kube-scheduler"):
@@ -96,10 +99,27 @@ class ControlPlane:
             }
         )
 
+    def add_volume(self, manifest):
+        """Create a PersistentVolume, and mark it available as the controller manager would."""
+        self.create(manifest)
+        self._patch(f"{_collection(manifest)}/{manifest['metadata']['name']}/status", _AVAILABLE)
+
+    def complete_claims(self):
+        """Bind each claim to the volume that the scheduler chose for it, as the controller manager would."""
+        for volume in self._request("GET", "/api/v1/persistentvolumes")[1]["items"]:
+            claim = volume["spec"].get("claimRef", {})
+            if "uid" in claim and claim["uid"] not in self._completed:
+                self._completed.add(claim["uid"])
+                self._patch(
+                    f"/api/v1/namespaces/{claim['namespace']}/persistentvolumeclaims/{claim['name']}",
+                    {"metadata": {"annotations": BOUND}, "spec": {"volumeName": volume["metadata"]["name"]}},
+                )
+
     def bindings(self, names, *, all_bound=False):
         """By pod name, the node that the scheduler chose, or None where it found none."""
 
         def decided():
+            self.complete_claims()
             pods = self._request("GET", "/api/v1/pods")[1]["items"]
             nodes = {
                 pod["metadata"]["name"]: pod["spec"].get("nodeName")
@@ -109,6 +129,10 @@ class ControlPlane:
             return nodes if nodes.keys() >= set(names) else None
 
         return self._wait_for("the scheduler", decided)
+
+    def why_pending(self, name):
+        pod = self._request("GET", f"/api/v1/namespaces/default/pods/{name}")[1]
+        return pod["status"]["conditions"][0]["message"]
 
     def kubectl(self, *arguments):
         own_server = ("--kubeconfig", self._folder / "kubeconfig", "--cache-dir", self._folder / "kubectl")
@@ -167,8 +191,13 @@ class ControlPlane:
             time.sleep(0.3)
         return result
 
+    def _patch(self, path, patch):
+        status, answer = self._request("PATCH", path, patch)
+        assert status == 200, answer
+
     def _request(self, method, path, body=None):
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         self._connection.request(method, path, body and json.dumps(body), headers)
         response = self._connection.getresponse()
         data = response.read()

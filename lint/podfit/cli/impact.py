@@ -29,7 +29,7 @@ from podfit.cli.findings import (
 
 _ADD_POOL = (
     "Add a pool: [NAME=]OS/ARCH[:RELEASE], then any of ,taint=KEY=VALUE:EFFECT ,label=KEY=VALUE "
-    ",runtime=NAME ,providerTaints=false. Repeatable."
+    ",runtime=NAME ,distribution=NAME ,providerTaints=false. Repeatable."
 )
 
 

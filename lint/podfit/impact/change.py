@@ -6,7 +6,7 @@ from typing import TypeVar
 from podfit.config.argo_version import parse_argo_version
 from podfit.config.cluster import Cluster, Controller
 from podfit.config.loading import Config
-from podfit.config.pools import parse_platform, parse_runtime, parse_taint
+from podfit.config.pools import parse_distribution, parse_platform, parse_runtime, parse_taint
 from podfit.model.errors import InputError
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
@@ -23,7 +23,7 @@ _Settings = TypeVar("_Settings", bound=Controller)
 # This is the path of a span that lies in no file.
 COMMAND_LINE = "<command line>"
 
-_SETTINGS = ["taint", "label", "runtime", "providerTaints"]
+_SETTINGS = ["taint", "label", "runtime", "distribution", "providerTaints"]
 
 
 class Change(Record):
@@ -98,7 +98,7 @@ def parse_change(
 
 
 def parse_pool(text: str) -> Pool:
-    """Read `[NAME=]PLATFORM[,taint=TAINT][,label=KEY=VALUE][,runtime=RUNTIME][,providerTaints=false]`."""
+    """Read `[NAME=]PLATFORM[,SETTING=VALUE...]`, with the settings of `_SETTINGS`."""
     head, *settings = (part.strip() for part in text.split(","))
     name, _, platform = head.rpartition("=")
     pool = Pool(name or platform, parse_platform(platform))
@@ -111,6 +111,8 @@ def parse_pool(text: str) -> Pool:
         elif key == "runtime":
             runtime, version = parse_runtime(value)
             pool = replace(pool, runtime=runtime, runtime_version=version)
+        elif key == "distribution":
+            pool = replace(pool, distribution=parse_distribution(value))
         elif key == "providerTaints":
             if value not in ("true", "false"):
                 raise ValueError(f'providerTaints is true or false, not "{value}"')

@@ -147,6 +147,10 @@ class Placement(Record):
         """The entries of the selector, and the expressions of all terms."""
         return (*self.selector, *(requirement for term in self.terms or () for requirement in term))
 
+    @property
+    def required_by_volumes(self) -> tuple[Requirement, ...]:
+        return tuple(requirement for volume in self.volumes for term in volume.terms for requirement in term)
+
 
 class SelectorSite(Record):
     """The place where this pod's controller reads a node selector that applies to it."""

@@ -16,6 +16,7 @@ from podfit.syntax.resource import Resource
 _MANY_NAMESAKES = 8
 # This is the number of the config's top-level cluster. Every cluster sees its files.
 DEFAULT_CLUSTER = 0
+_CLUSTER_WIDE = ("Namespace", "RuntimeClass", "PersistentVolume", "StorageClass")
 
 
 class Candidates:
@@ -177,7 +178,7 @@ def _objects_of_kind(unit: Unit, group: str, kinds: Sequence[str]) -> Iterator[R
 
 
 def _same_namespace(candidate: Resource, user: Resource) -> bool:
-    is_cluster_wide = candidate.kind.startswith("Cluster") or candidate.kind in ("Namespace", "RuntimeClass")
+    is_cluster_wide = candidate.kind.startswith("Cluster") or candidate.kind in _CLUSTER_WIDE
     return is_cluster_wide or not candidate.namespace or user.namespace in ("", candidate.namespace)
 
 

@@ -1,15 +1,17 @@
-"""No pool matches the pod's selector, affinity and tolerations, so it stays Pending.
+"""No pool matches the pod's selector, affinity, tolerations and volumes, so it stays Pending.
 
 The finding says for each pool what keeps the pod off. Placement that the API server or admission refuses,
-such as a selector that contradicts its RuntimeClass, counts too. It is a warning under `complete: false`
-and `--target`, where pools may be missing, unless no cluster could suit the pod. A DaemonSet is never
-reported: it is common to ship one for a platform that a cluster lacks.
+such as a selector that contradicts its RuntimeClass, counts too, and so does the node affinity of a
+PersistentVolume in the project. It is a warning under `complete: false` and `--target`, where pools may be
+missing, unless no cluster could suit the pod. A DaemonSet is never reported: it is common to ship one for a
+platform that a cluster lacks.
 
 **Fix:** correct the selector, tolerate the taint, or add the missing pool to the config.
 """
 
 from collections.abc import Iterator
 
+from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.scheduling.assumed_pools import can_land_somewhere
 from podfit.verdicts.model import PodVerdicts, Problem, Verdict
@@ -17,6 +19,8 @@ from podfit.verdicts.rule import Rule
 from podfit.verdicts.wording import about_pod
 
 _CONTRADICTION = "no node can satisfy the selector and affinity"
+_VOLUME_SYMPTOM = "Pending, node(s) didn't match PersistentVolume's node affinity"
+_VOLUME_ADVICE = "let the pod land where its volume is, or correct the volume's nodeAffinity"
 
 
 def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
@@ -29,11 +33,12 @@ def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
     # A pool that only a taint closes is the nearest miss, so it is shown first.
     verdicts = sorted(pod_verdicts.verdicts, key=lambda verdict: not verdict.reach.barring_taints)
     reasons = [reason for verdict in verdicts for reason in verdict.reach.reasons]
-    spans = (reason.span for reason in reasons if reason.span)
+    on_volumes = [reason for reason in reasons if reason.on_volume]
+    spans = (reason.span for reason in (*on_volumes, *reasons) if reason.span)
     at, *others = dict.fromkeys(spans) or [pod.anchor]
     related = tuple(Label(span, "it also needs this") for span in others)
-    related += tuple(origin for reason in reasons for origin in reason.origins)
-    if not can_land_somewhere(pod.placement):
+    related += tuple(dict.fromkeys(origin for reason in reasons for origin in reason.origins))
+    if not can_land_somewhere(replace(pod.placement, volumes=())):
         yield Problem(
             f"{_CONTRADICTION} of {pod.name}",
             at,
@@ -42,20 +47,26 @@ def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
             generic_message=f"{_CONTRADICTION} of the pod",
         )
         return
-    notes = [_why_not(verdict) for verdict in verdicts]
-    if not cluster.complete:
+    if pod_verdicts.pools[0].declared:
+        notes = [_why_not(verdict) for verdict in verdicts]
+    else:
+        notes = list(dict.fromkeys(reason.message for reason in on_volumes))
+    is_certain = cluster.complete or not can_land_somewhere(pod.placement)
+    if not is_certain:
         notes.append("the list of pools may not be complete")
     nearest = verdicts[0]
     if taints := nearest.reach.barring_taints:
         symptom = "Pending, node(s) had untolerated taint"
         advice = f'tolerate {taints[0]} to use pool "{nearest.pool.name}"'
+    elif on_volumes:
+        symptom, advice = _VOLUME_SYMPTOM, _VOLUME_ADVICE
     else:
         symptom = "Pending, node(s) didn't match Pod's node affinity/selector"
         advice = "correct the selector, or add the missing pool to podfit.yaml"
     problem = Problem(
         "can land on no pool" + (f' of cluster "{cluster.name}"' if cluster.name else ""),
         at,
-        "error" if cluster.complete else "warning",
+        "error" if is_certain else "warning",
         related=related,
         notes=tuple(notes),
         symptom=symptom,

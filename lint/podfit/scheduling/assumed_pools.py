@@ -30,7 +30,7 @@ def is_platform_value(key: str, value: str) -> bool:
 
 def assumed_pools(*placements: Placement) -> tuple[Pool, ...]:
     """Return a pool for each kind of node that these placements can tell apart."""
-    if not any(placement.required for placement in placements):
+    if not any(placement.required or placement.volumes for placement in placements):
         return _ANY_NODES
     systems = dict.fromkeys((*OPERATING_SYSTEMS, *_named_values(placements, OS_LABEL)))
     # An empty architecture or build stands for every one that the placements do not name.
@@ -58,7 +58,7 @@ def _named_values(placements: Iterable[Placement], key: str) -> list[str]:
     values = (
         value.text
         for placement in placements
-        for requirement in placement.required
+        for requirement in (*placement.required, *placement.required_by_volumes)
         if requirement.operator == "In" and stable_label(requirement.key.text) == key
         for value in requirement.values
     )

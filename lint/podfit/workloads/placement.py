@@ -25,7 +25,7 @@ def read_placement(spec: Node) -> Placement:
             for key, value in selector.entries.items()
             if value
         ),
-        terms=_required_terms(affinity[REQUIRED_AFFINITY]),
+        terms=required_terms(affinity[REQUIRED_AFFINITY]),
         preferred=tuple(
             requirement
             for item in affinity[PREFERRED_AFFINITY].items
@@ -63,7 +63,7 @@ def _unknown_selection(spec: Node) -> Iterator[Label]:
             )
 
 
-def _required_terms(required: Node) -> tuple[tuple[Requirement, ...], ...] | None:
+def required_terms(required: Node) -> tuple[tuple[Requirement, ...], ...] | None:
     """Return None if there is no required affinity, or if a placeholder hides its structure."""
     terms = required["nodeSelectorTerms"]
     if required.kind != "mapping" or _is_placeholder(terms) or any(_placeholder_parts(terms.items)):

@@ -15,6 +15,7 @@ from podfit.syntax.transform import build, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.argo.discovery import FoundController, discover
 from podfit.workloads.context import Context
+from podfit.workloads.label_selectors import selector_matches
 
 _EXECUTOR_FEATURES: Mapping[str, ArgoFeature] = {
     "emissary": "emissary-executor",
@@ -54,7 +55,7 @@ class ArgoInstallation(Record):
         choices = []
         if self.has("executor-by-label"):
             rules = self.config["containerRuntimeExecutors"].items
-            choices += [rule["name"].text for rule in rules if _selector_matches(rule["selector"], labels)]
+            choices += [rule["name"].text for rule in rules if selector_matches(rule["selector"], labels)]
         choices += [
             self.config["containerRuntimeExecutor"].text,
             self._flag("container-runtime-executor"),
@@ -223,21 +224,3 @@ def _stock_image_at(image: str, version: Version, cluster: Cluster) -> str:
     elif reference.upstream(cluster.mirrors) != reference:
         return f"{reference.repository}:{format_version(version)}{suffix}"
     return stock_image("argo", "argoexec", version) + suffix
-
-
-def _selector_matches(selector: Node, labels: Node) -> bool:
-    """Evaluate a Kubernetes label selector."""
-    wanted = selector["matchLabels"].entries
-    if not all(key in labels and labels[key].text == value.text for key, value in wanted.items()):
-        return False
-    return all(_expression_matches(expression, labels) for expression in selector["matchExpressions"].items)
-
-
-def _expression_matches(expression: Node, labels: Node) -> bool:
-    label, operator = labels[expression["key"].text], expression["operator"].text
-    if operator == "Exists":
-        return bool(label)
-    if operator == "DoesNotExist":
-        return not label
-    is_listed = bool(label) and any(value.text == label.text for value in expression["values"].items)
-    return is_listed if operator == "In" else not is_listed
