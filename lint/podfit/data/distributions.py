@@ -44,6 +44,10 @@ class DistributionRow(Row):
     # Its nodes, and no others, have this taint and a label with the same key and value.
     taint: str = ""
 
+    @property
+    def label_key(self) -> str:
+        return self.taint.partition("=")[0]
+
 
 @cache
 def distribution_table() -> dict[str, DistributionRow]:

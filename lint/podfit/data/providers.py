@@ -45,12 +45,31 @@ class ProviderLabel(Row):
     values: tuple[ProviderLabelValue, ...]
 
 
+class ProviderDefault(Row):
+    on: PlatformFilter
+    name: str
+
+
 class ProviderRow(Row):
-    taints: tuple[ProviderTaint, ...]
-    tolerations: tuple[ProviderToleration, ...]
-    labels: tuple[ProviderLabel, ...]
+    taints: tuple[ProviderTaint, ...] = ()
+    tolerations: tuple[ProviderToleration, ...] = ()
+    labels: tuple[ProviderLabel, ...] = ()
+    # A pool that declares no runtime has this one.
+    runtimes: tuple[ProviderDefault, ...] = ()
+    # Some of the provider's node images have the sockets of these programs beside containerd's.
+    possible_sockets: tuple[ProviderDefault, ...] = ()
+    # It is a mode of this provider, and has that provider's row.
+    mode_of: str = ""
+
+
+_NO_PROVIDER = ProviderRow()
 
 
 @cache
 def provider_table() -> dict[str, ProviderRow]:
     return load_table("providers", dict[str, ProviderRow])
+
+
+def provider_row(name: str) -> ProviderRow:
+    row = provider_table().get(name, _NO_PROVIDER) if name else _NO_PROVIDER
+    return provider_table()[row.mode_of] if row.mode_of else row

@@ -11,6 +11,8 @@ class RuntimeRow(Row):
     name: str
     # A node with this runtime has the sockets of these programs.
     programs: tuple[str, ...] = field(name="has")
+    # Distributions run it under the sockets of these programs, and a pool need not name its distribution.
+    may_have: tuple[str, ...] = ()
 
 
 class SocketRow(Row):

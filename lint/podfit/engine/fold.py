@@ -39,7 +39,7 @@ def fold(pod_verdicts: PodVerdicts, reported: Sequence[Cause]) -> list[Cause]:
 
     If the missing-selector rule is in both, the two are joined.
     """
-    verdicts = _relevant_verdicts(pod_verdicts)
+    verdicts = _beside_selector(pod_verdicts) or _relevant_verdicts(pod_verdicts.verdicts)
     if not any(verdict.causes for verdict in verdicts):
         return list(reported)
     kept, avoided = _split_by_selector(verdicts)
@@ -56,9 +56,31 @@ def fold(pod_verdicts: PodVerdicts, reported: Sequence[Cause]) -> list[Cause]:
     return [*folded, *reported]
 
 
-def _relevant_verdicts(pod_verdicts: PodVerdicts) -> list[Verdict]:
+def _beside_selector(pod_verdicts: PodVerdicts) -> list[Verdict]:
+    """Return the relevant verdicts without the causes that the selector for the other causes cures too.
+
+    A Windows pod with no selector fails on Linux, and on EKS also on Windows, yet one selector cures both.
+    The list is empty if there is no such cause.
+    """
+    causes = (cause for verdict in pod_verdicts.verdicts for cause in verdict.causes)
+    needed = {label for cause in causes for label in cause.problem.cured_by_selecting}
+    if not needed:
+        return []
+    verdicts = _relevant_verdicts(
+        replace(verdict, causes=tuple(_needing_more_than_selector(verdict)))
+        for verdict in pod_verdicts.verdicts
+    )
+    kept, avoided = ([verdict.pool for verdict in part] for part in _split_by_selector(verdicts))
+    return verdicts if avoided and needed <= set(separating_labels(kept, avoided)) else []
+
+
+def _needing_more_than_selector(verdict: Verdict) -> list[Cause]:
+    return [cause for cause in verdict.causes if not cause.problem.cured_by_selecting]
+
+
+def _relevant_verdicts(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """Return the verdicts that findings rest on."""
-    reached = [verdict for verdict in pod_verdicts.verdicts if verdict.reached]
+    reached = [verdict for verdict in verdicts if verdict.reached]
     if reached and not reached[0].pool.declared:
         return _relevant_on_any_cluster(reached)
     # A tainted pool is reached only if an unknown toleration matches, so causes on it are ignored.
@@ -170,7 +192,7 @@ def _advice_to_tolerate(pod_verdicts: PodVerdicts, problem: Problem) -> str:
     images = [image for image in pod_verdicts.uses if image.name == problem.image]
     for verdict in pod_verdicts.verdicts:
         pool, taints = verdict.pool, verdict.reach.barring_taints
-        if not taints or verdict.reached or verdict.causes:
+        if not taints or verdict.reached or _needing_more_than_selector(verdict):
             continue
         if any(image.on(pool).outcome is Outcome.FITS for image in images):
             advice, _ = offer_selector(pod, [pool], pod_verdicts.reached)
@@ -215,7 +237,7 @@ def _missing_selector(
         message=f"{'can' if is_certain else 'may'} land on {where}, where {outcome}",
         related=(*lead.problem.related, *other_places),
         notes=tuple(notes),
-        help=either(advice, *_injection_advice(lead.problem, has_fix=fix is not None)),
+        help=either(advice, *_other_cures(lead.problem, has_fix=fix is not None)),
         fix=fix,
         pools=avoided_pools,
         causes=tuple(dict.fromkeys(keys)),
@@ -234,11 +256,11 @@ def _precedence(group: CauseOnPools) -> tuple[bool, bool, bool]:
     return not is_error, group.problem.injection is not None, not group.problem.image
 
 
-def _injection_advice(problem: Problem, has_fix: bool) -> tuple[str, ...]:
-    """Return the cures, other than a selector, for a problem with something injected."""
+def _other_cures(problem: Problem, has_fix: bool) -> tuple[str, ...]:
+    """Return the cures, other than the selector, that are worth naming beside it."""
     injection = problem.injection
     if injection is None:
-        return ()
+        return (problem.help,) if problem.keeps_help else ()
     if has_fix or injection.advice in problem.help:
         return (problem.help,)
     # There is no selector to write, and the injection knows what can be done instead.

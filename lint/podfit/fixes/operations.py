@@ -99,9 +99,11 @@ def growth(node: Node, wanted: Any) -> Iterator[Extend]:
         raise NotEditableError("another value stands there")
 
 
-def narrowed_affinity(affinity: Node, labels: Labels, *, only_terms: bool) -> dict[str, Any]:
+def narrowed_affinity(
+    affinity: Node, labels: Labels, excluded: Labels, *, only_terms: bool
+) -> dict[str, Any]:
     """Return an affinity, or only its required node affinity, with the labels added to every term."""
-    copy: dict[str, Any] = _narrowed_copy(affinity, [_expression(key, values) for key, values in labels])
+    copy: dict[str, Any] = _narrowed_copy(affinity, _expressions(labels, excluded))
     return {_TERMS[0]: {_TERMS[1]: copy[_TERMS[0]][_TERMS[1]]}} if only_terms else copy
 
 
@@ -141,7 +143,8 @@ def _selector_operations(piece: Piece, change: AddSelector) -> list[Operation]:
             operations += _add_pairs(existing[selector_key], pairs)
         else:
             fields[selector_key] = pairs
-    if expressions := [_expression(key, values) for key, values in change.labels if len(values) > 1]:
+    lists = tuple((key, values) for key, values in change.labels if len(values) > 1)
+    if expressions := _expressions(lists, change.excluded):
         if existing.get("affinity"):
             operations += _narrow(existing["affinity"], expressions)
         else:
@@ -153,8 +156,12 @@ def _selector_operations(piece: Piece, change: AddSelector) -> list[Operation]:
     return [*operations, _extend_at(holder, missing, fields)] if fields else operations
 
 
-def _expression(key: str, values: Sequence[str]) -> dict[str, Any]:
-    return {"key": key, "operator": "In", "values": list(values)}
+def _expressions(labels: Labels, excluded: Labels) -> list[dict[str, Any]]:
+    return [
+        {"key": key, "operator": operator, "values": list(values)}
+        for operator, group in (("In", labels), ("NotIn", excluded))
+        for key, values in group
+    ]
 
 
 def _descend(node: Node, steps: Sequence[_Step]) -> tuple[Node, Sequence[_Step]]:

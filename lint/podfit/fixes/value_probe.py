@@ -70,7 +70,7 @@ class Release:
     def objects(self) -> _Objects:
         return self._render(self.request) or {}
 
-    def settings(self, title: str, field: Field, labels: Labels) -> Iterator[list[Setting]]:
+    def settings(self, title: str, field: Field, labels: Labels, excluded: Labels) -> Iterator[list[Setting]]:
         """Yield the settings that reach an object, and then those that the earlier ones have hidden."""
         named = named_keys(self._chart, self._values, field)
         guessed = [key for key in guessed_keys(self._chart, self._values, field) if key not in named]
@@ -91,8 +91,12 @@ class Release:
                 if number in _markers(objects[title], field)
             }
             before, after = self.objects[title], objects[title]
-            make = _selector_setting if field == "nodeSelector" else _affinity_setting
-            yield [make(key, reach, labels, before, after) for key, reach in reaching.items()]
+            yield [
+                _selector_setting(key, reach, labels, before, after)
+                if field == "nodeSelector"
+                else _affinity_setting(key, reach, labels, before, after, excluded)
+                for key, reach in reaching.items()
+            ]
             if reaching and (others := tuple(key for key in keys if key not in reaching)):
                 pending.append(others)
 
@@ -145,10 +149,12 @@ def _selector_setting(key: KeyPath, reach: int, labels: Labels, before: Any, aft
     return Setting(key=key, value=value, reach=reach, repeats=bool(lost))
 
 
-def _affinity_setting(key: KeyPath, reach: int, labels: Labels, before: Any, after: Any) -> Setting:
+def _affinity_setting(
+    key: KeyPath, reach: int, labels: Labels, before: Any, after: Any, excluded: Labels = ()
+) -> Setting:
     """The terms are a list, which helm replaces whole, so the old ones are always repeated."""
     old, new = (next(mappings_named("affinity", data), {}) for data in (before, after))
     repeats = without_placement(old) != without_placement(new)
-    value = narrowed_affinity(build(old, _NOWHERE), labels, only_terms=not repeats)
+    value = narrowed_affinity(build(old, _NOWHERE), labels, excluded, only_terms=not repeats)
     is_whole = key[-1].lower() == "affinity"
     return Setting(key=key, value=value if is_whole else value["nodeAffinity"], reach=reach, repeats=repeats)

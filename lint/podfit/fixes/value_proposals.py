@@ -88,13 +88,14 @@ class _ValuesOfUnit:
             )
         changes = [change for change in finding.fix.changes if isinstance(change, AddSelector)]
         labels: Labels = tuple(dict(pair for change in changes for pair in change.labels).items())
+        excluded = tuple(pair for change in changes for pair in change.excluded)
         fields: list[Field] = ["affinity"]
-        if all(len(values) == 1 for _, values in labels):
+        if not excluded and all(len(values) == 1 for _, values in labels):
             fields.insert(0, "nodeSelector")
         obstacles: list[str] = []
         for field in fields:
             options: list[tuple[Setting, list[Proposal]]] = []
-            for settings in release.settings(title, field, labels):
+            for settings in release.settings(title, field, labels, excluded):
                 for setting in settings:
                     try:
                         options.append((setting, self._written(finding, release, setting, places)))

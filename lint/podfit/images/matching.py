@@ -67,7 +67,7 @@ def match(evidence: Evidence | None, host: Host) -> Match:
     """Return whether an image starts on a host, and which entry the host pulls."""
     if evidence is None or host.platform.os in evidence.silent_on:
         return Match(Outcome.UNKNOWN)
-    same_os = [entry for entry in evidence.entries if _platform(entry).os == host.platform.os]
+    same_os = [entry for entry in evidence.entries if _is_for_os(entry, host.platform.os)]
     if not same_os:
         result = Match(Outcome.NO_OS)
     elif evidence.is_index:
@@ -76,6 +76,9 @@ def match(evidence: Evidence | None, host: Host) -> Match:
         result = _match_manifest(same_os[0], host, exact=evidence.basis == "snapshot")
     if result.outcome.fails and any(entry.platform is None for entry in evidence.entries):
         # containerd falls back on an entry with no platform, and only its config says what it is.
+        return Match(Outcome.UNKNOWN)
+    if result.entry and host.platform.os == "windows" and not _platform(result.entry).os:
+        # The node pulls it, but nothing says that its layers are for Windows.
         return Match(Outcome.UNKNOWN)
     if result.outcome is Outcome.FITS and evidence.of_upstream and host.platform.architecture:
         return Match(Outcome.PARTLY_KNOWN, result.entry)
@@ -117,6 +120,11 @@ def _started(entry: Entry, host: Host) -> Match:
     return Match(Outcome.FITS, entry)
 
 
+def _is_for_os(entry: Entry, os: str) -> bool:
+    """containerd takes an empty OS for its own."""
+    return entry.platform is not None and _platform(entry).os in ("", os)
+
+
 def _platform(entry: Entry) -> Platform:
     return _normalised(entry.platform) if entry.platform else Platform("")
 
@@ -129,7 +137,7 @@ def _normalised(platform: Platform) -> Platform:
 def _cpu_rank(entry: Entry, host: Host) -> int | None:
     """Return how well the entry suits the host's CPU, with 0 as the best, or None if it does not."""
     image, node = _platform(entry), _normalised(host.platform)
-    if image.os != node.os or _lacks_features(entry, host):
+    if not _is_for_os(entry, node.os) or _lacks_features(entry, host):
         return None
     if not node.architecture:
         return 0

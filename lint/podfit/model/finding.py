@@ -20,6 +20,8 @@ class AddSelector(Record, tag=True):
     site: SelectorSite
     # Each key comes with the values to allow. A key with several values needs node affinity.
     labels: tuple[tuple[str, tuple[str, ...]], ...]
+    # Each key comes with the values to forbid, which needs node affinity.
+    excluded: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
 class ReplaceScalar(Record, tag=True):

@@ -53,6 +53,7 @@ class Pool(Record):
         """The platform for which the nodes pull images.
 
         containerd detects a variant only on ARM, and none above v8, which is the default of arm64.
+        Docker detects the level of the CPU.
         """
         platform = self.platform
         if not platform.variant or platform.architecture == "arm" or self.runtime == "docker":

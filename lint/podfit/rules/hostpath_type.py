@@ -123,9 +123,9 @@ def _socket_on_windows(volume: HostPath, path_type: Value, socket: SocketRow | N
         note = "before Kubernetes 1.29 no path passes that check on Windows"
     else:
         note = f"this is {socket.title} on Linux; Windows has a named pipe in its place"
-        if pool.runtime and not may_have_socket(pool.runtime, socket):
+        if pool.runtime and not may_have_socket(pool, socket):
             # Another runtime's pipe speaks another API, so it is named but not offered as a fix.
-            pipe = runtime_socket(pool.runtime).pipe
+            pipe = runtime_socket(pool).pipe
         elif pipe := socket.pipe:
             fix = _mount_pipe(volume, pipe)
     return Problem(

@@ -58,11 +58,16 @@ def _no_entry(image: ContainerImage, context: PodContext, pool: Pool, outcome: O
     return Problem(
         f"{subject_of(image)} cannot {'run' if is_index is False else 'be pulled'}",
         image.container.image,
-        notes=(evidence_note(image), *refresh_note(image)),
+        notes=(evidence_note(image), *_variant_note(pool), *refresh_note(image)),
         symptom=symptom,
         help=either(own_advice, release_cure(image, context, pool))
         or "select a platform that it is built for",
     )
+
+
+def _variant_note(pool: Pool) -> Iterator[str]:
+    if pool.pulling_platform != pool.platform:
+        yield f"containerd does not detect {pool.platform.variant}, so it pulls for {pool.pulling_platform}"
 
 
 def _advise_other_image(image: ContainerImage, context: PodContext, pool: Pool) -> str:

@@ -3,49 +3,81 @@
 `/var/run/docker.sock` is gone from most nodes since Kubernetes 1.24, and k3s keeps containerd's socket at
 `/run/k3s/containerd/containerd.sock`. With a type that needs the path, such as `Socket`, the pod never
 starts, which is an error. With no type it gets an empty directory and its client fails later, which is a
-warning. Only pools that declare a `runtime` are judged.
+warning, unless the pod mounts the right socket too. It is also a warning where some of the provider's node
+images have the socket. A pool is judged if its `runtime` is declared, or follows from its `distribution` or
+from `provider: openshift`.
 
 **Fix:** mount the socket of the pool's runtime, or use a tool that needs none.
 """
 
 from collections.abc import Iterator
 
+from podfit.data.distributions import distribution_table
+from podfit.data.providers import provider_row
 from podfit.data.runtimes import SocketRow, runtime_table
+from podfit.model.pod import Pod
 from podfit.model.pool import Pool
+from podfit.model.record import replace
+from podfit.scheduling.providers import runtime_of
 from podfit.verdicts.model import PodContext, Problem
 from podfit.verdicts.rule import Rule
 from podfit.verdicts.sockets import (
+    MUST_EXIST,
     about_volume,
+    is_within,
     may_have_socket,
+    normal_path,
     runtime_socket,
     type_check_symptom,
     well_known_socket,
 )
 
-# With these types the path must exist. The values are the kubelet's words for them.
-_MUST_EXIST = {"Socket": "socket file", "File": "file", "Directory": "directory"}
-
 
 def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
-    if not (pool.runtime and context.pod.host_paths):
+    if not context.pod.host_paths:
         return
-    is_windows, own_socket = pool.platform.os == "windows", runtime_socket(pool.runtime)
+    provider = context.cluster.provider
+    if not context.cluster.pools:
+        pool = replace(pool, runtime=runtime_of(provider, pool))
+    if not pool.runtime:
+        return
+    is_windows, own_socket = pool.platform.os == "windows", runtime_socket(pool)
     own_path = own_socket.pipe if is_windows else own_socket.paths[0]
+    runs = distribution_table()[pool.distribution].title if pool.distribution else pool.runtime
+    nodes = f'pool "{pool.name}"' if pool.declared else provider
     for volume in context.pod.host_paths:
         path = volume.path.text
         sockets = _sockets_at(path, is_windows)
-        if not sockets or any(may_have_socket(pool.runtime, socket) for socket in sockets):
+        if not sockets or any(may_have_socket(pool, socket) for socket in sockets):
             continue
-        expected = _MUST_EXIST.get(volume.type.text) if volume.type and not is_windows else None
+        expected = MUST_EXIST.get(volume.type.text) if volume.type and not is_windows else None
+        if not (expected or is_windows) and _mounts(context.pod, own_path):
+            # The pod covers several runtimes, with a volume for each.
+            continue
+        notes = [f"it is {sockets[0].title}, and {nodes} runs {runs}"]
+        if may_exist := _some_images_have(provider, pool, sockets[0]):
+            notes.append(f"only some node images of {provider} have it")
         problem = Problem(
-            f"{path} does not exist",
+            f"{path} {'may' if may_exist else 'does'} not exist",
             volume.path,
-            "error" if expected else "warning",
-            notes=(f'it is {sockets[0].title}, and pool "{pool.name}" runs {pool.runtime}',),
+            "error" if expected and not may_exist else "warning",
+            notes=tuple(notes),
             symptom=type_check_symptom(path, expected) if expected else "",
             help=f"the runtime there listens on {own_path}" if own_path else "",
+            keeps_help=bool(pool.distribution),
         )
         yield about_volume(volume, problem)
+
+
+def _mounts(pod: Pod, socket_path: str) -> bool:
+    """Return whether the pod mounts the socket or its own folder. /run and / are mounted for other ends."""
+    paths = (normal_path(volume.path.text) for volume in pod.host_paths)
+    return any(path.count("/") > 1 and is_within(socket_path, path) for path in paths)
+
+
+def _some_images_have(provider: str, pool: Pool, socket: SocketRow) -> bool:
+    rows = () if pool.distribution else provider_row(provider).possible_sockets
+    return any(row.name == socket.program and row.on.matches(pool.platform) for row in rows)
 
 
 def _sockets_at(path: str, is_windows: bool) -> list[SocketRow]:

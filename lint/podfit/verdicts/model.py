@@ -52,6 +52,10 @@ class Problem(Record):
     needs_comma: bool = False
     # A selector is not the cure, so the problem is never folded into the missing-selector finding.
     keeps_rule: bool = False
+    # The pod may well be meant for that pool, so a folded finding repeats the help beside its selector.
+    keeps_help: bool = False
+    # These entries in the pod's nodeSelector cure it on the same pool.
+    cured_by_selecting: tuple[tuple[str, tuple[str, ...]], ...] = ()
     # The problem concerns something injected, so it is shown on the template or task that gets it.
     injection: Injection | None = None
     # The engine fills in these three for a problem that comes from `on_pool`.
@@ -118,7 +122,7 @@ class ContainerImage(Record):
         return container.injection.title if container.injection else f'the image of "{container.name}"'
 
     def host(self, pool: Pool) -> Host:
-        return Host(pool.platform, pool.containerd, self.pull_only)
+        return Host(pool.pulling_platform, pool.containerd, self.pull_only)
 
     def on(self, pool: Pool) -> Match:
         """Return how the image matches the nodes of a pool."""
@@ -163,6 +167,11 @@ class PodContext(Record, dict=True):
         return frozenset(pool.platform.os for pool in self.reached)
 
     @cached_property
+    def reached_distributions(self) -> frozenset[str]:
+        """The distributions of the reached pools. An ordinary pool adds the empty name."""
+        return frozenset(pool.distribution for pool in self.reached)
+
+    @cached_property
     def scheduler(self) -> Scheduler:
         """A scheduler that can try another placement on the same pools."""
         return Scheduler(self.pools)
@@ -180,11 +189,11 @@ class PodContext(Record, dict=True):
         or is not reached, stands alone.
         """
         if pool not in self._declared_and_reached:
-            return (pool.platform,)
+            return (pool.pulling_platform,)
         key = (image.image, image.container.role, outcomes)
         if key not in self._platforms:
             alike = (other for other in self._declared_and_reached if image.on(other).outcome in outcomes)
-            self._platforms[key] = tuple(dict.fromkeys(other.platform for other in alike))
+            self._platforms[key] = tuple(dict.fromkeys(other.pulling_platform for other in alike))
         return self._platforms[key]
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
+from podfit.data.distributions import distribution_table
 from podfit.model.finding import AddSelector, Fix
 from podfit.model.platform import BUILD_LABEL, OS_LABEL, PLATFORM_LABELS, stable_label
 from podfit.model.pod import Placement, Pod, Requirement
@@ -47,10 +48,12 @@ def separating_labels(keep: Sequence[Pool], avoid: Sequence[Pool]) -> Labels:
 
 def offer_selector(pod: Pod, keep: Sequence[Pool], avoid: Sequence[Pool]) -> tuple[str, Fix | None]:
     """Return the advice and the fix that keep a pod on the pools of `keep` and off those of `avoid`."""
-    labels = separating_labels(keep, avoid)
-    if not labels:
+    labels, excluded = _separation(keep, avoid)
+    if labels or excluded:
+        return _offer(pod, labels, excluded)
+    if {pool.platform for pool in keep}.isdisjoint(pool.platform for pool in avoid):
         return f"keep it to {pool_names(keep)} by node affinity, with a term for each platform", None
-    return _offer(pod, labels)
+    return f"select a label that only {pool_names(keep)} can have, and declare it in podfit.yaml", None
 
 
 def offer_required(pod_verdicts: PodVerdicts, keys: Sequence[str]) -> tuple[str, Fix | None]:
@@ -68,9 +71,35 @@ def offer_required(pod_verdicts: PodVerdicts, keys: Sequence[str]) -> tuple[str,
     # To allow both systems for an image that may have only one would just silence the rule.
     if len(labels.get(OS_LABEL, ())) > 1 and any(verdict.fit == "unknown" for verdict in reached):
         return without_values
-    if avoid:
-        labels = dict(separating_labels(keep, avoid)) | labels
-    return _offer(pod_verdicts.pod, tuple(labels.items()))
+    separating, excluded = _separation(keep, avoid) if avoid else ((), ())
+    return _offer(pod_verdicts.pod, tuple((dict(separating) | labels).items()), excluded)
+
+
+def _separation(keep: Sequence[Pool], avoid: Sequence[Pool]) -> tuple[Labels, Labels]:
+    """Return the labels to require and those to forbid. Both are empty if no labels tell the pools apart."""
+    labels = separating_labels(keep, avoid)
+    if labels and labels[0][0] in PLATFORM_LABELS:
+        return labels, ()
+    # Only a pool of the same platform as a kept one needs a label of its own.
+    platforms = {pool.platform for pool in keep}
+    alike = [pool for pool in avoid if pool.platform in platforms]
+    # Forbidding a distribution's own label also suits the pools that are added later.
+    own_keys = [distribution_table()[pool.distribution].label_key for pool in alike if pool.distribution]
+    other_keys = alike[0].labels if alike and not labels else ()
+    for key in filter(None, (*own_keys, *other_keys)):
+        values = _values_of(alike, key)
+        if values and all(_lacks(pool, key, values) for pool in keep):
+            rest = [pool for pool in avoid if pool.platform not in platforms]
+            required = separating_labels(keep, rest) if rest else ()
+            if required or not rest:
+                return required, ((key, values),)
+    return labels, ()
+
+
+def _lacks(pool: Pool, key: str, values: Sequence[str]) -> bool:
+    """Return whether it is certain that the pool's nodes have none of these values."""
+    own = label_values(pool, key)
+    return all((key, value) in pool.ruled_out if own is None else value not in own for value in values)
 
 
 @lru_cache(maxsize=256)
@@ -122,17 +151,24 @@ def _needs_affinity(labels: Labels) -> bool:
     return any(len(values) > 1 for _, values in labels)
 
 
-def _offer(pod: Pod, labels: Labels) -> tuple[str, Fix | None]:
-    if _needs_affinity(labels):
-        expressions = (f"{key} In [{', '.join(values)}]" for key, values in labels)
-        advice = f"require {listed(expressions)} by node affinity"
-    else:
-        entries = ", ".join(
-            f'{key}: "{value}"' if value[:1].isdigit() else f"{key}: {value}" for key, (value,) in labels
+def _offer(pod: Pod, labels: Labels, excluded: Labels) -> tuple[str, Fix | None]:
+    entries = () if _needs_affinity(labels) else labels
+    expressions = [
+        f"{key} {operator} [{', '.join(values)}]"
+        for operator, group in (("In", () if entries else labels), ("NotIn", excluded))
+        for key, values in group
+    ]
+    steps = []
+    if entries:
+        pairs = ", ".join(
+            f'{key}: "{value}"' if value[:1].isdigit() else f"{key}: {value}" for key, (value,) in entries
         )
         # Some helper pods read no selector that their author could write.
         verb = "add nodeSelector" if pod.site else "keep it to nodes with"
-        advice = f"{verb} {{{entries}}}"
+        steps.append(f"{verb} {{{pairs}}}")
+    if expressions:
+        steps.append(f"require {listed(expressions)} by node affinity")
+    advice = ", and ".join(steps)
     if pod.site is None:
         return advice, None
-    return advice, Fix(advice[0].upper() + advice[1:], (AddSelector(pod.site, labels),))
+    return advice, Fix(advice[0].upper() + advice[1:], (AddSelector(pod.site, labels, excluded),))

@@ -2,11 +2,16 @@
 
 import posixpath
 
+from podfit.data.distributions import distribution_table
 from podfit.data.runtimes import SocketRow, runtime_table
 from podfit.model.pod import HostPath
+from podfit.model.pool import Pool
 from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.verdicts.model import Problem
+
+# With these types the path must exist. The values are the kubelet's words for them.
+MUST_EXIST = {"Socket": "socket file", "File": "file", "Directory": "directory"}
 
 _PIPE_PREFIX = "\\\\.\\pipe\\"
 
@@ -16,21 +21,31 @@ def is_pipe(path: str) -> bool:
     return path.startswith(_PIPE_PREFIX)
 
 
+def normal_path(path: str) -> str:
+    """Return one spelling for a path on a Linux node, where /var/run is a link to /run."""
+    normal = posixpath.normpath(path).replace("//", "/")
+    return normal.removeprefix("/var") if is_within(normal, "/var/run") else normal
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Return whether a normal path is the folder or lies below it."""
+    return path == folder or path.startswith(f"{folder.rstrip('/')}/")
+
+
 def well_known_socket(path: str) -> SocketRow | None:
     """Return the socket that Linux nodes have at this path, if the table knows one."""
-    # /var/run is a link to /run.
-    normal = posixpath.normpath(path).replace("/var/run/", "/run/", 1)
+    normal = normal_path(path)
     return next((socket for socket in runtime_table().sockets if normal in socket.paths), None)
 
 
-def may_have_socket(runtime: str, socket: SocketRow) -> bool:
-    """Return whether nodes with this runtime have this socket, or may have it."""
-    return socket.any_runtime or socket.program in _programs_of(runtime)
+def may_have_socket(pool: Pool, socket: SocketRow) -> bool:
+    """Return whether the nodes of a pool with a known runtime have this socket, or may have it."""
+    return socket.any_runtime or socket.program in _programs_of(pool)
 
 
-def runtime_socket(runtime: str) -> SocketRow:
-    """Return the socket on which the runtime itself listens."""
-    program = _programs_of(runtime)[0]
+def runtime_socket(pool: Pool) -> SocketRow:
+    """Return the socket on which the pool's runtime itself listens."""
+    program = _programs_of(pool)[0]
     return next(socket for socket in runtime_table().sockets if socket.program == program)
 
 
@@ -48,5 +63,10 @@ def about_volume(volume: HostPath, problem: Problem) -> Problem:
     return replace(problem, label=f'volume "{volume.name}"', related=related)
 
 
-def _programs_of(runtime: str) -> tuple[str, ...]:
-    return next(row.programs for row in runtime_table().runtimes if row.name == runtime)
+def _programs_of(pool: Pool) -> tuple[str, ...]:
+    if pool.distribution and pool.runtime == "containerd" and pool.platform.os == "linux":
+        programs = distribution_table()[pool.distribution].sockets
+        if programs:
+            return programs
+    row = next(row for row in runtime_table().runtimes if row.name == pool.runtime)
+    return (*row.programs, *row.may_have)

@@ -1,0 +1,113 @@
+"""The pool's provider or distribution refuses the pod, or lacks what it needs.
+
+- EKS gives a Windows pod no IP address unless `kubernetes.io/os: windows` is in its `nodeSelector`.
+- Fargate runs no DaemonSets, host paths, host network or privileged containers.
+- GKE Autopilot refuses host namespaces, privileged containers, and host paths that are writable or lie
+  outside `/var/log`.
+- Talos and Bottlerocket cannot create a host path on their read-only root.
+- k0s keeps the kubelet's folder elsewhere than `/var/lib/kubelet`.
+
+It is a warning where the pod starts but gets the wrong folder, where the node may have been given the path,
+and where only a user's report tells of the limit. It needs `provider`, or a pool's `distribution`.
+
+**Fix:** change what the finding names, or keep the pod off those pools.
+"""
+
+from collections.abc import Iterator
+
+from podfit.data.distributions import distribution_table
+from podfit.data.node_limits import LimitRow, limits_of
+from podfit.images.matching import Outcome
+from podfit.model.finding import AddSelector, Fix
+from podfit.model.platform import OS_LABEL, stable_label
+from podfit.model.pod import Pod
+from podfit.model.pool import Pool
+from podfit.model.record import replace
+from podfit.model.span import Span, Value
+from podfit.verdicts.host_folders import folder_problem
+from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.rule import Rule
+from podfit.verdicts.sockets import about_volume, is_within, normal_path
+
+_ADDRESS_RESOURCE = "vpc.amazonaws.com/PrivateIPv4Address"
+
+
+def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
+    pod = context.pod
+    if rows := limits_of(context.cluster.provider, pool.distribution, pool.platform.os):
+        yield from _refusals(context, pool, rows)
+    if pod.host_paths and pool.distribution and pool.platform.os == "linux":
+        for volume in pod.host_paths:
+            if problem := folder_problem(volume, pod.host_paths, distribution_table()[pool.distribution]):
+                yield about_volume(volume, replace(problem, keeps_help=True))
+
+
+def _refusals(context: PodContext, pool: Pool, rows: tuple[LimitRow, ...]) -> Iterator[Problem]:
+    pod = context.pod
+    if no_daemons := next((row for row in rows if row.refuses == "daemon-set"), None):
+        if pod.daemon:
+            yield _problem(no_daemons, pod.anchor)
+            return
+        # A Fargate profile, not the scheduler, sends other pods there, so a toleration proves nothing.
+        if context.reached_distributions != {pool.distribution}:
+            return
+    for row in rows:
+        if row.refuses == "field":
+            yield from _refused_fields(row, pod)
+        elif row.refuses == "no-os-selector" and _lacks_os_selector(context, pool):
+            labels = ((OS_LABEL, (pool.platform.os,)),)
+            fix = (
+                Fix(row.help[0].upper() + row.help[1:], (AddSelector(pod.site, labels),))
+                if pod.site
+                else None
+            )
+            yield replace(_problem(row, pod.anchor), fix=fix, cured_by_selecting=labels, keeps_help=True)
+    for volume in pod.host_paths:
+        path = normal_path(volume.path.text)
+        for row in rows:
+            may_be_allowed = row.except_below and (not volume.path.known or is_within(path, row.except_below))
+            if (row.refuses == "host-path" and not may_be_allowed) or (
+                row.refuses == "writable-host-path" and volume.is_writable
+            ):
+                yield about_volume(volume, _problem(row, volume.path, volume.path.text))
+                break
+
+
+def _refused_fields(row: LimitRow, pod: Pod) -> Iterator[Problem]:
+    """Yield one problem for each field, on the first place that sets it."""
+    holders = [(pod.fields, None), *((container.fields, container.injection) for container in pod.containers)]
+    for key in row.fields:
+        for fields, injection in holders:
+            if key in fields and fields[key].text == "true":
+                problem = _problem(row, fields[key], f"{key.rpartition('.')[2]}: true")
+                yield replace(problem, injection=injection, label=injection.why if injection else "")
+                break
+
+
+def _lacks_os_selector(context: PodContext, pool: Pool) -> bool:
+    pod, placement = context.pod, context.pod.placement
+    host_network = pod.fields.get("hostNetwork")
+    if pod.is_definition or placement.may_select_more or (host_network and host_network.text != "false"):
+        return False
+    if any(not entry.key.known or stable_label(entry.key.text) == OS_LABEL for entry in placement.selector):
+        return False
+    # A pod tolerates each extended resource that it requests, and it may request the address itself.
+    if any(toleration.key == _ADDRESS_RESOURCE for toleration in placement.tolerations):
+        return False
+    # A pod for another OS is not helped by an address.
+    is_for_other_os = pod.os is not None and pod.os.known and pod.os.text != pool.platform.os
+    return not is_for_other_os and all(image.on(pool).outcome is not Outcome.NO_OS for image in context.uses)
+
+
+def _problem(row: LimitRow, at: Value | Span, subject: str = "") -> Problem:
+    return Problem(
+        row.message.format(subject),
+        at,
+        "warning" if row.unconfirmed else "error",
+        notes=(row.note,) if row.note else (),
+        symptom=row.symptom,
+        help=row.help,
+    )
+
+
+RULE = Rule(severity="error", on_pool=on_pool, breaks_pod_at="error")
