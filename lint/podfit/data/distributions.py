@@ -28,6 +28,7 @@ class NodeSigns(Row):
     os_image: str = ""
     # The kubelet's version contains this.
     kubelet: str = ""
+    # The node has this label, written as KEY=VALUE.
     label: str = ""
     # The image family of a Karpenter node class or an eksctl node group starts with this, in any case.
     image_family: str = ""

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from msgspec import field
+
 from podfit.data import Row, load_table
 
 
@@ -22,10 +24,27 @@ class NodeProviderRow(Row):
 
     name: str
     # This regular expression matches the key of a label that only this provider sets.
-    labels: str
+    labels: str = ""
+    # The node's name starts with this.
+    node_name: str = ""
     # The kubelet's version contains this text.
     kubelet: str = ""
     node_class_groups: tuple[str, ...] = ()
+
+
+class InstanceTraitRow(Row):
+    """Says what one of Karpenter's instance labels tells of the architecture."""
+
+    # This is the key without its prefix.
+    label: str
+    # These values occur with one architecture alone. Any other value may have either.
+    only: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Every instance that has the label is of this architecture.
+    always: str = ""
+
+    def allows(self, value: str, architecture: str) -> bool:
+        only = next((name for name, values in self.only.items() if value in values), self.always)
+        return only in ("", architecture)
 
 
 class AutoModePoolRow(Row):
@@ -45,6 +64,7 @@ class NodePoolsTable(Row):
     # The first provider that matches a node counts.
     providers: tuple[NodeProviderRow, ...]
     arm_instances: NamePatternRow
+    instance_traits: tuple[InstanceTraitRow, ...]
     auto_mode_pools: tuple[AutoModePoolRow, ...]
 
 

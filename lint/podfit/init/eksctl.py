@@ -6,10 +6,12 @@ from functools import partial
 from podfit.config.pools import parse_taint
 from podfit.data.node_pools import node_pools
 from podfit.init.groups import (
+    AUTO_MODE_DISTRIBUTION,
     KARPENTER_LABELS,
     NodeGroup,
     NodeGroups,
     declared_labels,
+    family_distribution,
     instance_architecture,
     lasting_taints,
     platform_at,
@@ -42,7 +44,7 @@ def read_eksctl(index: Index, node_groups: NodeGroups) -> None:
                 )
         node_groups.groups += _auto_mode_pools(cluster)
         if cluster.node["fargateProfiles"].items:
-            node_groups.remarks.append(f"The Fargate profiles of {cluster.path} are not listed.")
+            node_groups.groups.append(_fargate_pool(cluster))
     if len(names := {cluster.name for cluster in clusters}) > 1:
         node_groups.remarks.append(
             f"These are the pools of {len(names)} clusters together. Divide them with the `clusters` key."
@@ -76,6 +78,7 @@ def _read_group(cluster: Resource, group: Node, *, managed: bool) -> Iterator[No
             labels={**labels, "node.kubernetes.io/instance-type": types} if types else labels,
             taints=tuple(_taints(group["taints"])),
             runtime=_RUNTIMES.get(group["containerRuntime"].text, default_runtime),
+            distribution=family_distribution(family),
             kubernetes=version,
             provider="eks",
             origin=cluster.path,
@@ -114,6 +117,19 @@ def _taints(taints: Node) -> Iterator[Taint]:
         yield taint_at(node, key, value, effect)
 
 
+def _fargate_pool(cluster: Resource) -> NodeGroup:
+    """All profiles have the same nodes, so they make one pool."""
+    return NodeGroup(
+        name="fargate",
+        platform=Platform("linux", "amd64"),
+        labels={"eks.amazonaws.com/compute-type": ("fargate",)},
+        distribution="fargate",
+        kubernetes=parse_version(cluster.node["metadata"]["version"].text),
+        provider="eks",
+        origin=cluster.path,
+    )
+
+
 def _auto_mode_pools(cluster: Resource) -> Iterator[NodeGroup]:
     settings = cluster.node["autoModeConfig"]
     if not settings["enabled"].is_true:
@@ -127,6 +143,7 @@ def _auto_mode_pools(cluster: Resource) -> Iterator[NodeGroup]:
                     platform=Platform("linux", architecture),
                     labels={"karpenter.sh/nodepool": (row.name,)},
                     taints=tuple(map(parse_taint, row.taints)),
+                    distribution=AUTO_MODE_DISTRIBUTION,
                     kubernetes=parse_version(cluster.node["metadata"]["version"].text),
                     provider="eks",
                     origin=cluster.path,

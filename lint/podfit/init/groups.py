@@ -8,6 +8,7 @@ from functools import cache
 from msgspec import Struct
 
 from podfit.config.pools import parse_platform, parse_taint
+from podfit.data.distributions import distribution_table
 from podfit.data.node_pools import node_pools
 from podfit.model.errors import InputError
 from podfit.model.platform import Platform
@@ -26,6 +27,8 @@ KARPENTER_LABELS = frozenset(
         "eks.amazonaws.com/instance-*",
     )
 )
+# The nodes of EKS Auto Mode always run this.
+AUTO_MODE_DISTRIBUTION = "bottlerocket"
 _CLOUD_NODE_LABELS = (
     "topology.*",
     "failure-domain.*",
@@ -44,6 +47,7 @@ class NodeGroup(Record):
     taints: tuple[Taint, ...] = ()
     runtime: str = ""
     runtime_version: Version | None = None
+    distribution: str = ""
     kubernetes: Version | None = None
     provider: str = ""
     # This file declares the group. It is empty for a node of a dump, whose labels are all known.
@@ -125,6 +129,14 @@ def declared_labels(labels: Node) -> tuple[dict[str, tuple[str, ...]], set[str]]
 def instance_architecture(instance: str) -> str:
     """Return the architecture of an EC2 instance type or family."""
     return "arm64" if re.fullmatch(node_pools().arm_instances.pattern, instance) else "amd64"
+
+
+def family_distribution(family: str) -> str:
+    """Return the distribution of an image family such as BottlerocketFips, or "" for an ordinary one."""
+    prefixes = {name: row.signs.image_family for name, row in distribution_table().items()}
+    return next(
+        (name for name, prefix in prefixes.items() if prefix and family.lower().startswith(prefix)), ""
+    )
 
 
 def windows_release(family: str) -> str | None:

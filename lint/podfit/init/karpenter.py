@@ -1,14 +1,16 @@
 """Reads Karpenter's NodePools, and the Provisioners that came before them, with their node classes."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
-from podfit.data.node_pools import node_pools
+from podfit.data.node_pools import InstanceTraitRow, node_pools
 from podfit.init.groups import (
+    AUTO_MODE_DISTRIBUTION,
     KARPENTER_LABELS,
     NodeGroup,
     NodeGroups,
     declared_labels,
+    family_distribution,
     instance_architecture,
     lasting_taints,
     platform_at,
@@ -37,11 +39,8 @@ _INSTANCE_LABELS = (
     "karpenter.k8s.aws/instance-family",
     "eks.amazonaws.com/instance-family",
 )
-_CPU_MAKER_LABELS = (
-    "karpenter.k8s.aws/instance-cpu-manufacturer",
-    "eks.amazonaws.com/instance-cpu-manufacturer",
-)
-_CPU_MAKERS = {"aws": "arm64", "intel": "amd64", "amd": "amd64"}
+_TRAIT_PREFIXES = ("karpenter.k8s.aws/", "eks.amazonaws.com/")
+_CPU_MAKERS = ("aws", "intel", "amd")
 
 
 class _Requirements(Record):
@@ -51,6 +50,8 @@ class _Requirements(Record):
     excluded: dict[str, set[str]]
     # The nodes may have these labels, but no list gives their values.
     open_keys: frozenset[str]
+    # The nodes must have these labels, whatever their values.
+    present_keys: frozenset[str]
 
     def allowed(self, key: str, candidates: tuple[str, ...]) -> tuple[str, ...]:
         """Return the values that a label may have. `candidates` are taken if the pool lists none."""
@@ -77,6 +78,7 @@ def _read_pool(pool: Resource, index: Index, unit: Unit) -> Iterator[NodeGroup]:
     platforms = list(_platforms(pool, requirements, family, on_ec2=provider == "eks"))
     if not platforms:
         raise InputError("its requirements and node class allow no platform", pool.name_node.span)
+    is_auto_mode = class_group == _CLASS_GROUPS["NodeClass"]
     remarks = []
     if node_class is None and not spec["provider"]:
         remarks.append("its node class was not found, so check the platform")
@@ -92,6 +94,7 @@ def _read_pool(pool: Resource, index: Index, unit: Unit) -> Iterator[NodeGroup]:
             labels=_labels(requirements, architecture, on_ec2=provider == "eks"),
             taints=tuple(lasting_taints(spec["taints"])),
             runtime="containerd" if family and pool.kind == "NodePool" else "",
+            distribution=AUTO_MODE_DISTRIBUTION if is_auto_mode else family_distribution(family),
             provider=provider,
             origin=pool.path,
             open_labels=requirements.open_keys | KARPENTER_LABELS,
@@ -112,18 +115,21 @@ def _requirements(pool: Resource, spec: Node) -> _Requirements:
     else:
         listed[_POOL_LABELS[pool.kind]] = (pool.name,)
     excluded: dict[str, set[str]] = {}
+    present_keys = set()
     for requirement in spec["requirements"].items:
         key, operator = stable_label(requirement["key"].text), requirement["operator"].text
         values = tuple(value.text for value in requirement["values"].items)
         if key in (OS_LABEL, ARCH_LABEL) and any(map(has_placeholder, values)):
             raise InputError(f"its {key} is not filled in", requirement.head.span)
+        if operator in ("In", "Exists", "Gt", "Lt"):
+            present_keys.add(key)
         if operator == "In" and not any(map(has_placeholder, values)):
             listed[key] = tuple(value for value in listed.get(key, values) if value in values)
         elif operator != "DoesNotExist":
             open_keys.add(key)
             if operator == "NotIn":
                 excluded.setdefault(key, set()).update(values)
-    return _Requirements(listed, excluded, frozenset(open_keys))
+    return _Requirements(listed, excluded, frozenset(open_keys), frozenset(present_keys))
 
 
 def _node_class(pool: Resource, spec: Node, index: Index, unit: Unit) -> tuple[str, Resource | None]:
@@ -171,13 +177,23 @@ def _platforms(
                 yield "windows", architecture, build
 
 
+@cache
+def _traits() -> dict[str, InstanceTraitRow]:
+    return {prefix + row.label: row for row in node_pools().instance_traits for prefix in _TRAIT_PREFIXES}
+
+
 def _has_instances(requirements: _Requirements, architecture: str) -> bool:
     """Return whether the requirements leave any EC2 instance type of this architecture."""
-    makers = tuple(maker for maker in _CPU_MAKERS if _CPU_MAKERS[maker] == architecture)
-    if not all(requirements.allowed(key, makers) for key in _CPU_MAKER_LABELS):
-        return False
+    for key, row in _traits().items():
+        if key in requirements.present_keys and row.always not in ("", architecture):
+            return False
+        # Every instance has one of the few CPU makers, so excluding some narrows the choice too.
+        if row.label == "instance-cpu-manufacturer" and not any(
+            row.allows(maker, architecture) for maker in requirements.allowed(key, _CPU_MAKERS)
+        ):
+            return False
     labels = _labels(requirements, architecture, on_ec2=True)
-    return all(key in labels for key in (*_INSTANCE_LABELS, *_CPU_MAKER_LABELS) if key in requirements.listed)
+    return all(key in labels for key in (*_INSTANCE_LABELS, *_traits()) if key in requirements.listed)
 
 
 def _labels(requirements: _Requirements, architecture: str, *, on_ec2: bool) -> dict[str, tuple[str, ...]]:
@@ -186,7 +202,7 @@ def _labels(requirements: _Requirements, architecture: str, *, on_ec2: bool) -> 
     def fits(key: str, value: str) -> bool:
         if on_ec2 and key in _INSTANCE_LABELS:
             return instance_architecture(value) == architecture
-        return key not in _CPU_MAKER_LABELS or _CPU_MAKERS.get(value, architecture) == architecture
+        return key not in _traits() or _traits()[key].allows(value, architecture)
 
     labels = {
         key: tuple(value for value in requirements.allowed(key, ()) if fits(key, value))

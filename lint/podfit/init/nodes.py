@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from podfit.data.distributions import distribution_table
 from podfit.data.node_pools import node_pools
 from podfit.init.groups import NodeGroup, NodeGroups, lasting_taints, platform_at, pool_labels
 from podfit.model.errors import InputError
@@ -58,8 +59,9 @@ def _read_node(node: Node) -> Iterator[NodeGroup]:
         taints=tuple(lasting_taints(node["spec"]["taints"])),
         runtime=runtime,
         runtime_version=runtime_version,
+        distribution=_distribution(labels, info),
         kubernetes=parse_version(info["kubeletVersion"].text),
-        provider=_provider(labels, info["kubeletVersion"].text),
+        provider=_provider(node["metadata"]["name"].text, labels, info["kubeletVersion"].text),
         remarks=tuple(remarks),
     )
 
@@ -86,9 +88,26 @@ def _runtime(text: str) -> tuple[str, Version | None]:
     return ("k3s" if "-k3s" in version else name), parse_version(version.replace("~", "-"))
 
 
-def _provider(labels: dict[str, str], kubelet_version: str) -> str:
+def _distribution(labels: dict[str, str], info: Node) -> str:
+    """The OS image tells some distributions. Those that run on any OS mark the kubelet's version or a label."""
+    for name, row in distribution_table().items():
+        signs = row.signs
+        key, _, value = signs.label.partition("=")
+        if (
+            (signs.os_image and info["osImage"].text.startswith(signs.os_image))
+            or (signs.kubelet and signs.kubelet in info["kubeletVersion"].text)
+            or (key and labels.get(key) == value)
+        ):
+            return name
+    return ""
+
+
+def _provider(node_name: str, labels: dict[str, str], kubelet_version: str) -> str:
     for row in node_pools().providers:
-        has_own_kubelet = row.kubelet and row.kubelet in kubelet_version
-        if has_own_kubelet or any(map(re.compile(row.labels).fullmatch, labels)):
+        if (
+            (row.node_name and node_name.startswith(row.node_name))
+            or (row.kubelet and row.kubelet in kubelet_version)
+            or (row.labels and any(map(re.compile(row.labels).fullmatch, labels)))
+        ):
             return row.name
     return ""

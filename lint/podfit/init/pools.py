@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence, Set
 
+from podfit.data.providers import provider_table
 from podfit.images.windows import release_tag
 from podfit.init.groups import NodeGroup, is_machine_label, pool_labels
 from podfit.model.platform import PLATFORM_LABELS, stable_label
@@ -46,6 +47,9 @@ def propose_pools(groups: Sequence[NodeGroup], selected_keys: Set[str]) -> PoolP
         key for key in present_keys if key in needed_keys or _describes_pools(key, member_lists)
     )
     providers = {group.provider for group in groups} - {""}
+    if len(providers) > 1:
+        # A cluster with only some Autopilot nodes is an ordinary GKE cluster.
+        providers = {provider_table()[name].mode_of or name for name in providers}
     provider = providers.pop() if len(providers) == 1 else ""
     pools = _with_unique_names([_pool(members, kept_keys, provider) for members in member_lists])
     return PoolProposal(
@@ -61,7 +65,8 @@ def _pool_identity(group: NodeGroup, needed_keys: Set[str]) -> Hashable:
     declared_labels = frozenset(group.labels.items()) if group.origin else None
     # A pool's label can have several values, but cannot be missing from some of its nodes.
     keys = frozenset(key for key in group.labels if key in needed_keys)
-    return _pool_name(group), group.platform, frozenset(group.taints), group.runtime, keys, declared_labels
+    software = group.runtime, group.distribution
+    return _pool_name(group), group.platform, frozenset(group.taints), software, keys, declared_labels
 
 
 def _describes_pools(key: str, member_lists: list[list[NodeGroup]]) -> bool:
@@ -89,6 +94,7 @@ def _pool(members: list[NodeGroup], keys: list[str], provider: str) -> Pool:
         taints=tuple(sorted(set(first.taints), key=str)),
         runtime=first.runtime,
         runtime_version=min(versions, default=None),
+        distribution=first.distribution,
     )
     return replace(pool, provider_taints=set(default_taints(provider, pool)) <= set(pool.taints))
 
@@ -125,6 +131,7 @@ _SUFFIXES: tuple[Callable[[Pool, list[Pool]], str], ...] = (
     lambda pool, _: release_tag(pool.platform.build),
     _taint_suffix,
     _label_suffix,
+    lambda pool, _: pool.distribution,
     lambda pool, _: pool.runtime,
 )
 

@@ -95,6 +95,8 @@ def _details(pool: Pool) -> Iterator[str]:
     if pool.runtime:
         version = "@{}.{}.{}".format(*pool.runtime_version) if pool.runtime_version else ""
         yield f"runtime: {pool.runtime}{version}"
+    if pool.distribution:
+        yield f"distribution: {pool.distribution}"
 
 
 def _list(values: Sequence[str]) -> str:
