@@ -163,3 +163,40 @@ def test_a_label_that_only_one_kind_of_pool_gets_is_kept(project):
     eksctl(project, managedNodeGroups=[{"name": "g"}])
     select(project, wanted)
     assert [wanted.keys() & pool.labels for pool in propose(project.root, []).pools] == [set(), set(wanted)]
+
+
+@pytest.mark.parametrize(
+    ("label", "operator", "values", "expected"),
+    [
+        ("instance-category", "In", ["inf", "trn"], {"p": "linux/amd64"}),
+        ("instance-category", "In", ["g", "p"], BOTH),
+        ("instance-gpu-name", "In", ["a10g", "l4"], {"p": "linux/amd64"}),
+        ("instance-gpu-name", "In", ["t4g"], {"p": "linux/arm64"}),
+        ("instance-gpu-name", "In", ["not-yet-made"], BOTH),
+        ("instance-gpu-manufacturer", "In", ["nvidia"], BOTH),
+        ("instance-accelerator-count", "Gt", ["0"], {"p": "linux/amd64"}),
+        ("instance-accelerator-name", "Exists", [], {"p": "linux/amd64"}),
+        ("instance-accelerator-name", "NotIn", ["trainium"], BOTH),
+        ("instance-family", "In", ["p6e-gb200"], {"p": "linux/arm64"}),
+    ],
+)
+def test_accelerators_narrow_the_architecture(project, label, operator, values, expected):
+    node_pool(project, [(f"karpenter.k8s.aws/{label}", operator, values)], alias("al2023"))
+    assert platforms(project) == expected
+
+
+def test_declarations_tell_the_distribution(project):
+    node_pool(project, [(ARCH, "In", ["amd64"])], alias("bottlerocket"))
+    eksctl(
+        project,
+        managedNodeGroups=[{"name": "fips", "amiFamily": "BottlerocketFips"}, {"name": "plain"}],
+        fargateProfiles=[{"name": "a"}, {"name": "b"}],
+        autoModeConfig={"enabled": True, "nodePools": ["general-purpose"]},
+    )
+    assert {pool.name: pool.distribution for pool in propose(project.root, []).pools} == {
+        "p": "bottlerocket",
+        "fips": "bottlerocket",
+        "general-purpose": "bottlerocket",
+        "fargate": "fargate",
+        "plain": "",
+    }

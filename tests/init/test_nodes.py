@@ -230,3 +230,37 @@ def test_a_pipe_that_stays_open_and_silent_is_given_up(project, monkeypatch, cap
     output = capsys.readouterr()
     assert "declared:" in output.out
     assert "--nodes - waits" in output.err
+
+
+@pytest.mark.parametrize(
+    ("details", "expected"),
+    [
+        ({"osImage": "Talos (v1.10.5)"}, "talos"),
+        ({"osImage": "Bottlerocket OS 1.26.1 (aws-k8s-1.30)"}, "bottlerocket"),
+        ({"osImage": "Ubuntu 24.04 LTS", "kubeletVersion": "v1.30.2+k3s1"}, "k3s"),
+        ({"osImage": "Ubuntu 24.04 LTS", "kubeletVersion": "v1.30.2+k0s"}, "k0s"),
+        ({"kubeletVersion": "v1.30.2+rke2r1"}, "rke2"),
+        ({"labels": {"microk8s.io/cluster": "true"}}, "microk8s"),
+        ({"labels": {"eks.amazonaws.com/compute-type": "fargate"}}, "fargate"),
+        ({"labels": {"eks.amazonaws.com/compute-type": "hybrid"}}, ""),
+        ({"osImage": "Ubuntu 24.04 LTS"}, ""),
+    ],
+)
+def test_distribution(project, details, expected):
+    assert [pool.distribution for pool in cluster(project, node("a", **details)).pools] == [expected]
+
+
+def test_distributions_split_a_pool(project):
+    found = pools(project, node("a", osImage="Talos (v1.10.5)"), node("b"))
+    assert sorted(found) == ["linux-amd64", "linux-amd64-talos"]
+
+
+def test_autopilot_needs_every_node(project):
+    autopilot, standard = node("gk3-c-1", labels={GKE: "a"}), node("gke-c-1", labels={GKE: "b"})
+    assert cluster(project, autopilot).provider == "gke-autopilot"
+    assert cluster(project, autopilot, standard).provider == "gke"
+
+
+def test_readiness_taints_pass(project):
+    new_node = node("a", taints=[("readiness.k8s.io/network", "pending", "NoSchedule")])
+    assert [pool.taints for pool in cluster(project, new_node).pools] == [()]
