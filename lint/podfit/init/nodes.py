@@ -89,7 +89,7 @@ def _runtime(text: str) -> tuple[str, Version | None]:
 
 
 def _distribution(labels: dict[str, str], info: Node) -> str:
-    """The OS image tells some distributions. Those that run on any OS mark the kubelet's version or a label."""
+    """A distribution that runs on any OS marks the kubelet's version or a label, and not the OS image."""
     for name, row in distribution_table().items():
         signs = row.signs
         key, _, value = signs.label.partition("=")

@@ -38,7 +38,7 @@ def _on_read_only_root(volume: HostPath, title: str, root: ReadOnlyRoot) -> Prob
     holder = max(holders, key=len, default="")
     if holder in root.writable or holder in root.present:
         return None
-    notes = (f"the root file system of {title} is read-only",)
+    notes: tuple[str, ...] = (f"the root file system of {title} is read-only",)
     advice = f"use a path below /var, or remove the volume if {title} needs none"
     if holder in root.unlisted:
         if not (path_type in _CREATED and volume.is_writable):
