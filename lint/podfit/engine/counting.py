@@ -30,6 +30,7 @@ def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> 
         pods.add(key)
         if pod.daemon and (refusal := pod.placement.refusal):
             refused.add(Unresolved(refusal.span, refusal.message))
+        refused.update(Unresolved(item.label.span, item.label.message) for item in pod.unread_mutations)
         if pod.runtime_unknowns or any(reach.answer == "maybe" for reach in verdicts.reaches):
             uncertain.add(key)
         if not verdicts.cluster.pools and not constrains(pod.placement, OS_LABEL):

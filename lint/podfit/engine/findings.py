@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from podfit.engine.cures import weigh_reported
 from podfit.engine.fold import fold
 from podfit.engine.identity import sibling_key
 from podfit.engine.judge import Judge
-from podfit.engine.severity import make_cause, weigh_runtime_unknowns, weigh_values_alone
+from podfit.engine.severity import make_cause, surely_lands, weigh_runtime_unknowns, weigh_values_alone
 from podfit.engine.suppressions import Suppression
 from podfit.model.coverage import AppCoverage
 from podfit.model.finding import Finding
@@ -14,7 +15,7 @@ from podfit.model.pod import Pod, SelectorSite
 from podfit.model.record import replace
 from podfit.model.source_paths import is_in_source
 from podfit.model.span import Label, Span, Value
-from podfit.rules import all_rules, is_opt_in
+from podfit.rules import Rule, all_rules, is_opt_in
 from podfit.verdicts.model import Cause, Options, PodVerdicts, Problem
 from podfit.verdicts.wording import listed
 
@@ -100,19 +101,26 @@ def _findings_by_pod(
     for rule in rules.values():
         if rule.on_object:
             for pod_verdicts, problem in rule.on_object(pods):
-                yield pod_verdicts.pod, _pod_finding(make_cause(rule, problem), pod_verdicts)
+                yield pod_verdicts.pod, _pod_finding(_reported(rule, problem, pod_verdicts), pod_verdicts)
+
+
+def _reported(rule: Rule, problem: Problem, pod_verdicts: PodVerdicts) -> Cause:
+    cause = make_cause(rule, problem)
+    return weigh_reported(cause, pod_verdicts) if pod_verdicts.pod.unread_mutations else cause
 
 
 def _pod_causes(pod_verdicts: PodVerdicts, judge: Judge) -> list[Cause]:
     """Return everything that is to be reported on one pod, with the causes on pools folded."""
     pod = pod_verdicts.pod
     fixed_parts = judge.judge_fixed_parts(pod) if pod.is_definition else pod_verdicts
-    reported = [
-        make_cause(rule, problem)
-        for rule in all_rules().values()
-        if rule.on_verdicts
-        for problem in rule.on_verdicts(pod_verdicts if rule.judges_defaults else fixed_parts)
-    ]
+    reported: list[Cause] = []
+    for rule in all_rules().values():
+        if rule.on_verdicts:
+            seen = pod_verdicts if rule.judges_defaults else fixed_parts
+            if rule.means_no_pool and pod.unread_mutations and not surely_lands(seen.verdicts):
+                # A pool that only a mutation could open leaves a warning, not silence.
+                seen = replace(judge.judge(replace(pod, unread_mutations=())), pod=pod)
+            reported += (_reported(rule, problem, seen) for problem in rule.on_verdicts(seen))
     causes = [*fixed_parts.faults, *fold(fixed_parts, reported)]
     if not pod.is_definition:
         return causes
@@ -162,6 +170,8 @@ def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
         related += problem.at.origins
     if weighed.severity != cause.severity:
         related += pod.runtime_unknowns
+    labels = (mutation.label for mutation in pod.unread_mutations)
+    related += (label for label in labels if any(label.message in note for note in problem.notes))
 
     finding = _to_finding(weighed)
     return replace(
@@ -186,7 +196,7 @@ def _site_notes(site: SelectorSite) -> Iterator[str]:
 
 def _places(problem: Problem, pod: Pod) -> list[Span]:
     """Return the places where the problem could be shown, best first."""
-    if problem.injection:
+    if problem.injection and not (problem.injection.is_named_by_pod and isinstance(problem.at, Value)):
         return [pod.anchor]
     if isinstance(problem.at, Value):
         return [problem.at.span, *(origin.span for origin in problem.at.origins)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from podfit.config.cluster import Cluster
+from podfit.engine.cures import widened, with_doubts
 from podfit.engine.severity import make_cause
 from podfit.images.catalog import Catalog, Image
 from podfit.images.evidence import only_for
@@ -67,6 +68,10 @@ class Judge:
         scheduler = self._scheduler if pools is self.pools else Scheduler(pools)
         images = self.images_of(pod)
         reaches = tuple(scheduler.reach(pod.placement, pool) for pool in pools)
+        if pod.unread_mutations:
+            reaches = widened(pod, scheduler, reaches)
+        # A mutation may send the pod to a pool that it does not reach as written.
+        judges_all = self._every_verdict or bool(pod.unread_mutations)
         context = PodContext(
             pod=pod, cluster=self.cluster, options=self.options, uses=images, pools=pools, reaches=reaches
         )
@@ -75,12 +80,12 @@ class Judge:
         )
         verdicts = []
         for pool, reach in zip(pools, reaches, strict=True):
-            if self._every_verdict or (gives_findings and (reach.answer != "no" or reach.barring_taints)):
+            if judges_all or (gives_findings and (reach.answer != "no" or reach.barring_taints)):
                 causes = self._causes_on(pool, context)
                 verdicts.append(Verdict(pool, reach, _fit(context, pool, (*faults, *causes)), causes))
             else:
                 verdicts.append(Verdict(pool, reach))
-        return PodVerdicts(
+        judged = PodVerdicts(
             pod=pod,
             cluster=self.cluster,
             options=self.options,
@@ -90,6 +95,7 @@ class Judge:
             verdicts=tuple(verdicts),
             faults=faults,
         )
+        return with_doubts(judged) if pod.unread_mutations else judged
 
     def _causes_on(self, pool: Pool, context: PodContext) -> tuple[Cause, ...]:
         return tuple(

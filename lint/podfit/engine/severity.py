@@ -1,16 +1,17 @@
 """Every decision about a finding's severity.
 
-`decide_severity` makes the decision. A problem passes through it in six steps, each as soon as the facts
+`decide_severity` makes the decision. A problem passes through it in seven steps, each as soon as the facts
 for that step are known:
 
 1. `make_cause` starts from the severity that the problem states, or else from its rule's usual one. An
    error is in doubt if it concerns something injected under a setting that podfit had to assume.
-2. `weigh_reach` puts an error in doubt if it is not certain that the pod can land on a failing pool.
-3. `weigh_runtime_unknowns` puts an error in doubt if the pod may still be changed at run time.
-4. `weigh_missing_part` puts an error in doubt if a part of the app that is missing could cure it.
+2. `weigh_mutation` puts an error in doubt if a policy or webhook that is not understood could cure it.
+3. `weigh_reach` puts an error in doubt if it is not certain that the pod can land on a failing pool.
+4. `weigh_runtime_unknowns` puts an error in doubt if the pod may still be changed at run time.
+5. `weigh_missing_part` puts an error in doubt if a part of the app that is missing could cure it.
    `weigh_values_alone` does so if the whole chart is missing.
-5. `weigh_foreign_text` lowers a finding on a source's own text that keeps no pod from running.
-6. `apply_config` applies the config's `rules`, which have the last word.
+6. `weigh_foreign_text` lowers a finding on a source's own text that keeps no pod from running.
+7. `apply_config` applies the config's `rules`, which have the last word.
 
 An error that is in doubt becomes a warning, with a note that says why. A finding that is folded from several
 causes has the worst of their severities. Any other warning is the rule's own, and its page gives the reason.
@@ -21,7 +22,7 @@ from typing import cast
 
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
 from podfit.model.observation import Skipped
-from podfit.model.pod import Pod
+from podfit.model.pod import Pod, UnreadMutation
 from podfit.model.record import replace
 from podfit.rules import Rule, all_rules
 from podfit.verdicts.causes import causes_of
@@ -47,6 +48,11 @@ def make_cause(rule: Rule, problem: Problem) -> Cause:
     if problem.injection and (setting := problem.injection.assumed):
         return _in_doubt(cause, f"this assumes stock settings; set {setting} in podfit.yaml to be sure")
     return cause
+
+
+def weigh_mutation(cause: Cause, mutation: UnreadMutation) -> Cause:
+    """Weigh a cause that this mutation could cure. `podfit.engine.cures` decides which those are."""
+    return _in_doubt(cause, mutation.label.message)
 
 
 def weigh_reach(cause: Cause, verdicts: Sequence[Verdict], *, fails_everywhere: bool = False) -> Cause:

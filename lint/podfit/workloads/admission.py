@@ -17,6 +17,8 @@ from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
 from podfit.workloads.injectors import inject
 from podfit.workloads.placement import read_placement, read_toleration
+from podfit.workloads.pod_defaults import with_pod_defaults
+from podfit.workloads.policies import declared_mutations
 from podfit.workloads.podspec import read_pod
 from podfit.workloads.refusals import invalid_values, wrong_types
 
@@ -33,23 +35,45 @@ _HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", 
 
 
 def admit(draft: Draft, context: Context) -> Pod:
-    """Validate the pod, and apply the admission steps in the order that docs/scheduling.md gives."""
+    """Validate the pod, and apply the admission steps in the order that docs/admission.md gives."""
     if draft.is_definition:
         # Which namespace it runs in is up to its caller.
         return _validated(draft, context)
     namespace, namespace_unknowns = _namespace(draft, context)
     if context.cluster.pod_defaults:
-        draft = replace(draft, spec=_with_pod_defaults(draft, context))
+        draft = with_pod_defaults(draft, context)
+    draft = _with_policies(draft, namespace, context)
     draft = inject(draft, namespace, context)
-    class_name = draft.spec["runtimeClassName"]
-    runtime_class = None
-    if class_name.text:
-        runtime_class = context.resolve("node.k8s.io", ("RuntimeClass",), class_name, draft.owner)
+    class_name, runtime_class = draft.spec["runtimeClassName"], _runtime_class(draft, context)
     pod = _validated(draft, context, runtime_class)
+    if draft.unread_mutations:
+        pod = replace(pod, unread_mutations=draft.unread_mutations)
     pod = _with_namespace_selectors(pod, namespace, namespace_unknowns)
     if runtime_class:
         pod = _with_runtime_class(pod, class_name, runtime_class)
     return _with_automatic_tolerations(pod, draft.spec, context.cluster.provider)
+
+
+def _runtime_class(draft: Draft, context: Context) -> Resource | Unresolved | None:
+    name = draft.spec["runtimeClassName"]
+    return context.resolve("node.k8s.io", ("RuntimeClass",), name, draft.owner) if name.text else None
+
+
+def _with_policies(draft: Draft, namespace: Node, context: Context) -> Draft:
+    mutations = context.once(declared_mutations)
+    if not mutations:
+        return draft
+    from podfit.workloads.policies.applying import mutate
+
+    annotations = [namespace["metadata"]["annotations"][key] for key in _NAMESPACE_SELECTORS]
+    selector = {
+        entry.key.text: build(entry.values[0].text, annotation)
+        for annotation in annotations
+        for entry in _parse_selector(annotation)
+    }
+    if isinstance(runtime_class := _runtime_class(draft, context), Resource):
+        selector |= runtime_class.node["scheduling"]["nodeSelector"].entries
+    return mutate(draft, mutations, namespace, build(selector, draft.anchor))
 
 
 def _with_namespace_selectors(pod: Pod, namespace: Node, unknowns: Sequence[Label]) -> Pod:
@@ -133,44 +157,6 @@ def _namespace(draft: Draft, context: Context) -> tuple[Node, list[Label]]:
     selector = next(filter(None, selectors), None)
     unknowns = [selector.label(f'several Namespaces are called "{name}"')] if selector else []
     return build(None, draft.anchor), unknowns
-
-
-def _with_pod_defaults(draft: Draft, context: Context) -> Node:
-    """Return the spec with what the config's `podDefaults` add to it."""
-    spec = draft.spec
-    for defaults in context.cluster.pod_defaults:
-        if not _applies(defaults, draft.owner, context):
-            continue
-        changes: dict[str, object] = {
-            "affinity": spec["affinity"] or defaults.affinity,
-            "runtimeClassName": spec["runtimeClassName"] or defaults.runtime_class_name,
-        }
-        # A field that holds text is a placeholder, to which nothing can be added.
-        if defaults.node_selector and not spec["nodeSelector"].text:
-            changes["nodeSelector"] = merge(
-                map_scalars(defaults.node_selector, _as_text), spec["nodeSelector"]
-            )
-        if defaults.tolerations and not spec["tolerations"].text:
-            added = (
-                updated(toleration, {"value": _as_text(toleration["value"])})
-                for toleration in defaults.tolerations.items
-            )
-            changes["tolerations"] = [*spec["tolerations"].items, *added]
-        spec = updated(spec, changes)
-    return spec
-
-
-def _applies(defaults: PodDefaults, owner: Resource, context: Context) -> bool:
-    if defaults.namespaces and (owner.namespace or "default") not in defaults.namespaces:
-        return False
-    return not defaults.paths or any(
-        matches(defaults.paths, path) for path in (owner.path, context.unit.path)
-    )
-
-
-def _as_text(node: Node) -> Node:
-    """Quote a scalar. The config is never sent to the API server, so an unquoted `true` there is "true"."""
-    return build(node.text, node) if isinstance(node, Scalar) else node
 
 
 def _parse_selector(annotation: Node) -> Iterable[Requirement]:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from podfit.model.observation import Observation
-from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite
+from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite, UnreadMutation
 from podfit.model.record import field
 from podfit.model.span import Label, Value
 from podfit.syntax.resource import Resource
@@ -37,6 +37,7 @@ class Draft(Struct):
     colocations: tuple[Colocation, ...] = ()
     is_affinity_assistant: bool = False
     runtime_unknowns: tuple[Label, ...] = ()
+    unread_mutations: tuple[UnreadMutation, ...] = ()
 
 
 # A front end is a generator of these. A Resource is an object inside another, to be expanded in its turn.
