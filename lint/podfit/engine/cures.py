@@ -107,7 +107,9 @@ def _opener(pod: Pod, scheduler: Scheduler, pool: Pool) -> UnreadMutation | None
     if tolerating and scheduler.reach(placement, pool).answer != "no":
         return tolerating
     terms = tuple(map(kept, placement.terms or ()))
-    placement = replace(placement, selector=kept(placement.selector), terms=terms if terms and all(terms) else None)
+    placement = replace(
+        placement, selector=kept(placement.selector), terms=terms if terms and all(terms) else None
+    )
     return replacers[0] if replacers and scheduler.reach(placement, pool).answer != "no" else None
 
 

@@ -92,7 +92,8 @@ def _findings_by_pod(
         superseded = {
             rule_id
             for cause in causes
-            if cause.severity == "error" and severities.get(cause.rule) != "off"
+            if (cause.severity == "error" or _curing_mutations(cause.problem, pod_verdicts.pod))
+            and severities.get(cause.rule) != "off"
             for rule_id in rules[cause.rule].supersedes
         }
         for cause in causes:
@@ -170,8 +171,7 @@ def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
         related += problem.at.origins
     if weighed.severity != cause.severity:
         related += pod.runtime_unknowns
-    labels = (mutation.label for mutation in pod.unread_mutations)
-    related += (label for label in labels if any(label.message in note for note in problem.notes))
+    related += _curing_mutations(problem, pod)
 
     finding = _to_finding(weighed)
     return replace(
@@ -182,6 +182,12 @@ def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
         pod=pod.name,
         cluster=pod_verdicts.cluster.name if finding.pools else "",
     )
+
+
+def _curing_mutations(problem: Problem, pod: Pod) -> list[Label]:
+    """Return the policies and webhooks for which the problem was put in doubt."""
+    labels = (mutation.label for mutation in pod.unread_mutations)
+    return [label for label in labels if any(label.message in note for note in problem.notes)]
 
 
 def _site_notes(site: SelectorSite) -> Iterator[str]:

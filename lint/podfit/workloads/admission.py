@@ -2,24 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 
-from podfit.config.cluster import PodDefaults
 from podfit.data.kubernetes_behaviour import kubernetes_behaviour
-from podfit.files.globs import matches
 from podfit.model.observation import Unresolved
 from podfit.model.pod import Placement, Pod, Requirement, Toleration
 from podfit.model.record import replace
 from podfit.model.span import Label, has_placeholder
 from podfit.scheduling.providers import added_tolerations
 from podfit.syntax.resource import Resource
-from podfit.syntax.transform import build, map_scalars, merge, picked, updated
-from podfit.syntax.tree import Node, Scalar
+from podfit.syntax.transform import build, picked
+from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
 from podfit.workloads.injectors import inject
 from podfit.workloads.placement import read_placement, read_toleration
 from podfit.workloads.pod_defaults import with_pod_defaults
-from podfit.workloads.policies import declared_mutations
 from podfit.workloads.podspec import read_pod
+from podfit.workloads.policies import declared_mutations
 from podfit.workloads.refusals import invalid_values, wrong_types
 
 _NAMESPACE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
@@ -51,6 +49,11 @@ def admit(draft: Draft, context: Context) -> Pod:
     pod = _with_namespace_selectors(pod, namespace, namespace_unknowns)
     if runtime_class:
         pod = _with_runtime_class(pod, class_name, runtime_class)
+    if draft.placed_by and (refusal := pod.placement.refusal):
+        refusal = replace(
+            refusal, message=f"{refusal.message}, after changes by {' and '.join(draft.placed_by)}"
+        )
+        pod = replace(pod, placement=replace(pod.placement, refusal=refusal))
     return _with_automatic_tolerations(pod, draft.spec, context.cluster.provider)
 
 

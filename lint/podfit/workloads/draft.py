@@ -38,6 +38,8 @@ class Draft(Struct):
     is_affinity_assistant: bool = False
     runtime_unknowns: tuple[Label, ...] = ()
     unread_mutations: tuple[UnreadMutation, ...] = ()
+    # These policies have changed its placement, each named as in a message.
+    placed_by: tuple[str, ...] = ()
 
 
 # A front end is a generator of these. A Resource is an object inside another, to be expanded in its turn.

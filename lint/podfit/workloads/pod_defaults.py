@@ -32,7 +32,9 @@ def with_pod_defaults(draft: Draft, context: Context) -> Draft:
             changes["tolerations"] = [*spec["tolerations"].items, *added]
         names = containers_by_name(spec)
         for key, given in (("initContainers", defaults.init_containers), ("containers", defaults.containers)):
-            if (new := [item for item in given.items if item["name"].text not in names]) and not spec[key].text:
+            if (new := [item for item in given.items if item["name"].text not in names]) and not spec[
+                key
+            ].text:
                 changes[key] = [*spec[key].items, *new]
         spec = updated(spec, changes)
     injections = added_containers(draft.spec, spec, "the config's podDefaults")
@@ -41,7 +43,9 @@ def with_pod_defaults(draft: Draft, context: Context) -> Draft:
 
 def _applies(defaults: PodDefaults, draft: Draft, context: Context) -> bool:
     owner, labels = draft.owner, draft.metadata["labels"]
-    if any(key not in labels or labels[key].text != value.text for key, value in defaults.labels.entries.items()):
+    if any(
+        key not in labels or labels[key].text != value.text for key, value in defaults.labels.entries.items()
+    ):
         return False
     if defaults.namespaces and (owner.namespace or "default") not in defaults.namespaces:
         return False
@@ -53,5 +57,3 @@ def _applies(defaults: PodDefaults, draft: Draft, context: Context) -> bool:
 def _as_text(node: Node) -> Node:
     """Quote a scalar. The config is never sent to the API server, so an unquoted `true` there is "true"."""
     return build(node.text, node) if isinstance(node, Scalar) else node
-
-

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from podfit.model.pod import Injection, PodPart, UnreadMutation
+from podfit.model.pod import PodPart, UnreadMutation
 from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.syntax.allowance import free_of_charge
@@ -17,6 +17,7 @@ from podfit.workloads.policies.effects import ANY
 from podfit.workloads.policies.mutation import Mutation
 from podfit.workloads.policies.request import GENERATED, Request, UndecidedError
 
+_PLACEMENT_FIELDS = ("nodeSelector", "affinity", "tolerations")
 _TEMPLATE = ("spec", "template")
 # These are the objects between a built-in kind and its pod, each with its group and the way to its template.
 _CONTROLLERS = {
@@ -26,7 +27,12 @@ _CONTROLLERS = {
     "ReplicationController": (("", "ReplicationController", _TEMPLATE),),
     **{kind: (("apps", kind, _TEMPLATE),) for kind in ("DaemonSet", "ReplicaSet", "StatefulSet")},
 }
-_PART_NAMES = {"selection": "node selection", "tolerations": "tolerations", "images": "images", "containers": "containers"}
+_PART_NAMES = {
+    "selection": "node selection",
+    "tolerations": "tolerations",
+    "images": "images",
+    "containers": "containers",
+}
 _NO_LABELS = re.compile(r"(?!)")
 _ALL_LABELS = re.compile("")
 _CONTROLLER_LABELS = re.compile(
@@ -70,7 +76,9 @@ class _Admission:
         own = self.draft.spec["nodeSelector"]
         if selector.entries and not own.text:
             # A policy that adds a key only where it is missing finds these keys set.
-            self.draft = replace(self.draft, spec=updated(self.draft.spec, {"nodeSelector": merge(selector, own)}))
+            self.draft = replace(
+                self.draft, spec=updated(self.draft.spec, {"nodeSelector": merge(selector, own)})
+            )
         request, seen = self._pod_request(), self.draft
         for mutation in self._mutations:
             if self.draft is not seen:
@@ -99,7 +107,9 @@ class _Admission:
             if parts:
                 label_keys = frozenset(() if ANY in keys else keys)
                 what = " and ".join(words for part, words in _PART_NAMES.items() if part in parts)
-                label = replace(mutation.label, message=f"{mutation.label.message} may change the pod's {what}")
+                label = replace(
+                    mutation.label, message=f"{mutation.label.message} may change the pod's {what}"
+                )
                 yield UnreadMutation(label, frozenset(parts), label_keys, frozenset(replaced))
 
     def _note_unseen_controllers(self) -> None:
@@ -109,7 +119,9 @@ class _Admission:
         if owner.group not in _WORKFLOW_GROUPS:
             kinds = ("DaemonSet",) if self.draft.daemon else ("Deployment", "StatefulSet")
             requests += (
-                self._request("apps", kind, _with(self._generated(kind, self.draft.metadata), _TEMPLATE, self.draft))
+                self._request(
+                    "apps", kind, _with(self._generated(kind, self.draft.metadata), _TEMPLATE, self.draft)
+                )
                 for kind in kinds
             )
         for mutation in self._mutations:
@@ -123,7 +135,7 @@ class _Admission:
             return request.node
         try:
             # A field that holds text is a placeholder, to which nothing can be added.
-            has_placeholder = any(draft.spec[key].text for key in ("nodeSelector", "affinity", "tolerations"))
+            has_placeholder = any(draft.spec[key].text for key in _PLACEMENT_FIELDS)
             if match is None or mutation.apply is None or has_placeholder:
                 raise UndecidedError
             changed = mutation.apply(request, partial(_adopted, mutation.label, draft.anchor.head))
@@ -134,11 +146,16 @@ class _Admission:
         for key in path:
             template = template[key]
         kept = {key: template["metadata"][key] for key in ("labels", "annotations")}
+        places = any(template["spec"][key].plain() != draft.spec[key].plain() for key in _PLACEMENT_FIELDS)
         self.draft = replace(
             draft,
+            placed_by=(*draft.placed_by, mutation.label.message) if places else draft.placed_by,
             spec=template["spec"],
             metadata=updated(draft.metadata, kept),
-            injections={**draft.injections, **added_containers(draft.spec, template["spec"], mutation.label.message)},
+            injections={
+                **draft.injections,
+                **added_containers(draft.spec, template["spec"], mutation.label.message),
+            },
         )
         return changed
 
@@ -190,5 +207,3 @@ def _adopted(policy: Label, pod: Node, value: Node) -> Node:
         return copy
 
     return map_scalars(value, adopt)
-
-

@@ -1,4 +1,4 @@
-"""Reads the policies that are written in CEL. They are never applied: their text shows which fields they set."""
+"""Reads policies in CEL. They are never applied, but their text shows which fields they set."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,6 @@
 """Says where the containers come from that a policy or the config adds to a pod."""
 
 from podfit.model.pod import Injection
-from podfit.model.span import Label
 from podfit.syntax.tree import Node
 
 CONTAINER_LISTS = ("containers", "initContainers")

@@ -39,8 +39,10 @@ def merge_effects(patch: Node) -> set[Effect]:
     return set(_walk((), patch, ANY, overwrites=True))
 
 
-def assignment_effects(path: tuple[str, ...], value: Node, container: str, *, overwrites: bool) -> set[Effect]:
-    """Return the effects of putting a value at a path. A null value stands for a removal or an unknown one."""
+def assignment_effects(
+    path: tuple[str, ...], value: Node, container: str, *, overwrites: bool
+) -> set[Effect]:
+    """Return the effects of putting a value at a path. A null value is a removal, or is not known."""
     effects = set(_walk(path, value, container, overwrites=overwrites))
     if overwrites and value and path and path[-1] in ("nodeSelector", *CONTAINER_LISTS):
         # The pod's own entries are dropped.

@@ -34,7 +34,9 @@ def patch_effects(operations: Node) -> set[Effect]:
             for before, step in zip(("", *steps), steps, strict=False)
             if not (_INDEX.fullmatch(step) or (before in CONTAINER_LISTS and has_variable(step)))
         )
-        effects |= assignment_effects(path, operation["value"], NEW if inserts else ANY, overwrites=not inserts)
+        effects |= assignment_effects(
+            path, operation["value"], NEW if inserts else ANY, overwrites=not inserts
+        )
         if has_variable(operation["path"].text) and effects:
             effects.add(Effect(None, has_variable=True))
     return effects

@@ -94,7 +94,9 @@ def _matches(policy: Resource, rule: Node, exceptions: list[Node], request: Requ
     may_be_skipped = request.namespace_name in _FILTERED_NAMESPACES or any(
         _selects(exception["match"], request) is not False for exception in exceptions
     )
-    return all_of((answer, preconditions_hold(rule["preconditions"], request), None if may_be_skipped else True))
+    return all_of(
+        (answer, preconditions_hold(rule["preconditions"], request), None if may_be_skipped else True)
+    )
 
 
 def _is_target(target: Node, request: Request) -> Match:
@@ -137,11 +139,13 @@ def _passes(resource_filter: Node, request: Request) -> Match:
 
 
 def _is_kind(written: str, request: Request) -> bool:
-    """Match `KIND`, `VERSION/KIND` or `GROUP/VERSION/KIND`. A subresource such as `Pod/exec` never matches."""
+    """Match `KIND`, `VERSION/KIND` or `GROUP/VERSION/KIND`. `Pod/exec` and its like never match."""
     *qualifiers, kind = written.split("/")
     if any(qualifier[:1].isupper() for qualifier in qualifiers) or has_variable(written):
         return False
-    return bool(matches(kind, request.kind) and (len(qualifiers) < 2 or matches(qualifiers[0], request.group)))
+    return bool(
+        matches(kind, request.kind) and (len(qualifiers) < 2 or matches(qualifiers[0], request.group))
+    )
 
 
 def _is_excepted(policy: Resource, rule: Node, exception: Resource) -> bool:
@@ -158,7 +162,9 @@ def _autogen_kinds(policy: Resource) -> tuple[str, ...]:
         if rule["generate"] or any(part["patchesJson6902"] for part in (mutate, *mutate["foreach"].items)):
             return ()
         for block in (rule["match"], rule["exclude"]):
-            for resources in (item["resources"] for item in (block, *block["any"].items, *block["all"].items)):
+            for resources in (
+                item["resources"] for item in (block, *block["any"].items, *block["all"].items)
+            ):
                 kinds = texts(resources["kinds"])
                 names_objects = any(resources[key] for key in ("name", "names", "selector", "annotations"))
                 if names_objects or ("Pod" in kinds and len(kinds) > 1):

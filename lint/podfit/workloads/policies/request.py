@@ -126,5 +126,6 @@ def _has(labels: Node, key: str, values: list[str]) -> Match:
     if labels.text:
         return None
     return any_of(
-        all_of((matches(key, name), matches_any(values, value.text))) for name, value in labels.entries.items()
+        all_of((matches(key, name), matches_any(values, value.text)))
+        for name, value in labels.entries.items()
     )

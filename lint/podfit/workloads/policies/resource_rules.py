@@ -20,5 +20,8 @@ def is_covered(rules: Node, request: Request) -> bool:
 def is_selected(holder: Node, request: Request) -> Match:
     """Evaluate the `namespaceSelector` and `objectSelector` of a webhook, a policy or a binding."""
     return all_of(
-        (request.namespace_has_labels(holder["namespaceSelector"]), request.has_labels(holder["objectSelector"]))
+        (
+            request.namespace_has_labels(holder["namespaceSelector"]),
+            request.has_labels(holder["objectSelector"]),
+        )
     )

@@ -80,7 +80,8 @@ def _operand(text: str, request: Request) -> Any:
     if not _PATH.fullmatch(text):
         raise UndecidedError
     facts = {"object": request.node, "operation": "CREATE", "namespace": request.namespace_name}
-    nodes, is_projection, keys = [build(facts, request.node)], False, []
+    nodes, is_projection = [build(facts, request.node)], False
+    keys: list[str] = []
     for word, quoted, brackets in re.findall(_STEP, text):
         key = word or quoted
         may_be_added = keys[-1:] == ["labels"] and request.added_labels.search(key)

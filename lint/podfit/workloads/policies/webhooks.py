@@ -60,7 +60,8 @@ def _installed_at(chart: str, context: Context) -> Span | None:
     """Return the line that installs a chart or an operator which is not rendered."""
     files = context.files
     line = re.compile(
-        rf"""^[^#\n]*?\b(?:(?:chart|name|path|url|repoURL)["']?: |- ["']?\w+[:.])(?:\S*[/"'])?({chart})(?![\w-])""",
+        rf"""^[^#\n]*?\b(?:(?:chart|name|path|url|repoURL)["']?: |https:)(?:\S{{,300}}[/"'])?"""
+        rf"({chart})(?![\w-])",
         re.MULTILINE,
     )
     for path in (*files.mentioning(INSTALLER_KINDS, chart), *files.named(RENDERED_NAMES, containing=chart)):
@@ -77,7 +78,7 @@ def _mutation(row: WebhookRow, label: Label, webhook: Node) -> Mutation:
 
 
 def _matches(row: WebhookRow, webhook: Node, request: Request) -> Match:
-    """`webhook` is null for one that is not in the project, and has no `clientConfig` if it is an operator's."""
+    """`webhook` is null if it is not in the project. An operator's settings have no `clientConfig`."""
     is_pod, has_rules = request.kind == "Pod", "clientConfig" in webhook
     if has_rules and not is_covered(webhook["rules"], request):
         return False
