@@ -55,9 +55,9 @@ def _problem(container: Container, pool: Pool, is_definition: bool) -> Problem |
         None if value and is_definition and value.from_parameter else value
         for value in (container.program, container.script)
     )
-    return (program and _other_os(container, program, pool)) or (
-        script and _download(container, script, pool)
-    )
+    if program and (problem := _other_os(container, program, pool)):
+        return problem
+    return _download(container, script, pool) if script else None
 
 
 def _other_os(container: Container, program: Value, pool: Pool) -> Problem | None:

@@ -194,8 +194,7 @@ def _read_script(container: Node, scope: VariableScope, context: TektonContext) 
     if not text:
         return None
     first_line = text.lstrip().partition("\n")[0]
-    # Variables matter to the rules only in the URL of a download, and most scripts have none.
-    source = scope.fill(container["script"]) if "://" in text else container["script"]
+    source = _script_text(container["script"], scope)
     script = Script(container.key("script"), "other", ("/bin/sh",), is_literal, source)
     if starts_with_runtime_value(first_line):
         return replace(script, kind="unknown", interpreter=(first_line,))
@@ -203,4 +202,14 @@ def _read_script(container: Node, scope: VariableScope, context: TektonContext) 
         return replace(script, kind="windows", interpreter=tuple(first_line.split()[1:]) or ("cmd.exe",))
     if first_line.startswith("#!") and (words := first_line[2:].split()):
         return replace(script, interpreter=tuple(words))
+    return script
+
+
+def _script_text(script: Node, scope: VariableScope) -> Node:
+    """Fill in a script only if it downloads a program. Runs that differ in other scripts stay one pod."""
+    if "curl" in script.text or "wget" in script.text:
+        from podfit.images.downloads import downloads_run
+
+        filled = scope.fill(script)
+        return filled if downloads_run(filled.text) else script
     return script
