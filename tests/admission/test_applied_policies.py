@@ -21,6 +21,7 @@ from admission.projects import (
     merging,
     report,
 )
+from explain.commands import invoke
 from support import require
 
 PIN = merging(nodeSelector={ARCH: "amd64"})
@@ -223,3 +224,10 @@ def test_a_refusal_names_the_policy(project):
     (finding,) = report(project)["findings"]
     assert finding["rule"] == "unschedulable"
     assert 'after changes by the ClusterPolicy "place"' in finding["notes"][0]
+
+
+def test_fix_leaves_the_pod_alone_if_a_policy_sets_the_wrong_value(project):
+    lay_out(project, deployment(BOTH), kyverno(merging(nodeSelector={ARCH: "x64"})))
+    before = (project.root / "app.yaml").read_bytes()
+    invoke(project, "check", "--fix")
+    assert (project.root / "app.yaml").read_bytes() == before

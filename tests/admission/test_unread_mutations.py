@@ -136,3 +136,10 @@ def test_explain_and_impact_agree_with_check(project):
     impact = invoke(project, "impact", "--add-pool", "arm=linux/arm64", "--format", "json").stdout
     assert '"severity": "warning"' in json.dumps(json.loads(impact))
     assert '"severity": "error"' not in json.dumps(json.loads(impact))
+
+
+@pytest.mark.parametrize(("name", "severity"), [("placer", "warning"), ("noe", "error")])
+def test_a_selector_could_give_a_windows_pod_its_address_on_eks(project, name, severity):
+    workload = deployment("mcr.microsoft.com/windows/nanoserver:ltsc2022")
+    config = {"pools": {"win": "windows/amd64:ltsc2022"}, "provider": "eks"}
+    assert found(project, workload, webhook(name), **config) == [f"{severity} node-limit"]

@@ -28,11 +28,13 @@ def widened(pod: Pod, scheduler: Scheduler, reaches: tuple[Reach, ...]) -> tuple
 
 
 def with_doubts(judged: PodVerdicts) -> PodVerdicts:
-    """Put in doubt each error that another image or another pool could cure."""
-    pod, verdicts, faults = judged.pod, judged.verdicts, judged.faults
-    if replacer := _first(pod.unread_mutations, "images"):
-        faults = tuple(weigh_mutation(cause, replacer) if cause.problem.image else cause for cause in faults)
-        verdicts = tuple(_doubted(verdict, faults, replacer, images_only=True) for verdict in verdicts)
+    """Put in doubt each error that another image, a selector or another pool could cure."""
+    pod = judged.pod
+    faults = tuple(_weighed(cause, pod) for cause in judged.faults)
+    verdicts = tuple(
+        _with_causes(verdict, tuple(_weighed(cause, pod) for cause in verdict.causes), faults)
+        for verdict in judged.verdicts
+    )
     if _first(pod.unread_mutations, "selection"):
         verdicts = tuple(_if_avoidable(verdict, verdicts, faults, judged) for verdict in verdicts)
     return replace(judged, verdicts=verdicts, faults=faults, reaches=tuple(item.reach for item in verdicts))
@@ -75,20 +77,26 @@ def _if_avoidable(
             if not _may_separate(mutation, verdict.pool, better.pool):
                 continue
             if not better.reached:
-                return _doubted(verdict, faults, mutation, images_only=False)
+                return _with_causes(
+                    verdict, tuple(weigh_mutation(cause, mutation) for cause in verdict.causes), faults
+                )
             doubts = verdict.reach.reasons if verdict.reach.answer == "maybe" else ()
             reach = replace(verdict.reach, answer="maybe", reasons=(*doubts, _reason(mutation)))
             return replace(verdict, reach=reach)
     return verdict
 
 
-def _doubted(
-    verdict: Verdict, faults: tuple[Cause, ...], mutation: UnreadMutation, *, images_only: bool
-) -> Verdict:
-    causes = tuple(
-        weigh_mutation(cause, mutation) if cause.problem.image or not images_only else cause
-        for cause in verdict.causes
-    )
+def _weighed(cause: Cause, pod: Pod) -> Cause:
+    """Weigh a cause that a mutation could cure on the same pool."""
+    wanted = [key for key, _ in cause.problem.cured_by_selecting]
+    for mutation in pod.unread_mutations:
+        replaces_image = cause.problem.image and "images" in mutation.may_change
+        if replaces_image or (wanted and all(_may_select(mutation, key) for key in wanted)):
+            return weigh_mutation(cause, mutation)
+    return cause
+
+
+def _with_causes(verdict: Verdict, causes: tuple[Cause, ...], faults: tuple[Cause, ...]) -> Verdict:
     is_cured = verdict.fit == "fails" and all(cause.severity != "error" for cause in (*faults, *causes))
     return replace(verdict, causes=causes, fit="unknown" if is_cured else verdict.fit)
 

@@ -114,14 +114,17 @@ def _pod_causes(pod_verdicts: PodVerdicts, judge: Judge) -> list[Cause]:
     """Return everything that is to be reported on one pod, with the causes on pools folded."""
     pod = pod_verdicts.pod
     fixed_parts = judge.judge_fixed_parts(pod) if pod.is_definition else pod_verdicts
-    reported: list[Cause] = []
-    for rule in all_rules().values():
-        if rule.on_verdicts:
-            seen = pod_verdicts if rule.judges_defaults else fixed_parts
-            if rule.means_no_pool and pod.unread_mutations and not surely_lands(seen.verdicts):
-                # A pool that only a mutation could open leaves a warning, not silence.
-                seen = replace(judge.judge(replace(pod, unread_mutations=())), pod=pod)
-            reported += (_reported(rule, problem, seen) for problem in rule.on_verdicts(seen))
+    placed = fixed_parts
+    if pod.unread_mutations and not surely_lands(placed.verdicts):
+        # A pool that only a mutation could open leaves a warning, not silence.
+        as_written = replace(judge.judge(replace(pod, unread_mutations=())), pod=pod)
+        placed = placed if as_written.reached else as_written
+    reported = [
+        _reported(rule, problem, placed)
+        for rule in all_rules().values()
+        if rule.on_verdicts
+        for problem in rule.on_verdicts(pod_verdicts if rule.judges_defaults else placed)
+    ]
     causes = [*fixed_parts.faults, *fold(fixed_parts, reported)]
     if not pod.is_definition:
         return causes

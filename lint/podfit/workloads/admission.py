@@ -19,6 +19,7 @@ from podfit.workloads.pod_defaults import with_pod_defaults
 from podfit.workloads.podspec import read_pod
 from podfit.workloads.policies import declared_mutations
 from podfit.workloads.refusals import invalid_values, wrong_types
+from podfit.workloads.volumes import with_volumes
 
 _NAMESPACE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
 _DAEMON_TOLERATIONS = tuple(
@@ -54,7 +55,8 @@ def admit(draft: Draft, context: Context) -> Pod:
             refusal, message=f"{refusal.message}, after changes by {' and '.join(draft.placed_by)}"
         )
         pod = replace(pod, placement=replace(pod.placement, refusal=refusal))
-    return _with_automatic_tolerations(pod, draft.spec, context.cluster.provider)
+    pod = _with_automatic_tolerations(pod, draft.spec, context.cluster.provider)
+    return with_volumes(pod, draft, context)
 
 
 def _runtime_class(draft: Draft, context: Context) -> Resource | Unresolved | None:

@@ -50,7 +50,9 @@ class _Mutator(Record, eq=False, order=False):
         parameters, kind = self.parameters, self.resource.kind
         fields = tuple(step for step in self.path if isinstance(step, str))
         picks = zip(self.path, self.path[1:], strict=False)
-        container = next((pick[1] for field, pick in picks if field in CONTAINER_LISTS), ANY)
+        container = next(
+            (pick[1] for field, pick in picks if field in CONTAINER_LISTS and isinstance(pick, tuple)), ANY
+        )
         if kind == "ModifySet":
             prunes = parameters["operation"].text == "prune"
             return assignment_effects(fields, parameters["values"]["fromList"], container, overwrites=prunes)
@@ -153,9 +155,9 @@ def _modified_set(old: Node, values: Node, operation: str) -> Node:
     if old.text:
         raise UndecidedError
     if operation == "prune":
-        pruned = values.plain() or ()
+        pruned = [value.plain() for value in values.items]
         return build([item for item in old.items if item.plain() not in pruned], old) if old else old
-    present = old.plain() or ()
+    present = [item.plain() for item in old.items]
     return build([*old.items, *(value for value in values.items if value.plain() not in present)], values)
 
 
