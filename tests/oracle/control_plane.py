@@ -130,9 +130,10 @@ class ControlPlane:
 
         return self._wait_for("the scheduler", decided)
 
-    def why_pending(self, name):
+    def outcome(self, name):
+        """The node of a pod, or else the scheduler's reasons."""
         pod = self._request("GET", f"/api/v1/namespaces/default/pods/{name}")[1]
-        return pod["status"]["conditions"][0]["message"]
+        return pod["spec"].get("nodeName") or pod["status"]["conditions"][0]["message"]
 
     def kubectl(self, *arguments):
         own_server = ("--kubeconfig", self._folder / "kubeconfig", "--cache-dir", self._folder / "kubectl")

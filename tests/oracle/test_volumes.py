@@ -158,14 +158,14 @@ def project(scenarios, tmp_path_factory):
     return project
 
 
-def test_no_pod_differs(scenarios, real, project):
+def test_no_pod_differs(scenarios, real, project, kubernetes):
     predicted = {
         (judged.pod.owner_name, verdict.pool.name): verdict.reach.answer
         for judged in project.checker().run(with_verdicts=True).distinct_pods()
         for verdict in judged.verdicts
     }
     differences = [
-        f"podfit says {predicted[one.name, one.pool]}, Kubernetes {real[one.name]}\n"
+        f"podfit says {predicted[one.name, one.pool]}, Kubernetes {kubernetes.outcome(one.name)}\n"
         + as_yaml(one.pod, *one.others, *one.volumes)
         for one in scenarios
         if predicted[one.name, one.pool] != real[one.name]
@@ -187,4 +187,4 @@ def test_the_symptom_is_the_schedulers(scenarios, real, project, kubernetes):
         if real[one.name] == "no" and one.ways == ["volumeName"] and "affinity" not in one.pod["spec"]
     )
     (finding,) = (one for one in project.check(f"{named.name}.yaml").findings if one.rule == "unschedulable")
-    assert finding.symptom.removeprefix("Pending, ") in kubernetes.why_pending(named.name)
+    assert finding.symptom.removeprefix("Pending, ") in kubernetes.outcome(named.name)
