@@ -268,3 +268,15 @@ def test_variants(project, pool, built_for, expected):
     write(project, f"pools:\n  a: {pool}", "variant")
     project.images({"registry.example/variant:1": [built_for, "linux/s390x"]})
     assert found(project) == expected
+
+
+def test_no_os_is_chosen_for_an_unknown_image_on_eks(project):
+    write(project, EKS, "unknown")
+    invoke(project, "check", "--fix")
+    assert found(project) == ["warning missing-node-selector"]
+
+
+def test_several_labels_may_be_forbidden(project):
+    config = pool_of("talos, labels: {image: talos}") + f"\n  b: linux/amd64\n  fargate: {FARGATE}"
+    write(project, config, kind="DaemonSet", volumes=[("/data", "", False)], **TOLERANT)
+    assert_fixed(project, '"talos"', '"fargate"')

@@ -55,13 +55,7 @@ def _refusals(context: PodContext, pool: Pool, rows: tuple[LimitRow, ...]) -> It
         if row.refuses == "field":
             yield from _refused_fields(row, pod)
         elif row.refuses == "no-os-selector" and _lacks_os_selector(context, pool):
-            labels = ((OS_LABEL, (pool.platform.os,)),)
-            fix = (
-                Fix(row.help[0].upper() + row.help[1:], (AddSelector(pod.site, labels),))
-                if pod.site
-                else None
-            )
-            yield replace(_problem(row, pod.anchor), fix=fix, cured_by_selecting=labels, keeps_help=True)
+            yield _no_os_selector(row, context, pool)
     for volume in pod.host_paths:
         path = normal_path(volume.path.text)
         for row in rows:
@@ -97,6 +91,22 @@ def _lacks_os_selector(context: PodContext, pool: Pool) -> bool:
     # A pod for another OS is not helped by an address.
     is_for_other_os = pod.os is not None and pod.os.known and pod.os.text != pool.platform.os
     return not is_for_other_os and all(image.on(pool).outcome is not Outcome.NO_OS for image in context.uses)
+
+
+def _no_os_selector(row: LimitRow, context: PodContext, pool: Pool) -> Problem:
+    site, labels = context.pod.site, ((OS_LABEL, (pool.platform.os,)),)
+    fix = Fix(row.help[0].upper() + row.help[1:], (AddSelector(site, labels),)) if site else None
+    problem = replace(_problem(row, context.pod.anchor), fix=fix, cured_by_selecting=labels)
+    if len(context.reached_systems) == 1:
+        return problem
+    # With an unknown image it is not known which OS to select, and an error would let --fix choose one.
+    is_unknown = any(image.on(pool).outcome is Outcome.UNKNOWN for image in context.uses)
+    return replace(
+        problem,
+        severity="warning" if is_unknown and context.pod.os is None else problem.severity,
+        help=f"if it is for {pool.platform.os.capitalize()}, {row.help}",
+        keeps_help=True,
+    )
 
 
 def _problem(row: LimitRow, at: Value | Span, subject: str = "") -> Problem:

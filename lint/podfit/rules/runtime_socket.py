@@ -45,6 +45,7 @@ def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
     own_path = own_socket.pipe if is_windows else own_socket.paths[0]
     runs = distribution_table()[pool.distribution].title if pool.distribution else pool.runtime
     nodes = f'pool "{pool.name}"' if pool.declared else provider
+    advice = "mount the socket at" if pool.distribution else "the runtime there listens on"
     for volume in context.pod.host_paths:
         path = volume.path.text
         sockets = _sockets_at(path, is_windows)
@@ -63,7 +64,7 @@ def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
             "error" if expected and not may_exist else "warning",
             notes=tuple(notes),
             symptom=type_check_symptom(path, expected) if expected else "",
-            help=f"the runtime there listens on {own_path}" if own_path else "",
+            help=f"{advice} {own_path}" if own_path else "",
             keeps_help=bool(pool.distribution),
         )
         yield about_volume(volume, problem)

@@ -80,19 +80,21 @@ def _separation(keep: Sequence[Pool], avoid: Sequence[Pool]) -> tuple[Labels, La
     labels = separating_labels(keep, avoid)
     if labels and labels[0][0] in PLATFORM_LABELS:
         return labels, ()
+    # Forbidding a distribution's own label also suits the pools that are added later.
+    marks = [distribution_table()[pool.distribution].label_key for pool in avoid if pool.distribution]
     # Only a pool of the same platform as a kept one needs a label of its own.
     platforms = {pool.platform for pool in keep}
-    alike = [pool for pool in avoid if pool.platform in platforms]
-    # Forbidding a distribution's own label also suits the pools that are added later.
-    own_keys = [distribution_table()[pool.distribution].label_key for pool in alike if pool.distribution]
-    other_keys = alike[0].labels if alike and not labels else ()
-    for key in filter(None, (*own_keys, *other_keys)):
-        values = _values_of(alike, key)
-        if values and all(_lacks(pool, key, values) for pool in keep):
-            rest = [pool for pool in avoid if pool.platform not in platforms]
-            required = separating_labels(keep, rest) if rest else ()
-            if required or not rest:
-                return required, ((key, values),)
+    own_keys = [key for pool in avoid if pool.platform in platforms for key in pool.labels]
+    excluded: Labels = ()
+    for key in dict.fromkeys((*filter(None, marks), *(() if labels else own_keys))):
+        values = tuple(dict.fromkeys(value for pool in avoid for value in pool.labels.get(key, ())))
+        if not values or not all(_lacks(pool, key, values) for pool in keep):
+            continue
+        excluded += ((key, values),)
+        avoid = [pool for pool in avoid if not pool.labels.get(key)]
+        required = separating_labels(keep, avoid) if avoid else ()
+        if required or not avoid:
+            return required, excluded
     return labels, ()
 
 
