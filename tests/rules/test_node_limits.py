@@ -280,3 +280,9 @@ def test_several_labels_may_be_forbidden(project):
     config = pool_of("talos, labels: {image: talos}") + f"\n  b: linux/amd64\n  fargate: {FARGATE}"
     write(project, config, kind="DaemonSet", volumes=[("/data", "", False)], **TOLERANT)
     assert_fixed(project, '"talos"', '"fargate"')
+
+
+def test_keeping_off_fargate_is_safe_where_pools_may_be_missing(project):
+    config = f"complete: false\npools: {{lin: linux/amd64, fargate: {FARGATE}}}"
+    write(project, config, kind="DaemonSet", **TOLERANT)
+    assert_fixed(project, "NotIn")

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any
 
+from podfit.config.pools import parse_taint
+from podfit.data.distributions import distribution_table
 from podfit.engine.judge import Judge
 from podfit.fixes.operations import Extend
 from podfit.fixes.proposals import Proposal
@@ -107,7 +109,10 @@ def _pools_of(build: str) -> list[Pool]:
     platforms = (
         Platform(os, architecture, "", build) for os in systems for architecture in sorted(ARCHITECTURES)
     )
-    return [Pool(str(platform), platform, declared=False) for platform in platforms]
+    # These are ordinary pools, which an affinity that forbids Fargate's label leaves open.
+    marks = (parse_taint(row.taint) for row in distribution_table().values() if row.taint)
+    ruled_out = frozenset((mark.key, mark.value) for mark in marks)
+    return [Pool(str(platform), platform, declared=False, ruled_out=ruled_out) for platform in platforms]
 
 
 class PodAffinitySearch:
