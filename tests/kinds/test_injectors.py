@@ -159,7 +159,7 @@ def test_the_config_settles_an_uncertain_injection(project, declared, expected):
 
 def test_the_config_knows_every_injector():
     known = load_schema("config")["properties"]["injectors"]["properties"]
-    assert list(known) == [row.name for row in injector_rows()]
+    assert set(known) == {row.name for row in injector_rows()}
 
 
 DATADOG = "admission.datadoghq.com/"

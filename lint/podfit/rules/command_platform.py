@@ -68,7 +68,7 @@ def _other_os(container: Container, program: Value, pool: Pool) -> Problem | Non
         f"the {os.capitalize()} command {program.text} is unlikely to exist",
         program,
         label=f'{container.role} "{container.name}" runs this',
-        help=f"select {os.capitalize()} nodes, or use a command that the image has on these",
+        help=f"select {os.capitalize()} nodes, or use a command that the image has on every OS",
     )
 
 

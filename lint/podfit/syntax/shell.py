@@ -6,11 +6,14 @@ It runs nothing, and does not look inside `$(...)`. Reading ends at text that it
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 
 from podfit.model.record import Record, replace
 
+# These bound the work on a script whose variables or folders keep growing.
 _MAX_CHARACTERS = 100_000
-_MAX_VARIABLE_CHARACTERS = 1000
+_MAX_STATEMENTS = 2000
+_MAX_EXPANDED_CHARACTERS = 1000
 
 _GAP = re.compile(r"(?:[ \t\r]|\\\n)*(?:#.*)?")
 _REDIRECTION = re.compile(r"\d?(?:<<<|<<-?|>>|[<>]&|>\||<>|[<>])|&>>?")
@@ -48,7 +51,7 @@ def read_script(text: str) -> list[Command]:
     """Return the commands in order. Calls of the script's own functions are left out."""
     reader = _Reader()
     if len(text) <= _MAX_CHARACTERS:
-        for words, output, operator in _statements(text):
+        for words, output, operator in islice(_statements(text), _MAX_STATEMENTS):
             reader.read(words, output, operator)
     return reader.commands
 
@@ -149,14 +152,15 @@ class _Reader:
     def _assign(self, words: list[str], is_reached: bool) -> None:
         for assignment in filter(None, map(_ASSIGNMENT.fullmatch, words)):
             name, appends, value = assignment.groups()
-            if is_reached and not appends and len(value) <= _MAX_VARIABLE_CHARACTERS:
+            if is_reached and not appends and len(value) <= _MAX_EXPANDED_CHARACTERS:
                 self._variables[name] = value
             else:
                 self._variables.pop(name, None)
 
     def _expanded(self, word: str) -> str:
         if not word.startswith("'"):
-            word = _VARIABLE.sub(lambda name: self._variables.get(name[1] or name[2], name[0]), word)
+            filled = _VARIABLE.sub(lambda name: self._variables.get(name[1] or name[2], name[0]), word)
+            word = filled if len(filled) <= _MAX_EXPANDED_CHARACTERS else word
         if not re.search(r"""['"\\]""", word):
             return word
         try:
