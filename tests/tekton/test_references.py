@@ -30,6 +30,7 @@ def test_the_trail_leads_through_every_file(tekton):
         "name": "step-s",
         "image": "registry.example/a:7",
         "command": ["/bin/sh"],
+        "source": "ls",
         "workingDir": "src",
     }
     assert [label.span.path for label in expansion.pod.trail] == [
