@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from urllib.parse import urlencode
 
 import requests
@@ -53,33 +54,33 @@ class Authorizer:
         response = self._transport.request(method, url, {**headers, **sent})
         if response.status_code != 401 or origin_of(response.url) != origin_of(url):
             return response
-        self._transport.discard(response)
+        complaint = self._transport.complaint(response)
         with self._lock:
             # Another thread may have renewed the token in the meantime.
             if self._headers is sent:
-                self._headers = {"Authorization": self._authorization(response)}
+                self._headers = {"Authorization": self._authorization(response, complaint)}
         return self._transport.request(method, url, {**headers, **self._headers})
 
-    def refusal(self, status: int) -> RefusedError:
+    def refusal(self, status: int, complaint: str) -> RefusedError:
         """Return the error for a 401 or 403, which names the login that was tried."""
         host, login = self._repository.host, self._find_login()
         if not self._challenged:
             return RefusedError(
                 f"{host} denies access ({status}) and offers no way to log in; "
-                "check the name, and that this network or proxy is allowed to use it"
+                f"check the name, and that this network or proxy is allowed to use it{complaint}"
             )
         if login.anonymous:
             trouble = f", and {login.origin}" if login.origin else ""
             return RefusedError(
                 f"{host} wants a login ({status}){trouble}; run `{login.command} {host}`, "
-                "or check the name: some registries answer so for a repository that does not exist"
+                f"or check the name: some registries answer so for a repository that does not exist{complaint}"
             )
         return RefusedError(
             f"{host} refuses the credentials from {login.origin} ({status}); run `{login.command} {host}` "
-            "again, and check that the repository exists and that the account may pull it"
+            f"again, and check that the repository exists and that the account may pull it{complaint}"
         )
 
-    def _authorization(self, challenge: requests.Response) -> str:
+    def _authorization(self, challenge: requests.Response, complaint: str) -> str:
         offers = parse_challenges(challenge.headers.get("WWW-Authenticate", ""))
         self._challenged = self._challenged or "bearer" in offers or "basic" in offers
         login = self._find_login()
@@ -90,7 +91,7 @@ class Authorizer:
             return f"Bearer {token}"
         if "basic" in offers and login.password:
             return _basic(login)
-        raise self.refusal(challenge.status_code)
+        raise self.refusal(challenge.status_code, complaint)
 
     def _fetch_token(self, url: str, offer: dict[str, str], login: Login) -> str:
         if not offer.get("realm"):
@@ -111,19 +112,22 @@ class Authorizer:
         return self._token_in(response)
 
     def _token_in(self, response: requests.Response) -> str:
-        body = self._transport.read(response, _MAX_TOKEN_REPLY_BYTES)
+        status, token, complaint = response.status_code, None, ""
+        if status == 200:
+            body = self._transport.read(response, _MAX_TOKEN_REPLY_BYTES)
+            with suppress(ValueError, RecursionError, AttributeError):
+                reply = json.loads(body)
+                token = reply.get("token") or reply.get("access_token")
+        else:
+            complaint = self._transport.complaint(response)
         # OAuth 2 refuses a stale refresh token with 400.
-        if response.status_code in (400, 401, 403):
-            raise self.refusal(response.status_code)
-        try:
-            reply = json.loads(body)
-            token = reply.get("token") or reply.get("access_token")
-        except (ValueError, RecursionError, AttributeError):
-            token = None
-        if response.status_code != 200 or not isinstance(token, str):
+        if status in (400, 401, 403):
+            raise self.refusal(status, complaint)
+        if not isinstance(token, str):
+            step = "check the name" if status == 404 else "try again"
             raise ImageError(
-                f"the token service {host_of(response.url)} gave no token ({response.status_code}); "
-                "try again, then tell its operator"
+                f"the token service {host_of(response.url)} gave no token ({status}); "
+                f"{step}, then tell its operator{complaint}"
             )
         return token
 

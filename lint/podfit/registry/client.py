@@ -122,26 +122,28 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
         status, host = response.status_code, host_of(response.url)
         if status == 200:
             return response
-        self._transport.discard(response)
+        complaint = self._transport.complaint(response)
         if origin_of(response.url) != origin_of(self._url(reference)):
             advice = (
                 "no login follows a redirect, so name that registry in the image or under `mirrors`"
                 if status == 401
                 else "check the name, then tell its operator"
             )
-            raise ImageError(f"{self.hostname} redirects to {host}, which answers {status}; {advice}")
+            raise ImageError(f"{self.hostname} redirects to {host}, which answers {status}; {advice}{complaint}")
         if status in (401, 403):
-            raise self._authorizer.refusal(status)
+            raise self._authorizer.refusal(status, complaint)
         if status == 404 and not reference:
-            raise NotFoundError(f"{self._ref.repository} is not found (404); check the spelling")
+            raise NotFoundError(f"{self._ref.repository} is not found (404); check the spelling{complaint}")
         if status == 404:
             what = reference if is_digest(reference) else f'the tag "{reference}"'
             raise NotFoundError(
                 f"{what} is not found in {self._ref.repository} (404); "
-                "check the spelling, and that it was pushed"
+                f"check the spelling, and that it was pushed{complaint}"
             )
         if status == 407:
             raise ImageError("the proxy wants a login (407); put it into HTTP_PROXY")
+        if complaint:
+            raise ImageError(f"{host} refuses the request ({status}); mend the cause, or ask its operator{complaint}")
         advice = "drop --plain-http if it uses TLS" if self.prefix == "http" else "tell its operator"
         raise ImageError(f"{host} answers {status}; check that it is a registry, and {advice}")
 

@@ -1,6 +1,6 @@
 """Words the faults that occur on the way to a registry.
 
-No message repeats an exception or a reply, since those may hold a password, a token or a signed URL.
+No message repeats an exception or a whole reply, since those may hold a password, a token or a signed URL.
 """
 
 import socket
@@ -33,7 +33,7 @@ def too_slow(host: str, timeout: float) -> HostError:
     return HostError(f"{host} did not answer within {timeout:g} s; check the network, or raise --timeout")
 
 
-def overloaded(host: str, status: int, retry_after: float | None) -> HostError:
+def overloaded(host: str, status: int, retry_after: float | None, complaint: str) -> HostError:
     when = f"in {retry_after:.0f} s" if retry_after else "later"
     message = (
         f"{host} limits the rate of requests (429); try again {when}, log in for a higher limit, "
@@ -41,7 +41,7 @@ def overloaded(host: str, status: int, retry_after: float | None) -> HostError:
         if status == 429
         else f"{host} is failing ({status}); try again {when}"
     )
-    return HostError(message, transient=True, retry_after=retry_after, status=status)
+    return HostError(message + complaint, transient=True, retry_after=retry_after, status=status)
 
 
 def network_fault(error: BaseException, host: str, timeout: float, allows_plain: bool = False) -> HostError:

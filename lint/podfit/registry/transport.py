@@ -18,6 +18,7 @@ from podfit._version import __version__
 from podfit.model.record import Record
 from podfit.oci.content import Chunks, ImageError, limited
 from podfit.oci.once import Once
+from podfit.registry.complaints import complaint_in, secrets_in
 from podfit.registry.faults import NETWORK_ERRORS, HostError, network_fault, overloaded, too_slow
 from podfit.registry.pacing import Pacer
 from podfit.registry.tls import NO_TLS_FILES, TlsFiles, TrustingAdapter
@@ -34,6 +35,7 @@ FAILURES_TO_GIVE_UP = 12
 MAX_REDIRECTS = 8
 _MIN_BYTES_PER_SECOND = 8 * 1024
 _CHUNK_BYTES = 256 * 1024
+_MAX_ERROR_BYTES = 64 * 1024
 _RETRIED = (408, 429, 500, 502, 503, 504)
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -76,6 +78,7 @@ class Transport:
         # Failures count by host and method, since Docker Hub still answers HEAD when it refuses GET.
         self._failures: Counter[tuple[str, str]] = Counter()
         self._given_up: dict[tuple[str, str], str] = {}
+        self._secrets: set[str] = set()
 
     def request(
         self,
@@ -87,6 +90,7 @@ class Transport:
     ) -> requests.Response:
         """Return the reply with its body unread. Pass it on to `read`, `stream` or `discard`."""
         first = origin_of(url)
+        self._secrets.update(list(secrets_in(headers, form)))
         for _ in range(MAX_REDIRECTS + 1):
             response = self._with_retries(method, url, headers, form, tls)
             if response.status_code not in _REDIRECTS or "Location" not in response.headers:
@@ -140,7 +144,14 @@ class Transport:
     def discard(self, response: requests.Response) -> None:
         """Read a short body to its end, so that the connection can be used again."""
         with suppress(ImageError):
-            self.read(response, 64 * 1024)
+            self.read(response, _MAX_ERROR_BYTES)
+
+    def complaint(self, response: requests.Response) -> str:
+        """Read a reply that is an error. Return its own words as a sentence to add to a message, or ""."""
+        try:
+            return complaint_in(self.read(response, _MAX_ERROR_BYTES), self._secrets.copy())
+        except ImageError:
+            return ""
 
     def _with_retries(
         self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None, tls: TlsFiles
@@ -202,8 +213,7 @@ class Transport:
         except NETWORK_ERRORS as error:
             raise network_fault(error, host, timeout, self.access.allows_plain(host)) from None
         if response.status_code in _RETRIED:
-            self.discard(response)
-            raise overloaded(host, response.status_code, _retry_after(response))
+            raise overloaded(host, response.status_code, _retry_after(response), self.complaint(response))
         return response
 
 
