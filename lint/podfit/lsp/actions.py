@@ -18,6 +18,8 @@ _MOST_FINDINGS = 20
 
 def code_actions(view: View, params: types.CodeActionParams) -> list[types.CodeAction]:
     """Return the safe fixes, unsafe fixes and suppressions for the findings on the lines of the range."""
+    if not view.editor.action_literals:
+        return []
     only = params.context.only
     if only and not {types.CodeActionKind.QuickFix, types.CodeActionKind.Empty}.intersection(only):
         return []

@@ -1,14 +1,29 @@
 """The parts of the protocol's life cycle that pygls leaves to the server."""
 
+from enum import Enum
 from typing import Any
 
+from cattrs import Converter
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
-from pygls.protocol import LanguageServerProtocol
+from pygls.protocol import LanguageServerProtocol, default_converter
 
 _NOT_STARTED = types.ResponseError(types.ErrorCodes.ServerNotInitialized, "send initialize first")
 _STARTED = types.ResponseError(types.ErrorCodes.InvalidRequest, "initialize may be sent only once")
 _SHUT_DOWN = types.ResponseError(types.ErrorCodes.InvalidRequest, "the server has been shut down")
+
+
+def tolerant_converter() -> Converter:
+    """Return a converter that keeps an unknown value of an enumeration, as the protocol demands."""
+    converter: Converter = default_converter()  # type: ignore[no-untyped-call, unused-ignore]
+    for kind in vars(types).values():
+        if isinstance(kind, type) and issubclass(kind, Enum):
+            converter.register_structure_hook(kind, _member_or_value)
+    return converter
+
+
+def _member_or_value(value: object, kind: type[Enum]) -> object:
+    return next((member for member in kind if member.value == value), value)
 
 
 class Protocol(LanguageServerProtocol):
@@ -24,6 +39,10 @@ class Protocol(LanguageServerProtocol):
             if "id" in data and "method" in data:
                 self._send_response(data["id"], error=error.to_response_error())
             raise
+
+    def answer_broken_json(self) -> None:
+        error = {"code": types.ErrorCodes.ParseError.value, "message": "the message is not JSON"}
+        self._send_data({"jsonrpc": self.VERSION, "id": None, "error": error})
 
     def handle_message(self, message: Any) -> None:
         method = getattr(message, "method", None)

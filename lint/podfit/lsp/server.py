@@ -5,6 +5,7 @@ import re
 import sys
 import traceback
 from contextlib import suppress
+from json import JSONDecodeError
 from typing import Any, NoReturn
 
 from lsprotocol import types
@@ -13,9 +14,10 @@ from pygls.lsp.server import LanguageServer
 from podfit._version import __version__
 from podfit.files.cache import Cache
 from podfit.lsp.actions import ACTION_KINDS, code_actions
+from podfit.lsp.client_process import when_process_ends
 from podfit.lsp.documents import OpenDocument, location_of, place_document
 from podfit.lsp.hover import hover
-from podfit.lsp.protocol import Protocol
+from podfit.lsp.protocol import Protocol, tolerant_converter
 from podfit.lsp.queue import CheckQueue
 from podfit.lsp.view import Editor
 from podfit.model.record import replace
@@ -34,11 +36,17 @@ _URGENT = re.compile(
 class Server(LanguageServer):
     def __init__(self, cache: Cache) -> None:
         # It asks for whole texts, since pygls counts line breaks that the protocol lacks, such as U+2028.
-        super().__init__("podfit", __version__, types.TextDocumentSyncKind.Full, protocol_cls=Protocol)
+        super().__init__("podfit", __version__, types.TextDocumentSyncKind.Full, protocol_cls=Protocol, converter_factory=tolerant_converter)
         self.queue = CheckQueue(cache, self.text_document_publish_diagnostics, self.report_bug)
         self._bugs: set[str] = set()
         for method, handler, options in _HANDLERS:
             self.feature(method, options)(handler)
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        if isinstance(error, JSONDecodeError | UnicodeDecodeError) and isinstance(self.protocol, Protocol):
+            self.protocol.answer_broken_json()
+        else:
+            super().report_server_error(error, source)
 
     def report_bug(self, error: Exception) -> str:
         """Log it, show it once, and return a line that describes it."""
@@ -55,6 +63,10 @@ class Server(LanguageServer):
 
 def _initialize(ls: Server, params: types.InitializeParams) -> None:
     ls.queue.start(Editor.of(params.capabilities, ls.workspace.position_encoding))
+    when_process_ends(params.process_id, lambda: _exit(ls, None))
+    if not ls.queue.editor.action_literals:
+        # Only a client that takes code action literals may be told their kinds.
+        del ls.protocol.fm.feature_options[types.TEXT_DOCUMENT_CODE_ACTION]
     uris = [folder.uri for folder in params.workspace_folders or ()] or [ls.workspace.root_uri or ""]
     ls.queue.set_folders(filter(None, map(location_of, uris)))
 
@@ -137,11 +149,12 @@ _HANDLERS: tuple[tuple[str, Any, Any], ...] = (
 )
 
 
-def serve(cache: Cache) -> NoReturn:
-    """Serve until the editor says to exit, or closes the pipe."""
+def serve(cache: Cache, client_process_id: int | None = None) -> NoReturn:
+    """Serve until the editor says to exit, closes the pipe or dies."""
     # Whatever a library prints would break the protocol, so standard output becomes standard error.
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     server = Server(cache)
+    when_process_ends(client_process_id, lambda: _exit(server, None))
     server.start_io(sys.stdin.buffer, channel)
     _exit(server, None)

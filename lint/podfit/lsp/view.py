@@ -28,6 +28,7 @@ class Editor(Record):
     markdown: bool = False
     related_information: bool = False
     versioned_edits: bool = False
+    action_literals: bool = False
     tags: frozenset[int] = frozenset()
 
     @classmethod
@@ -45,6 +46,7 @@ class Editor(Record):
             markdown=formats[:1] == [types.MarkupKind.Markdown],
             related_information=bool(declared("text_document.publish_diagnostics.related_information")),
             versioned_edits=bool(declared("workspace.workspace_edit.document_changes")),
+            action_literals=bool(declared("text_document.code_action.code_action_literal_support")),
             tags=frozenset(tag for tag in types.DiagnosticTag if tag in tags),
         )
 
