@@ -87,7 +87,10 @@ runs:
         FETCH_STATUS: ${{ steps.fetch.outputs.status }}
       run: |
         arguments=(--format github)
-        [ -z "$SARIF_FILE" ] || arguments=(--format sarif --output "$SARIF_FILE")
+        if [ -n "$SARIF_FILE" ]; then
+          mkdir -p -- "$(dirname -- "$SARIF_FILE")"
+          arguments=(--format sarif --output "$SARIF_FILE")
+        fi
         if [ "$FAIL_ON" = never ]; then arguments+=(--exit-zero); else arguments+=(--fail-on "$FAIL_ON"); fi
         while IFS= read -r line; do
           [ -z "$line" ] || arguments+=("$line")

@@ -166,8 +166,8 @@ def test_the_actions_steps(release, project, tmp_path):
     annotated = step("Run", **inputs)
     assert annotated.returncode == 1
     assert "::error file=my folder/$(web).yaml,line=8" in annotated.stdout
-    assert step("Run", **inputs, **{"fail-on": "never", "sarif-file": "out.sarif"}).returncode == 0
-    assert len(json.loads(project.read("out.sarif"))["runs"][0]["results"]) == 1
+    assert step("Run", **inputs, **{"fail-on": "never", "sarif-file": "new/x.sarif"}).returncode == 0
+    assert len(json.loads(project.read("new/x.sarif"))["runs"][0]["results"]) == 1
 
     # The store that is cached is the one that podfit reads, and a failed fetch fails the last step.
     host = free_host()
