@@ -156,6 +156,9 @@ class Trial:
 
     def _grade_pod(self, before: list[PodVerdicts], after: list[PodVerdicts], only_adds: bool) -> Grade:
         """Grade the change to the pods of one key. A fix that only adds a selector must take nothing away."""
+        if not before and not any(map(_has_own_image, after)):
+            # A Task that was not found counts as a pod only once it has placement, so the fix moves it unseen.
+            return Grade.UNSAFE
         if len(before) != len(after):
             return Grade.UNSAFE if before and after else Grade.REFUSED
         pairs = list(zip(before, after, strict=True))
@@ -163,6 +166,10 @@ class Trial:
             return Grade.REFUSED
         is_safe = all(keeps_pools(self._checker.judge_for(old.cluster), old, new) for old, new in pairs)
         return Grade.SAFE if is_safe else Grade.UNSAFE
+
+
+def _has_own_image(verdicts: PodVerdicts) -> bool:
+    return any(container.image.text and not container.injection for container in verdicts.pod.containers)
 
 
 def _changed_output(
