@@ -78,6 +78,7 @@ ON_A, ON_C = volume("one", "a"), volume("two", "c")
         ([claim(volumeName="elsewhere"), ON_A], "yes yes"),
         ([claim(), ON_A, volume("two", "c", claimRef=HELD_FOR_DATA)], "no yes"),
         ([volume("two", "c", claimRef=HELD_FOR_DATA)], "maybe maybe"),
+        ([claim(), volume("two", "c", claimRef={"name": "data", "namespace": "shop"})], "maybe maybe"),
         ([ON_A], "yes yes"),
         ([claim(), storage_class(), ON_A], "yes no"),
         ([claim(), storage_class(), ON_A, ON_C], "yes yes"),

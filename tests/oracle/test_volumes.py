@@ -19,7 +19,12 @@ POOLS = {
     "x86": {ARCH: ["amd64"], HOST: ["a", "b"], ZONE: ["east", "west"], "disk": ["ssd"]},
     "arm": {ARCH: ["arm64"], HOST: ["c", "d"], ZONE: ["east"]},
 }
-VALUES = {ARCH: ["amd64", "arm64"], HOST: ["a", "b", "c", "d"], ZONE: ["east", "west"], "disk": ["ssd", "hdd"]}
+VALUES = {
+    ARCH: ["amd64", "arm64"],
+    HOST: ["a", "b", "c", "d"],
+    ZONE: ["east", "west"],
+    "disk": ["ssd", "hdd"],
+}
 SIZES = ["1Gi", "1G", "1024Mi", "1e9", "1.5Gi"]
 
 
@@ -40,6 +45,7 @@ class Scenario:
         if chance.random() < 0.3:
             spec["affinity"] = {"nodeAffinity": {REQUIRED: self._terms()}}
         self.pod = workload("Pod", name, spec)
+        self.pod["metadata"]["namespace"] = "default"
 
     def _terms(self):
         def expression():
@@ -69,7 +75,9 @@ class Scenario:
         elif way == "claimRef":
             first["claimRef"] = {"name": name, "namespace": "default"}
         for number in range(1, self._chance.choice([1, 2, 3])):
-            self._volume(f"{name}-{number}", name, self._chance.choice(["data", "data", "data", "logs"])).update(
+            self._volume(
+                f"{name}-{number}", name, self._chance.choice(["data", "data", "data", "logs"])
+            ).update(
                 self._chance.choice(
                     [
                         *({"capacity": {"storage": size}} for size in SIZES),
@@ -106,7 +114,9 @@ class Scenario:
             "nodeAffinity": {"required": required},
         }
         metadata = {"name": name, "labels": {"use": use}}
-        self.volumes.append({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec})
+        self.volumes.append(
+            {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec}
+        )
         return spec
 
 

@@ -7,6 +7,7 @@ staging/src/k8s.io/component-helpers/storage/volume/pv_helpers.go.
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from decimal import Decimal
 
 from podfit.model.record import Record
@@ -45,28 +46,48 @@ def bindings(name: str, template: Node, user: Resource, context: Context) -> lis
 
     If the project has no such claim, a controller makes it from `template`, unless that is null.
     """
-    claims = [claim.node for claim in context.index.find("", _CLAIM, name, user, context.unit)]
     volumes = _volumes_seen_by(user, context)
     spend(len(volumes))
-    if claims or template:
-        return [_binding(name, claim, volumes, user, context) for claim in claims or (template,)]
-    return [Binding(tuple(volume for volume in volumes if _is_held_for(volume, name, user)), is_open=True)]
+    held_by_namespace = defaultdict(list)
+    for volume in volumes:
+        reference = volume.node["spec"]["claimRef"]
+        if reference["name"].text == name:
+            held_by_namespace[reference["namespace"].text].append(volume)
+    found = context.index.find("", _CLAIM, name, user, context.unit)
+    claims = [(claim.node, user.namespace or claim.namespace) for claim in found]
+    return [
+        _binding(claim, held_by_namespace.get(namespace, []), volumes, user, context)
+        for claim, written in claims or [(template, user.namespace)]
+        for namespace in _possible_namespaces(written, held_by_namespace)
+    ]
 
 
-def _binding(name: str, claim: Node, volumes: list[Resource], user: Resource, context: Context) -> Binding:
+def _possible_namespaces(written: str, named_by_volumes: Collection[str]) -> list[str]:
+    """A claim with no namespace may go to any. If a volume is held for it in "default", that is meant."""
+    if written or "default" in named_by_volumes:
+        return [written or "default"]
+    return ["default", *filter(None, named_by_volumes)]
+
+
+def _binding(
+    claim: Node, held: list[Resource], volumes: list[Resource], user: Resource, context: Context
+) -> Binding:
+    """`held` are those of the volumes whose claimRef names the claim."""
+    if not claim:
+        return Binding(tuple(held), is_open=True)
     spec = claim["spec"]
     if volume_name := spec["volumeName"].text:
         return Binding(tuple(volume for volume in volumes if volume.name == volume_name))
-    fitting = [volume for volume in volumes if _fits(volume.node["spec"], spec)]
-    if held := tuple(volume for volume in fitting if _is_held_for(volume, name, user)):
-        return Binding(held)
+    if fitting := tuple(volume for volume in held if _fits(volume.node["spec"], spec)):
+        return Binding(fitting)
     class_name, storage_class = _class_of(claim, user, context)
     taken = context.once(_named_by_claims)
     free = tuple(
         volume
-        for volume in fitting
+        for volume in volumes
         if not (volume.node["spec"]["claimRef"] or volume.name in taken)
         and _written_class(volume.node).text == class_name
+        and _fits(volume.node["spec"], spec)
         and selector_matches(spec["selector"], volume.node["metadata"]["labels"])
     )
     if storage_class is None:
@@ -101,11 +122,6 @@ def _volumes_by_name(context: Context) -> dict[str, list[Resource]]:
 def _named_by_claims(context: Context) -> frozenset[str]:
     claims = context.index.all("", _CLAIM, "volumeName")
     return frozenset(claim.node["spec"]["volumeName"].text for claim in claims)
-
-
-def _is_held_for(volume: Resource, claim_name: str, user: Resource) -> bool:
-    reference = volume.node["spec"]["claimRef"]
-    return reference["name"].text == claim_name and user.namespace in ("", reference["namespace"].text)
 
 
 def _fits(volume: Node, claim: Node) -> bool:
