@@ -23,6 +23,7 @@ from podfit.explain.matrix import (
     MatrixRow,
     State,
     UnusedDefinition,
+    counted_as,
     unreadable_in,
 )
 from podfit.explain.naming import PodName
@@ -179,7 +180,7 @@ def _script_data(matrix: Matrix) -> str:
     def cell_data(cell: Cell) -> object:
         reach_reasons = numbered(map(reason_text, cell.reach_reasons))
         fit_reasons = numbered(reason_text(reason, with_help=True) for reason in cell.fit_reasons)
-        state, verdict = numbered((cell.state, verdict_text(cell)))
+        state, verdict = numbered((counted_as(cell.state, cell.reach), verdict_text(cell)))
         return state, verdict, int(cell.reach == "maybe"), reach_reasons, fit_reasons
 
     pods = []

@@ -103,7 +103,7 @@ class Column(Struct):
     uncertain: int = 0
 
     def count(self, verdict: Verdict, state: State) -> None:
-        self.totals[state] += 1
+        self.totals[counted_as(state, verdict.reach.answer)] += 1
         if verdict.reach.answer == "maybe":
             self.uncertain += 1
 
@@ -136,6 +136,11 @@ def state_of(verdict: Verdict, pod_verdicts: PodVerdicts) -> State:
         return "fails"
     causes = (*pod_verdicts.faults, *verdict.causes)
     return "may fail" if any(cause.severity != "note" for cause in causes) else "unknown"
+
+
+def counted_as(state: State, reach: Answer) -> State:
+    """Return the total that a verdict goes into. A pod that may never land is not known to start."""
+    return "unknown" if (state, reach) == ("starts", "maybe") else state
 
 
 def unreadable_in(report: Report) -> list[Finding]:
