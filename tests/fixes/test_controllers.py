@@ -303,3 +303,27 @@ def test_a_runtime_class_is_tried_against_every_pod_that_uses_it(bench):
     bench.project.images({"registry.example/arm64:1": ["linux/arm64"]})
     bench.write("two.yaml", using.replace("amd64", "arm64"))
     assert not bench.fix("app.yaml", "one.yaml", unsafe=True).rewrites
+
+
+def test_a_selector_that_also_moves_a_task_that_was_not_found_is_unsafe(bench):
+    bench.write("podfit.yaml", "pools: {lin: linux/amd64, win: 'windows/amd64:ltsc2022'}")
+    bench.assert_fix(
+        """
+         apiVersion: tekton.dev/v1
+         kind: PipelineRun
+         metadata: {name: nightly}
+         spec:
+        +  taskRunTemplate:
+        +    podTemplate:
+        +      nodeSelector:
+        +        kubernetes.io/os: linux
+           workspaces: [{name: src, volumeClaimTemplate: {spec: {}}}]
+           pipelineSpec:
+             tasks:
+             - {name: fetch, workspaces: [{name: src}], taskRef: {name: elsewhere}}
+             - name: build
+               workspaces: [{name: src}]
+               taskSpec: {steps: [{name: make, image: registry.example/linux:1, command: [make]}]}
+        """,
+        unsafe=True,
+    )

@@ -61,7 +61,10 @@ async def test_columns_follow_the_agreed_encoding(mixed, offered, agreed, codec)
         return len(text.encode(codec)) // len("a".encode(codec))
 
     general = types.GeneralClientCapabilities(position_encodings=offered)
-    async with session(types.ClientCapabilities(general=general)) as client:
+    literals = types.ClientCodeActionLiteralOptions(types.ClientCodeActionKindOptions(["quickfix"]))
+    actions = types.CodeActionClientCapabilities(code_action_literal_support=literals)
+    on_documents = types.TextDocumentClientCapabilities(code_action=actions)
+    async with session(types.ClientCapabilities(general=general, text_document=on_documents)) as client:
         assert client.agreed.capabilities.position_encoding == agreed
         editor = Editor(client, mixed)
         for line, start in enumerate(("", "# \u2028#\r\n")):
@@ -146,13 +149,25 @@ async def test_a_slow_render_holds_up_nothing_else(mixed, tmp_path):
         assert editor.published_versions(template) == [2]
 
 
-def converse(*messages):
-    """The exit status, and the result or error code for each id."""
+@pytest.mark.asyncio
+async def test_a_client_that_takes_no_code_action_literals(mixed):
+    async with session(types.ClientCapabilities()) as client:
+        assert client.agreed.capabilities.code_action_provider is True
+        editor = Editor(client, mixed)
+        assert await editor.put("shop.yaml", DEPLOYMENT) == FINDING
+        assert await editor.actions("shop.yaml", AMD64) == []
+
+
+def framed(*messages):
     bodies = (
         one if isinstance(one, bytes) else json.dumps({"jsonrpc": "2.0", **one}).encode() for one in messages
     )
-    stream = b"".join(b"Content-Length: %d\r\n\r\n%s" % (len(body), body) for body in bodies)
-    done = subprocess.run(COMMAND, input=stream, capture_output=True, timeout=60, check=False)
+    return b"".join(b"Content-Length: %d\r\n\r\n%s" % (len(body), body) for body in bodies)
+
+
+def converse(*messages):
+    """The exit status, and the result or error code for each id."""
+    done = subprocess.run(COMMAND, input=framed(*messages), capture_output=True, timeout=60, check=False)
     answers, rest = {}, done.stdout
     while rest:
         header, _, rest = rest.partition(b"\r\n\r\n")
@@ -187,12 +202,46 @@ def test_every_request_is_answered():
             "early": types.ErrorCodes.ServerNotInitialized,
             "start": "result",
             "again": types.ErrorCodes.InvalidRequest,
+            None: types.ErrorCodes.ParseError,
             "malformed": types.ErrorCodes.InvalidParams,
             "unknown": types.ErrorCodes.MethodNotFound,
             "stop": "result",
             "late": types.ErrorCodes.InvalidRequest,
         },
     )
+
+
+def test_unknown_values_of_enumerations_are_accepted():
+    capabilities = {
+        "workspace": {"workspaceEdit": {"resourceOperations": ["copy"], "failureHandling": "retry"}},
+        "textDocument": {
+            "hover": {"contentFormat": ["html", "markdown"]},
+            "completion": {"insertTextMode": 9, "completionItemKind": {"valueSet": [0, 118115]}},
+            "documentSymbol": {"symbolKind": {"valueSet": [0]}},
+            "publishDiagnostics": {"tagSupport": {"valueSet": [-1, 1]}},
+        },
+    }
+    params = {"processId": None, "capabilities": capabilities, "trace": "compact"}
+    assert converse({"id": 1, **START, "params": params}) == (1, {1: "result"})
+
+
+@pytest.mark.parametrize("by_flag", [False, True])
+def test_the_server_ends_with_the_editor(by_flag):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], **pipes) as editor:
+        command = [*COMMAND, f"--clientProcessId={editor.pid}"] if by_flag else COMMAND
+        params = {"processId": None if by_flag else editor.pid, "capabilities": {}}
+        with subprocess.Popen(command, **pipes) as server:
+            server.stdin.write(framed({"id": 1, **START, "params": params}))
+            server.stdin.flush()
+            assert server.stdout.readline().startswith(b"Content-Length")
+            editor.communicate()
+            assert server.wait(60) == 1
+
+
+def test_an_editor_whose_process_cannot_be_seen_is_served():
+    start = {"id": 1, **START, "params": {"processId": 2**31 - 1, "capabilities": {}}}
+    assert converse(start, {"id": 2, "method": "shutdown"}) == (0, {1: "result", 2: "result"})
 
 
 @pytest.mark.parametrize("ending", [[{"method": "exit"}], []])

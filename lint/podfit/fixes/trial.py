@@ -157,7 +157,7 @@ class Trial:
     def _grade_pod(self, before: list[PodVerdicts], after: list[PodVerdicts], only_adds: bool) -> Grade:
         """Grade the change to the pods of one key. A fix that only adds a selector must take nothing away."""
         if not before and not any(map(_has_own_image, after)):
-            # A Task that was not found counts as a pod only once it has placement, so the fix moves it unseen.
+            # A Task that was not found is a pod only once it has placement. The fix may move it anywhere.
             return Grade.UNSAFE
         if len(before) != len(after):
             return Grade.UNSAFE if before and after else Grade.REFUSED

@@ -36,7 +36,13 @@ _URGENT = re.compile(
 class Server(LanguageServer):
     def __init__(self, cache: Cache) -> None:
         # It asks for whole texts, since pygls counts line breaks that the protocol lacks, such as U+2028.
-        super().__init__("podfit", __version__, types.TextDocumentSyncKind.Full, protocol_cls=Protocol, converter_factory=tolerant_converter)
+        super().__init__(
+            "podfit",
+            __version__,
+            types.TextDocumentSyncKind.Full,
+            protocol_cls=Protocol,
+            converter_factory=tolerant_converter,
+        )
         self.queue = CheckQueue(cache, self.text_document_publish_diagnostics, self.report_bug)
         self._bugs: set[str] = set()
         for method, handler, options in _HANDLERS:

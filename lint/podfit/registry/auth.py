@@ -73,7 +73,8 @@ class Authorizer:
             trouble = f", and {login.origin}" if login.origin else ""
             return RefusedError(
                 f"{host} wants a login ({status}){trouble}; run `{login.command} {host}`, "
-                f"or check the name: some registries answer so for a repository that does not exist{complaint}"
+                "or check the name: some registries answer so for a repository that does not exist"
+                + complaint
             )
         return RefusedError(
             f"{host} refuses the credentials from {login.origin} ({status}); run `{login.command} {host}` "

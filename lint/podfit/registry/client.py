@@ -129,7 +129,9 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
                 if status == 401
                 else "check the name, then tell its operator"
             )
-            raise ImageError(f"{self.hostname} redirects to {host}, which answers {status}; {advice}{complaint}")
+            raise ImageError(
+                f"{self.hostname} redirects to {host}, which answers {status}; {advice}{complaint}"
+            )
         if status in (401, 403):
             raise self._authorizer.refusal(status, complaint)
         if status == 404 and not reference:
@@ -143,7 +145,9 @@ class Repository(oras.provider.Registry):  # type: ignore[misc]
         if status == 407:
             raise ImageError("the proxy wants a login (407); put it into HTTP_PROXY")
         if complaint:
-            raise ImageError(f"{host} refuses the request ({status}); mend the cause, or ask its operator{complaint}")
+            raise ImageError(
+                f"{host} refuses the request ({status}); mend the cause, or ask its operator{complaint}"
+            )
         advice = "drop --plain-http if it uses TLS" if self.prefix == "http" else "tell its operator"
         raise ImageError(f"{host} answers {status}; check that it is a registry, and {advice}")
 
