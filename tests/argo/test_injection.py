@@ -214,3 +214,27 @@ def test_hardening_counts_only_beside_spec_os(argo):
     assert not argo.run(workflow(f"{RESOURCE}, {WINDOWS}")).containers["main"].fields
     result = argo.run(workflow(RESOURCE, "podSpecPatch: 'os: {name: windows}'"))
     assert result.containers["main"].fields["securityContext.runAsUser"].text == "8737"
+
+
+@pytest.mark.parametrize(
+    ("field", "name"), [("initContainers", "init"), ("initContainers", "wait"), ("sidecars", "wait")]
+)
+def test_a_container_named_like_argos_is_the_users_and_is_refused(argo, field, name):
+    result = argo.run(workflow(f"{CONTAINER}, {field}: [{{name: {name}, image: mine, command: [a]}}]"))
+    assert sorted(result.images) == ["mine", "registry.example/app:1"]
+    assert len([one for one in result.pod.containers if one.injection]) == 2
+    assert [(limit.symptom, limit.certain) for limit in result.limits] == [
+        (f'Duplicate value: "{name}"', True)
+    ]
+
+
+def test_the_name_of_a_container_that_argo_does_not_add_is_free(argo):
+    body = f"{CONTAINER}, initContainers: [{{name: init, image: mine}}]"
+    assert argo.run(workflow(body), version="v3.2.11").limits == []
+
+
+def test_a_volume_named_like_argos_container_is_the_users(argo):
+    body = "container: {image: a, command: [a], volumeMounts: [{name: wait}]}"
+    result = argo.run(workflow(body, "volumes: [{name: wait, hostPath: {path: /run}}]"))
+    assert [volume.injection for volume in result.pod.host_paths] == [None]
+    assert result.limits == []

@@ -4,6 +4,7 @@
   the pod will run: for linux/amd64 up to v3.7, for the controller's own CPU from v4.0. An index without
   that entry fails before any pod exists.
 - Tekton's `#!win` scripts need `enable-api-fields: alpha`, and cannot share a Task with other scripts.
+- A container of an Argo template cannot be named like one that Argo adds, such as `init` or `wait`.
 - Some releases have a helper that does not work on Windows.
 
 It is a warning where the failure is inferred from the controller's source, or rests on an assumed setting.

@@ -5,7 +5,7 @@ from msgspec import Struct
 from podfit.model.observation import Observation
 from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite, UnreadMutation
 from podfit.model.record import field
-from podfit.model.span import Label, Value
+from podfit.model.span import Label, Span, Value
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
 
@@ -31,6 +31,8 @@ class Draft(Struct):
     # The key of these two is a container's name.
     runs: dict[str, frozenset[str]] = field(default_factory=dict)
     lookups: dict[str, Lookup] = field(default_factory=dict)
+    # The author's own containers and volumes that share a name with an injected one are named here.
+    namesakes: frozenset[Span] = frozenset()
     daemon: bool = False
     is_definition: bool = False
     declared_platforms: Value | None = None
@@ -40,6 +42,11 @@ class Draft(Struct):
     unread_mutations: tuple[UnreadMutation, ...] = ()
     # These policies have changed its placement, each named as in a message.
     placed_by: tuple[str, ...] = ()
+
+    def key_of(self, item: Node) -> str:
+        """Return a container's or a volume's key in `injections` and `runs`. A namesake has none."""
+        name = item["name"]
+        return "" if self.namesakes and name.span in self.namesakes else name.text
 
 
 # A front end is a generator of these. A Resource is an object inside another, to be expanded in its turn.

@@ -66,6 +66,7 @@ def read_pod(draft: Draft) -> Pod:
 def _container(node: Node, role: Role, draft: Draft) -> Container:
     name = node["name"].text
     restarts = role == "init container" and node["restartPolicy"].text == "Always"
+    injection = draft.injections.get(draft.key_of(node))
     path_variable = node["env"].named("PATH")
     script = _shell_script(node)
     first_words = node["command"].items or (node["args"].items if script else ())
@@ -81,9 +82,9 @@ def _container(node: Node, role: Role, draft: Draft) -> Container:
         search_path=path_variable["value"].text if path_variable else None,
         working_dir=node["workingDir"].text,
         fields={**_security_fields(node), **_fields(node["lifecycle"], "lifecycle.", ("stopSignal",))},
-        injection=draft.injections.get(name),
-        runs=draft.runs.get(name, frozenset()),
-        lookup=draft.lookups.get(name),
+        injection=injection,
+        runs=draft.runs.get(draft.key_of(node), frozenset()),
+        lookup=None if injection else draft.lookups.get(name),
     )
 
 
@@ -105,14 +106,16 @@ def _image_volumes(volumes: list[Node], draft: Draft) -> Iterator[Container]:
                 image=image,
                 span=name.span,
                 role="image volume",
-                injection=draft.injections.get(name.text),
+                injection=draft.injections.get(draft.key_of(volume)),
             )
 
 
 def _host_path(volume: Node, draft: Draft, writable: set[str]) -> HostPath:
     name, source = volume["name"].text, volume["hostPath"]
     path_type = source["type"].value if source["type"].text else None
-    return HostPath(name, source["path"].value, path_type, draft.injections.get(name), name in writable)
+    return HostPath(
+        name, source["path"].value, path_type, draft.injections.get(draft.key_of(volume)), name in writable
+    )
 
 
 def _security_fields(holder: Node) -> dict[str, Value]:

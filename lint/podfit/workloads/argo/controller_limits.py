@@ -37,6 +37,7 @@ def controller_limits(run: WorkflowRun, call: TemplateCall, draft: Draft) -> Ite
         # A caller, or a patch that is only known at run time, may put the problem right.
         return
     yield from _missing_commands(run, call, draft)
+    yield from _taken_names(run, call, draft)
     # Whoever submits a WorkflowTemplate may bring the volumes.
     if run.owner.kind not in WORKFLOW_TEMPLATE_KINDS:
         yield from _missing_volumes(run, call)
@@ -51,9 +52,24 @@ def _containers_without_command(run: WorkflowRun, draft: Draft) -> Iterator[Node
     listed_images = {*images.entries, *(item.text for item in images.items)}
     for container in draft.spec["containers"].items:
         image, command = container["image"].text, container["command"]
-        is_injected = container["name"].text in draft.injections
+        is_injected = draft.key_of(container) in draft.injections
         if image and not (is_injected or command.items or command.text or image in listed_images):
             yield container
+
+
+def _taken_names(run: WorkflowRun, call: TemplateCall, draft: Draft) -> Iterator[ControllerLimit]:
+    """Report a container named like one of Argo's. Argo keeps both, and the API server refuses the pod."""
+    names = [item["name"] for key in ("initContainers", "containers") for item in draft.spec[key].items]
+    for name in names if draft.namesakes else ():
+        if name.span in draft.namesakes and sum(other.text == name.text for other in names) > 1:
+            yield ControllerLimit(
+                run.span_in_owner(name, call.trail),
+                f'{run.argo.title} adds a container called "{name.text}" too, so the pod is refused',
+                "give this container another name",
+                symptom=f'Duplicate value: "{name.text}"',
+                certain=not run.argo.assumed_setting("executor", "containerRuntimeExecutor"),
+                related=_label_if_in_other_file(run, name, "the container"),
+            )
 
 
 def _missing_commands(run: WorkflowRun, call: TemplateCall, draft: Draft) -> Iterator[ControllerLimit]:

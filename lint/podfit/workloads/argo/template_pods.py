@@ -104,6 +104,10 @@ class _TemplatePodBuilder(PodBuilder):
         draft = self.draft(call.anchor.text, spec, self._patches, metadata)
         draft.trail = (*lost_keys(draft.spec, call.boundary, run.spec), *draft.trail)
         draft.site = template_selector_site(run, call)
+        names = (item["name"] for key in ("initContainers", "containers", "volumes") for item in fields[key])
+        # What Argo adds stands at the template's name.
+        clashing = {name.span for name in names if name.text in draft.injections}
+        draft.namesakes = frozenset(clashing - {call.anchor.span})
         draft.runs = self._programs_run()
         return draft
 

@@ -75,6 +75,11 @@ def expand_task_run(run: TaskRun) -> Iterator[Product]:
     spec = updated(template, {**_containers(run, steps, helpers), "volumes": build(volumes, run.anchor)})
     lost_selector_keys = lost_keys(template, *run.overridden_templates, tekton.default_pod_template.node)
     step_action_references = (label for step in steps for label in step.context.trail)
+    injections = {helper.name: helper.injection for helper in helpers}
+    own_names = (
+        *(step.written["name"] for step in steps if step.container_name in injections),
+        *(volume["name"] for volume in volumes if volume["name"].text in injections),
+    )
     yield Draft(
         name=run.name,
         owner=context.owner,
@@ -83,7 +88,8 @@ def expand_task_run(run: TaskRun) -> Iterator[Product]:
         metadata=metadata,
         trail=tuple(dict.fromkeys((*lost_selector_keys, *context.trail, *step_action_references))),
         site=run.site,
-        injections={helper.name: helper.injection for helper in helpers},
+        injections=injections,
+        namesakes=frozenset(name.span for name in own_names),
         runs={helper.name: helper.programs for helper in helpers if helper.programs},
         is_definition=context.is_definition,
         declared_platforms=_declared_platforms(context.owner) if context.is_definition else None,
