@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from podfit.data.kinds import as_tuple, kind_table
+from podfit.data.kinds import bundled_kinds, operator_kinds
 from podfit.model.errors import InputError
 from podfit.syntax.schema import load_schema
 from support import REPOSITORY, Workspace
@@ -20,6 +20,8 @@ RAY = {
     "headGroupSpec": {"template": TEMPLATE},
     "workerGroupSpecs": [{"groupName": "w", "template": TEMPLATE}],
 }
+DATA = REPOSITORY / "lint/podfit/data"
+TABLES = [DATA / "kinds.json", *sorted(DATA.glob("operators/*.json"))]
 SPARK = {"image": APP, "driver": {"cores": 1}, "executor": {"cores": 1}}
 
 
@@ -97,9 +99,12 @@ def test_pods_of_each_kind(project, type_, spec, suffixes):
     assert project.findings() == []
 
 
-def test_bundled_rows_have_the_form_of_the_configs():
-    rows = json.loads((REPOSITORY / "lint/podfit/data/kinds.json").read_bytes())["kinds"]
-    assert list(Draft202012Validator(load_schema("config")).iter_errors({"kinds": rows})) == []
+@pytest.mark.parametrize("table", TABLES, ids=lambda path: path.name)
+def test_bundled_rows_have_the_form_of_the_configs(table):
+    rows = json.loads(table.read_bytes())
+    own_schema = json.loads((REPOSITORY / "schemas/data/kinds.schema.json").read_bytes())
+    for schema in (load_schema("config"), own_schema):
+        assert list(Draft202012Validator(schema).iter_errors(rows)) == []
 
 
 @pytest.mark.parametrize(
@@ -294,7 +299,10 @@ def test_malformed_placement_is_reported_once(project, written):
     assert verdicts(project) == ["error misplaced-field"]
 
 
-_KEYS = "template spec metadata containers image name driver sidecars workloadRef triggers topology subsets"
+_KEYS = """
+    template spec metadata containers image name driver sidecars workloadRef triggers topology subsets
+    affinity nodeSelector podTemplate jobManager nodeSets predictor model version upgrade runtimeRef kafka
+"""
 _JUNK = st.recursive(
     st.sampled_from([None, 1, True, "", "x", SPEC, TEMPLATE, JOB]),
     lambda inner: (
@@ -307,7 +315,7 @@ _JUNK = st.recursive(
 @settings(max_examples=25)
 @given(spec=_JUNK)
 def test_wrong_types_anywhere_stay_within_the_file(tmp_path_factory, spec):
-    types = [(as_tuple(row.group)[0], as_tuple(row.kind)[0]) for row in kind_table().kinds]
+    types = [*bundled_kinds(), *operator_kinds()]
     objects = [
         {"apiVersion": f"{group}/v1".lstrip("/"), "kind": kind, "spec": spec}
         for group, kind in (*types, ("example.com", "Widget"))

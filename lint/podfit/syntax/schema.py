@@ -33,10 +33,11 @@ def load_schema(name: str) -> Any:
 def validate(name: str, value: Any, tree: Callable[[], Node]) -> None:
     """Raise InputError unless `value` fits the schema. `tree` is only called to find the line."""
     # jsonschema is slow to import, and most runs have nothing to validate.
-    from jsonschema import Draft202012Validator
+    from jsonschema import Draft202012Validator, FormatChecker
     from jsonschema.exceptions import best_match
 
-    errors = islice(Draft202012Validator(load_schema(name)).iter_errors(value), _ERRORS_COMPARED)
+    validator = Draft202012Validator(load_schema(name), format_checker=FormatChecker(["regex"]))
+    errors = islice(validator.iter_errors(value), _ERRORS_COMPARED)
     # A misspelt key also leaves a required one missing, and the spelling is the cause.
     error = best_match(errors, key=lambda error: (error.validator == "additionalProperties", len(error.path)))
     if error is None:

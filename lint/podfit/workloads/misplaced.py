@@ -17,10 +17,10 @@ _WRITTEN_BY_THE_SERVER = ("status", "managedFields")
 _FREE_FORM_MAPPINGS = frozenset(
     ("labels", "annotations", "matchLabels", "selector", "volumeAttributes", "options", "limits", "requests")
 )
-_POD_SPEC_FIELDS = tuple(name for name in PLACEMENT_FIELDS if name != "nodeAffinity")
+POD_SPEC_FIELDS = tuple(name for name in PLACEMENT_FIELDS if name != "nodeAffinity")
 # Each value completes the advice "move it ...".
 _RIGHT_PLACES = {
-    **dict.fromkeys(_POD_SPEC_FIELDS, "beside affinity"),
+    **dict.fromkeys(POD_SPEC_FIELDS, "beside affinity"),
     "affinity": "up, in place of the affinity around it",
     "nodeAffinity": "under affinity",
     REQUIRED_AFFINITY: "under affinity.nodeAffinity",
@@ -60,19 +60,28 @@ def stray_placement(
     """
     for name in fields:
         if name in node:
-            # Some clients drop a null before the server sees it, so a null is not sure to be refused.
-            yield Misplaced(
-                span=node.key(name).span,
-                problem=f"{name} has no effect {where}",
-                advice=f"move it to {home}",
-                refused=refused and bool(node[name]),
-                related=node.key(name).origins,
-            )
+            yield _without_effect(node, name, where, f"move it to {home}", refused=refused)
 
 
-def buried_placement(start: Place, holders: Sequence[Place], *, refused: bool) -> Iterator[Misplaced]:
+def no_effect(field: Place, advice: str, *, refused: bool) -> Misplaced:
+    """Report a placement field that `buried_keys` found."""
+    holder = field.parent or field
+    return _without_effect(holder.node, field.step, _describe(holder), advice, refused=refused)
+
+
+def _without_effect(node: Node, name: str, where: str, advice: str, *, refused: bool) -> Misplaced:
+    return Misplaced(
+        span=node.key(name).span,
+        problem=f"{name} has no effect {where}",
+        advice=advice,
+        # Some clients drop a null before the server sees it, so a null is not sure to be refused.
+        refused=refused and bool(node[name]),
+        related=node.key(name).origins,
+    )
+
+
+def buried_keys(start: Place, holders: Sequence[Place]) -> Iterator[Place]:
     """Yield the placement fields at any depth below `start`, except on the pod specs in `holders`."""
-    home = holders[0].path if len({holder.path for holder in holders}) == 1 else "the spec of a pod template"
     holder_ids = {id(holder.node) for holder in holders}
     pending = [start]
     while pending:
@@ -83,7 +92,7 @@ def buried_placement(start: Place, holders: Sequence[Place], *, refused: bool) -
         if id(node) in holder_ids:
             skipped = _HOLDER_FIELDS
         elif stray_keys := _placement_keys(place):
-            yield from stray_placement(node, _describe(place), home, refused=refused, fields=stray_keys)
+            yield from map(place.child, stray_keys)
             skipped = _HOLDER_FIELDS
         pending += (Place(item, place, "*") for item in reversed(node.items) if item.entries)
         pending += (
@@ -145,7 +154,7 @@ def _affinity_levels(holder: Node) -> Iterator[tuple[Node, Sequence[str]]]:
     """Yield each mapping on the way down to a required expression, with the placement keys it takes."""
     affinity = holder["affinity"]
     required = affinity["nodeAffinity"][REQUIRED_AFFINITY]
-    yield holder, _POD_SPEC_FIELDS
+    yield holder, POD_SPEC_FIELDS
     yield affinity, ("nodeAffinity",)
     yield affinity["nodeAffinity"], (REQUIRED_AFFINITY,)
     yield required, ("nodeSelectorTerms",)

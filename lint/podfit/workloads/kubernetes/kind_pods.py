@@ -10,7 +10,7 @@ from podfit.syntax.tree import Node
 from podfit.workloads.draft import Draft
 from podfit.workloads.kubernetes.image_streams import without_streamed_images
 from podfit.workloads.kubernetes.kind_spec import AssembledPod
-from podfit.workloads.misplaced import buried_placement, malformed_placement
+from podfit.workloads.misplaced import buried_keys, malformed_placement, no_effect
 from podfit.workloads.paths import Place
 
 # These keys do not tell one pod of an object from another, so they are left out of its name.
@@ -26,6 +26,9 @@ def name_and_anchor(resource: Resource, row: PodRow, item: Place) -> tuple[str, 
     ]
     words = [resource.title] if row.name is None else [resource.title, row.name]
     name = "/".join((*words, *(node.text for node in wildcard_names)))
+    if row.anchor or not item.is_own:
+        place = item.first(row.anchor)
+        return name, place.key if place and place.is_own else resource.name_node
     if wildcard_names:
         return name, wildcard_names[-1]
     if row.name is not None and item.parent:
@@ -71,16 +74,14 @@ def _unknown_placement(setting: Place) -> Label:
 
 
 def misplaced_fields(top: Place, holders: Sequence[Place], stray: StrayPlacement) -> Iterator[Misplaced]:
-    """Yield the placement fields that nothing reads.
+    """Yield the placement fields in the pod specs that nothing reads.
 
-    With "unknown" the kind may have placement fields of its own, so only its containers are searched.
+    With "unknown" the rest of the object is not searched, so their containers are searched here.
     """
     holders = list({id(holder.node): holder for holder in holders}.values())
-    refused = stray == "refused"
     for holder in holders:
-        yield from malformed_placement(holder.node, refused=refused)
+        yield from malformed_placement(holder.node, refused=stray == "refused")
         if stray == "unknown":
             for containers in (*holder.all("containers"), *holder.all("initContainers")):
-                yield from buried_placement(containers, [holder], refused=False)
-    if holders and stray != "unknown":
-        yield from buried_placement(top, holders, refused=refused)
+                for field in buried_keys(containers, [holder]):
+                    yield no_effect(field, f"move it to {holder.path}", refused=False)

@@ -1,11 +1,17 @@
 """Assembles a pod's spec from the places that its kind's row names."""
 
-from podfit.data.kinds import ControllerContainerRow, PodRow
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+from podfit.data.kinds import ControllerContainerRow, LayerRow, PodRow, as_tuple
 from podfit.model.pod import Injection, SelectorSite
 from podfit.model.record import Record
-from podfit.syntax.transform import build, merge, picked, updated
+from podfit.syntax.transform import build, merge, picked
 from podfit.syntax.tree import Node
-from podfit.workloads.misplaced import REQUIRED_AFFINITY
+from podfit.workloads.context import Context
+from podfit.workloads.kubernetes.kind_containers import MadeContainer, make_container
+from podfit.workloads.kubernetes.kind_merge import merged, with_expressions
+from podfit.workloads.kubernetes.kind_placement import selector_site
 from podfit.workloads.paths import Place
 
 # An operator's own spec shares these fields with a PodSpec. Others, such as `image`, mean something else.
@@ -13,6 +19,8 @@ _POD_FIELDS = (
     *("nodeSelector", "affinity", "tolerations", "nodeName", "runtimeClassName", "os"),
     *("containers", "initContainers", "volumes", "hostNetwork", "hostPID", "hostIPC", "hostUsers"),
 )
+_PLAIN_MERGE = LayerRow()
+_Row = TypeVar("_Row", bound=LayerRow | ControllerContainerRow)
 
 
 class AssembledPod(Record):
@@ -26,87 +34,78 @@ class AssembledPod(Record):
     controller_has_images: bool
 
 
-def assemble(row: PodRow, item: Place, anchor: Node) -> AssembledPod:
-    """Merge the template, the controller's containers, `spec`, `fields` and `term`. Later ones win."""
-    template = item.first(row.template)
-    template_spec = template.first("spec") if template else None
-    spec = template_spec.node if template_spec else build({}, anchor)
+def assemble(row: PodRow, item: Place, anchor: Node, context: Context | None = None) -> AssembledPod:
+    """Merge what the pod inherits, its own settings, and its overrides. Later ones win.
 
-    added = [container for container in row.containers or () if item.first(container.if_set)]
-    if added:
-        containers = [_container(container, item) for container in added]
-        spec = _merged(spec, build({"containers": containers}, anchor))
-    if operator_spec := item.first(row.spec):
-        spec = _merged(spec, picked(operator_spec.node, _POD_FIELDS))
-    fields = {name: place for name, paths in row.fields.items() if (place := item.first(paths))}
-    for name, place in fields.items():
-        spec = _merged(spec, build({name: place.node}, place.key))
-    if (term := item.first(row.term)) and term.node["matchExpressions"].items:
-        spec = _with_expressions(spec, term.node["matchExpressions"])
+    Without a context, the default images of an operator that the project installs are not looked for.
+    """
+    made = [
+        make_container(container, place, anchor, context)
+        for container, place in applying(row.containers or (), item)
+    ]
+    layers = [*applying(row.inherits, item), (row, item), *applying(row.overrides, item)]
+    spec = build({}, anchor)
+    metadata = build(None, anchor)
+    if row.labels or row.annotations:
+        metadata = build({"labels": row.labels, "annotations": row.annotations}, anchor)
+    holders: list[Place] = []
+    for layer, place in layers:
+        template = place.first(layer.template)
+        template_spec, operator_spec = template.first("spec") if template else None, place.first(layer.spec)
+        if layer.defaults:
+            spec = merged(spec, build(layer.defaults, anchor), layer)
+        if template_spec:
+            spec = merged(spec, template_spec.node, layer) if spec.entries else template_spec.node
+        if layer is row:
+            spec = _with_containers(spec, made, anchor)
+        if operator_spec:
+            names = _POD_FIELDS if layer.only is None else layer.only
+            spec = merged(spec, picked(operator_spec.node, names), layer)
+        spec = _with_fields(spec, layer, place, anchor)
 
-    metadata = template.node["metadata"] if template else build(None, anchor)
-    if extra_metadata := item.first(row.metadata):
-        metadata = merge(metadata, picked(extra_metadata.node, ("labels", "annotations")))
-    holders = tuple(
-        place for place in (operator_spec, template_spec) if place and place.node.kind == "mapping"
-    )
+        if template:
+            metadata = merge(metadata, template.node["metadata"]) if metadata else template.node["metadata"]
+        if extra_metadata := place.first(layer.metadata):
+            metadata = merge(metadata, picked(extra_metadata.node, ("labels", "annotations")))
+        whole_specs = (template_spec, operator_spec if layer.only is None else None)
+        holders += (held for held in whole_specs if held and held.node.kind == "mapping" and held.is_own)
     return AssembledPod(
         spec=spec,
         metadata=metadata,
-        injections={
-            container.name: _injection(container, spec)
-            for container in added
-            if container.title is not None or container.only_os
-        },
-        site=_selector_site(fields.get("nodeSelector"), holders),
-        holders=holders,
+        injections={container.name: why for container in made if (why := container.injection(spec))},
+        site=selector_site(layers, spec),
+        holders=tuple(reversed(holders)),
         controller_has_images=row.containers is not None,
     )
 
 
-def _container(row: ControllerContainerRow, item: Place) -> dict[str, Node | str]:
-    container: dict[str, Node | str] = {"name": row.name}
-    for key, paths in (
-        ("image", row.image),
-        ("volumeMounts", row.volume_mounts),
-        ("resources", row.resources),
-    ):
+def applying(rows: Sequence[_Row], start: Place) -> Iterator[tuple[_Row, Place]]:
+    """Yield each row with each of its items for which its conditions hold."""
+    for row in rows:
+        for each in as_tuple(row.each):
+            yield from ((row, item) for item in start.all(each) if item.meets(row))
+
+
+def _with_containers(spec: Node, made: Sequence[MadeContainer], anchor: Node) -> Node:
+    lists: dict[str, list[Node]] = {}
+    for container in made:
+        lists.setdefault(container.list_key, []).append(container.node)
+    return merged(spec, build(lists, anchor), _PLAIN_MERGE) if lists else spec
+
+
+def _with_fields(spec: Node, layer: LayerRow, item: Place, anchor: Node) -> Node:
+    """Apply `fields`, `term` and `requires`."""
+    for name, paths in layer.fields.items():
         if place := item.first(paths):
-            container[key] = place.node
-    return container
-
-
-def _injection(row: ControllerContainerRow, spec: Node) -> Injection:
-    image = spec["containers"].named(row.name)["image"].text
-    by_name = f"the container {row.name}"
-    return Injection(
-        title=by_name if row.title is None else row.title,
-        why=f"the controller adds {image or by_name} to this pod",
-        only_os="" if image else row.only_os,
-    )
-
-
-def _merged(base: Node, patch: Node) -> Node:
-    """Merge two pod specs. Unlike in a strategic merge, the tolerations add up."""
-    spec = merge(base, patch)
-    if base["tolerations"].items and patch["tolerations"].items:
-        return updated(spec, {"tolerations": [*base["tolerations"].items, *patch["tolerations"].items]})
+            value: Any = place.node
+            for key in reversed(name.split(".")):
+                value = {key: value}
+            spec = merged(spec, build(value, place.key), layer)
+    if (term := item.first(layer.term)) and term.node["matchExpressions"].items:
+        spec = with_expressions(spec, term.node["matchExpressions"])
+    if layer.requires:
+        required = [
+            {"key": key, "operator": "In", "values": values} for key, values in layer.requires.items()
+        ]
+        spec = with_expressions(spec, build(required, anchor))
     return spec
-
-
-def _with_expressions(spec: Node, expressions: Node) -> Node:
-    """Add `expressions` to each term of the required node affinity."""
-    old_terms = spec["affinity"]["nodeAffinity"][REQUIRED_AFFINITY]["nodeSelectorTerms"].items
-    terms = [
-        updated(term, {"matchExpressions": [*term["matchExpressions"].items, *expressions.items]})
-        for term in old_terms or (build({}, expressions),)
-    ]
-    required = {REQUIRED_AFFINITY: {"nodeSelectorTerms": terms}}
-    return merge(spec, build({"affinity": {"nodeAffinity": required}}, expressions))
-
-
-def _selector_site(selector: Place | None, holders: tuple[Place, ...]) -> SelectorSite | None:
-    """Return where a fix would write a nodeSelector."""
-    if selector and selector.parent:
-        return SelectorSite(selector.parent.node.span, (selector.step,))
-    return SelectorSite(holders[0].node.span, ("nodeSelector",)) if holders else None

@@ -1,16 +1,18 @@
-"""Finds the pods of Kubernetes' and operators' kinds, by the rows of data/kinds.json and of the config."""
+"""Finds the pods of Kubernetes' and operators' kinds, by the bundled rows and those of the config."""
 
 from collections.abc import Iterator
 
-from podfit.data.kinds import KindRow, PodRow, as_tuple, bundled_kinds
+from podfit.data.kinds import KindRow, PodRow, as_tuple, bundled_row
 from podfit.model.observation import Unresolved
 from podfit.model.record import replace
 from podfit.syntax.resource import Resource
 from podfit.workloads.context import Context, inner_resources
 from podfit.workloads.draft import Draft, Product
+from podfit.workloads.kubernetes.kind_placement import PlacementPaths
 from podfit.workloads.kubernetes.kind_pods import draft_of, misplaced_fields, name_and_anchor
-from podfit.workloads.kubernetes.kind_spec import assemble
+from podfit.workloads.kubernetes.kind_spec import applying, assemble
 from podfit.workloads.kubernetes.unlisted import pods_of_unlisted_kind
+from podfit.workloads.kubernetes.used_objects import with_used_objects
 from podfit.workloads.paths import Place
 
 
@@ -20,43 +22,37 @@ def expand(resource: Resource, context: Context) -> Iterator[Product]:
     if kind_row is None:
         yield from pods_of_unlisted_kind(resource)
         return
-    top = Place(resource.node)
+    in_use = with_used_objects(resource, kind_row, context)
+    top = in_use.top
+    yield from in_use.missing
     holders: list[Place] = []
-    has_pods = False
-    for row, item in _pod_items(kind_row, top):
+    products: list[Product] = []
+    for row, item in applying(kind_row.pods, top):
         if row.reference is not None:
             yield from _referenced_pod(resource, item.first(row.reference) or item, context)
             continue
         name, anchor = name_and_anchor(resource, row, item)
-        pod = assemble(row, item, anchor)
+        pod = assemble(row, item, anchor, context)
         settings = [setting for path in as_tuple(row.placed_by) for setting in item.all(path)]
         product = draft_of(resource, name, anchor, pod, daemon=row.daemon, placed_by=settings)
+        if isinstance(product, Draft):
+            product.is_definition = row.definition
+            product.runtime_unknowns += in_use.doubts
         holders += pod.holders
-        has_pods = has_pods or isinstance(product, Draft)
+        products.append(product)
         yield product
-    if has_pods:
+    is_patch = bool(products) and not any(isinstance(product, Draft) for product in products)
+    if not is_patch:
         yield from misplaced_fields(top, holders, kind_row.stray_placement)
+        if kind_row.stray_placement != "unknown":
+            yield from PlacementPaths(kind_row).strays(top, holders)
     if kind_row.objects:
         for objects in top.all(kind_row.objects):
             yield from inner_resources(objects.node, resource, resource.name_node.label("which creates it"))
 
 
 def _row_for(group: str, kind: str, context: Context) -> KindRow | None:
-    return context.config.kinds.get((group, kind)) or bundled_kinds().get((group, kind))
-
-
-def _pod_items(kind_row: KindRow, top: Place) -> Iterator[tuple[PodRow, Place]]:
-    """Yield, for each pod of the object, its row and the place at which the row's paths start."""
-    for row in kind_row.pods:
-        for each in as_tuple(row.each):
-            for item in top.all(each):
-                if all(_text_at(item, path) in allowed for path, allowed in row.when.items()):
-                    yield row, item
-
-
-def _text_at(item: Place, path: str) -> str | None:
-    place = item.first(path)
-    return place.node.text if place else None
+    return context.config.kinds.get((group, kind)) or bundled_row(group, kind)
 
 
 def _referenced_pod(resource: Resource, reference: Place, context: Context) -> Iterator[Product]:
@@ -75,7 +71,7 @@ def _referenced_pod(resource: Resource, reference: Place, context: Context) -> I
         # It is the same pod, and its findings would stand twice on one line.
         return
     top = Place(target.node)
-    row, item = next(_pod_items(kind_row, top), (PodRow(), top))
+    row, item = next(applying(kind_row.pods, top), (PodRow(), top))
     # The other object is judged too, and a fix belongs to that finding.
     pod = replace(assemble(row, item, name), site=None, controller_has_images=False)
     product = draft_of(resource, resource.title, resource.name_node, pod)
