@@ -85,6 +85,9 @@ def _lacks_os_selector(context: PodContext, pool: Pool) -> bool:
         return False
     if any(not entry.key.known or stable_label(entry.key.text) == OS_LABEL for entry in placement.selector):
         return False
+    # The tasks that follow an unplaced affinity assistant get the finding, and one selector cures all.
+    if pod.is_affinity_assistant and len(context.reached_systems) > 1:
+        return False
     # A pod tolerates each extended resource that it requests, and it may request the address itself.
     if any(toleration.key == _ADDRESS_RESOURCE for toleration in placement.tolerations):
         return False
