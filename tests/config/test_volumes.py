@@ -127,6 +127,35 @@ def test_claims_that_a_controller_makes(project, user, storage, expected):
     assert reach(project) == expected
 
 
+def run_of(kind, **spec):
+    api_version = "argoproj.io/v1alpha1" if kind == "Workflow" else "tekton.dev/v1"
+    return {**manifest(kind, "nightly", spec), "apiVersion": api_version}
+
+
+MAIN = {"image": "registry.example/app:1", "command": ["a"], "volumeMounts": [{"name": "data"}]}
+TASK = {"workspaces": [{"name": "data"}], "taskSpec": {"steps": [MAIN]}}
+WORKFLOW = {"entrypoint": "a", "templates": [{"name": "a", "container": MAIN}]}
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        run_of("Workflow", **WORKFLOW, volumes=USES_DATA),
+        run_of("Workflow", **WORKFLOW, volumeClaimTemplates=[claim()]),
+        run_of("TaskRun", **{**TASK, "workspaces": USES_DATA}),
+        run_of(
+            "PipelineRun",
+            workspaces=[{"name": "data", "volumeClaimTemplate": claim()}],
+            pipelineSpec={"tasks": [{"name": "a", **TASK}]},
+        ),
+    ],
+)
+def test_the_pods_of_a_run_follow_its_claims(project, run):
+    lay_out(project, NAMED_HOSTS, run, claim(), storage_class(), ON_C)
+    pods = project.checker().run(with_verdicts=True).distinct_pods()
+    assert {tuple(verdict.reach.answer for verdict in pod.verdicts) for pod in pods} == {("no", "yes")}
+
+
 @pytest.mark.parametrize("key", [HOST, ZONE])
 @pytest.mark.parametrize("config", [PLAIN_POOLS, PLAIN_POOLS + "\ncomplete: false", ""])
 def test_a_pod_and_its_volume_must_agree_on_a_label_that_no_pool_declares(project, config, key):

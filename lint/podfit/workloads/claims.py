@@ -44,16 +44,17 @@ def has_node_affinity(context: Context) -> bool:
 def bindings(name: str, template: Node, user: Resource, context: Context) -> list[Binding]:
     """Return a binding for each claim of this name that `user` may mean.
 
-    If the project has no such claim, a controller makes it from `template`, unless that is null.
+    If the project has no such claim, a controller makes it from `template`, unless that is null. The name is
+    empty if the controller makes one up.
     """
     volumes = _volumes_seen_by(user, context)
     spend(len(volumes))
     held_by_namespace = defaultdict(list)
     for volume in volumes:
         reference = volume.node["spec"]["claimRef"]
-        if reference["name"].text == name:
+        if name and reference["name"].text == name:
             held_by_namespace[reference["namespace"].text].append(volume)
-    found = context.index.find("", _CLAIM, name, user, context.unit)
+    found = context.index.find("", _CLAIM, name, user, context.unit) if name else []
     claims = [(claim.node, user.namespace or claim.namespace) for claim in found]
     return [
         _binding(claim, held_by_namespace.get(namespace, []), volumes, user, context)

@@ -65,7 +65,9 @@ def _claims(draft: Draft) -> Iterator[_Claim]:
         if name.text:
             yield _Claim(name, (name.text,), template)
         elif template:
-            yield _Claim(volume["name"], (f"{owner.name}-{volume['name'].text}",), template)
+            # The claim is named after the pod, whose name a controller makes up.
+            made = f"{owner.name}-{volume['name'].text}" if owner.kind == "Pod" else ""
+            yield _Claim(volume["name"], (made,), template)
 
 
 def _ordinals(spec: Node) -> range:

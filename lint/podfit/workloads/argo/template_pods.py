@@ -180,6 +180,13 @@ class _TemplatePodBuilder(PodBuilder):
         for volume in run.spec["volumes"].items:
             if call.pod_scope.fill(volume["name"]).text in mounted:
                 yield call.pod_scope.fill(volume)
+        for claim in run.spec["volumeClaimTemplates"].items:
+            name = claim["metadata"]["name"]
+            if name.text in mounted:
+                # Argo makes a claim for the workflow, which binds like that of an ephemeral volume.
+                yield self.node(
+                    {"name": name, "ephemeral": {"volumeClaimTemplate": call.pod_scope.fill(claim)}}
+                )
         if self._is_initless:
             image = self.executor_image(_ARGOEXEC_VOLUME)
             yield self.node({"name": _ARGOEXEC_VOLUME, "image": {"reference": image}})

@@ -72,6 +72,7 @@ def _task_run(context: TektonContext) -> Iterator[Product]:
             overrides=spec,
             params=params,
             bound_workspaces=frozenset(binding["name"].text for binding in spec["workspaces"].items),
+            bindings=spec["workspaces"].items,
             metadata=(run.node["metadata"],),
             site=run_selector_site(run, template.node, tekton),
         )

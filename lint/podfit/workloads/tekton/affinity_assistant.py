@@ -14,7 +14,7 @@ from podfit.workloads.tekton.context import TektonContext
 from podfit.workloads.tekton.controller_limits import advice_with_assumption
 from podfit.workloads.tekton.helper_containers import helper_container
 from podfit.workloads.tekton.installation import TektonInstallation
-from podfit.workloads.tekton.pod_templates import PodTemplate, run_selector_site
+from podfit.workloads.tekton.pod_templates import PodTemplate, claim_volumes, run_selector_site
 from podfit.workloads.tekton.variables import first_unfilled_param
 
 _PER_RUN_MODES = ("pipelineruns", "isolate-pipelinerun")
@@ -47,6 +47,7 @@ class AffinityAssistants:
         self, run_name: str, anchor: Node, workspaces: Mapping[str, Node], context: TektonContext
     ) -> None:
         self._run_name = run_name
+        self._workspaces = workspaces
         self._context = context
         self._tekton = context.tekton
         self._mode = _assistant_mode(context.tekton)
@@ -137,11 +138,13 @@ class AffinityAssistants:
             purpose=f"as the affinity assistant of this {'workspace' if assistant.workspace else 'run'}",
             advice=self._advice_to_turn_off(),
         ).depending_on(self._mode.assumed, self._mode.sources)
+        held = (binding for name, binding in self._workspaces.items() if assistant.workspace in ("", name))
+        parts = {"containers": [nop.container], "volumes": claim_volumes(held)}
         return Draft(
             name="/".join(filter(None, (self._run_name, "affinity-assistant", assistant.workspace))),
             owner=owner,
             anchor=assistant.anchor,
-            spec=updated(template.node, {"containers": build([nop.container], assistant.anchor)}),
+            spec=updated(template.node, build(parts, assistant.anchor).entries),
             metadata=picked(owner.node["metadata"], ("labels",)),
             trail=self._context.trail,
             injections={nop.name: nop.injection},

@@ -170,6 +170,7 @@ class _PipelineExpander:
             pod_template=template,
             propagated_params=self._scope.params if inherits_params else {},
             bound_workspaces=None if self._is_definition else frozenset(workspaces),
+            bindings=bindings,
         )
 
         params = self._scope.fill_params(task["params"])

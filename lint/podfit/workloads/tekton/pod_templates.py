@@ -1,5 +1,7 @@
 """Merges pod templates as Tekton does, and finds where a fix should write a pod's node selector."""
 
+from collections.abc import Iterable
+
 from podfit.model.pod import SelectorSite
 from podfit.model.record import Record
 from podfit.model.span import Label
@@ -82,6 +84,19 @@ def _empty_overrides(upper: Node, lower: Node) -> list[Label]:
 
 def _is_empty(node: Node) -> bool:
     return not (node.entries or node.items)
+
+
+def claim_volumes(bindings: Iterable[Node]) -> list[Node]:
+    """Return a pod's volumes for the workspaces that are claims. A template binds like an ephemeral one."""
+    volumes = []
+    for binding in bindings:
+        if template := binding["volumeClaimTemplate"]:
+            volumes.append(
+                updated(picked(binding, ("name",)), {"ephemeral": {"volumeClaimTemplate": template}})
+            )
+        elif binding["persistentVolumeClaim"]:
+            volumes.append(picked(binding, ("name", "persistentVolumeClaim")))
+    return volumes
 
 
 def is_before_v1(run: Resource) -> bool:

@@ -15,7 +15,7 @@ from podfit.workloads.draft import Draft, Product
 from podfit.workloads.tekton.context import TektonDefinition
 from podfit.workloads.tekton.controller_limits import script_limits, unfilled_selector, windows_limits
 from podfit.workloads.tekton.helper_containers import HelperContainer, helper_containers
-from podfit.workloads.tekton.pod_templates import POD_TEMPLATE_FIELDS, PodTemplate
+from podfit.workloads.tekton.pod_templates import POD_TEMPLATE_FIELDS, PodTemplate, claim_volumes
 from podfit.workloads.tekton.steps import Step, resolve_steps
 from podfit.workloads.tekton.variables import Values, VariableScope, with_defaults
 
@@ -35,6 +35,8 @@ class TaskRun(Record):
     propagated_params: Values = field(default_factory=dict)
     # None means that every workspace counts as bound.
     bound_workspaces: frozenset[str] | None = None
+    # These are the run's bindings of those workspaces.
+    bindings: Sequence[Node] = ()
     # The pod gets the labels and annotations of these, over the Task's own. The last one wins.
     metadata: tuple[Node, ...] = ()
     site: SelectorSite | None = None
@@ -71,7 +73,11 @@ def expand_task_run(run: TaskRun) -> Iterator[Product]:
         yield from unfilled_selector(template, context)
 
     helpers = list(helper_containers(task.spec, steps, run.overrides["debug"], run.anchor, tekton))
-    volumes = [*scope.fill(task.spec["volumes"]).items, *template["volumes"].items]
+    volumes = [
+        *scope.fill(task.spec["volumes"]).items,
+        *template["volumes"].items,
+        *claim_volumes(run.bindings),
+    ]
     spec = updated(template, {**_containers(run, steps, helpers), "volumes": build(volumes, run.anchor)})
     lost_selector_keys = lost_keys(template, *run.overridden_templates, tekton.default_pod_template.node)
     step_action_references = (label for step in steps for label in step.context.trail)
