@@ -239,3 +239,22 @@ def test_it_holds_in_a_copy_of_the_project(shop, tmp_path):
     shop.run("check", "--write-baseline", tmp_path / "b.json")
     shutil.copytree(shop.root, tmp_path / "copy")
     assert shop.run("check", "--baseline", tmp_path / "b.json", cwd="../copy").returncode == 0
+
+
+def test_an_injected_image_is_known_by_its_pod_though_an_annotation_names_it(project):
+    project.write("podfit.yaml", "pools: {arm: linux/arm64}")
+    project.images({"registry.example/daprd:1": ["linux/amd64"]})
+    project.write(
+        "pod.yaml",
+        """
+        apiVersion: v1
+        kind: Pod
+        metadata:
+          name: shop
+          annotations: {dapr.io/enabled: "true", dapr.io/sidecar-image: "registry.example/daprd:1"}
+        spec: {containers: [{name: main, image: "registry.example/shop:1"}]}
+        """,
+    )
+    assert project.findings() == ["error image-platform pod.yaml:5"]
+    project.run("check", "--write-baseline", "accepted.json")
+    assert [entry["text"] for entry in json.loads(project.read("accepted.json"))["findings"]] == ["shop"]

@@ -81,7 +81,8 @@ class Baseline:
             return path_from(base, files.root, path), TextFile(path, files.text(path))
 
         return [
-            [entry_for(copy, *read(copy.span.path)) for copy in finding.copies] for finding in report.findings
+            [entry_for(copy, *read(copy.span.path)) for copy in map(as_stored, finding.copies)]
+            for finding in report.findings
         ]
 
     def _covered_by(self, reports: Sequence[tuple[Selection, Report]]) -> set[BaselineEntry]:

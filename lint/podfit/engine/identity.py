@@ -19,6 +19,7 @@ from podfit.files.cache import content_key
 from podfit.images.command_lines import program_positions
 from podfit.model.finding import Finding
 from podfit.model.pod import Container, Pod, Requirement
+from podfit.model.record import replace
 from podfit.model.span import Value
 from podfit.render.image_names import split_image
 from podfit.rules import all_rules
@@ -58,6 +59,11 @@ def identity(finding: Finding, file: TextFile) -> str:
     """
     parts = (finding.rule, finding.span.path, finding.cluster, finding.pod, lasting_image(finding))
     return content_key(*parts, marked_text(finding, file))[:32]
+
+
+def as_stored(finding: Finding) -> Finding:
+    """Return the finding at the place that its fingerprint and its baseline entry are made from."""
+    return replace(finding, span=finding.known_by) if finding.known_by and not finding.in_source else finding
 
 
 def lasting_image(finding: Finding) -> str:

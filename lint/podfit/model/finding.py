@@ -85,6 +85,8 @@ class Finding(Record):
     generic_message: str = ""
     # It is about this object or line of a source. `span` is never in a source.
     in_source: Span | None = None
+    # Fingerprints and baselines know it by this place, if that is not `span`.
+    known_by: Span | None = None
     # Only a report's findings have the rest. The pod belongs to this app.
     app: App | None = None
     # The app makes the pod from a chart or kustomization, which another app may use with other values.

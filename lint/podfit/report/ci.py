@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from podfit.engine.identity import identity
+from podfit.engine.identity import as_stored, identity
 from podfit.files.discovery import git_root
 from podfit.model.finding import SEVERITY_RANK, Finding, Summary
 from podfit.report.combined import CombinedReport
@@ -49,7 +49,8 @@ def _fingerprinted(combined: CombinedReport) -> Iterator[tuple[Finding, str]]:
     """Yield each finding with its fingerprint. Findings with one identity are numbered."""
     seen: Counter[str] = Counter()
     for finding in combined.report.findings:
-        key = identity(finding, combined.read(finding.span.path))
+        stored = as_stored(finding)
+        key = identity(stored, combined.read(stored.span.path))
         seen[key] += 1
         yield finding, f"{key}:{seen[key]}"
 
