@@ -50,6 +50,13 @@ def images(project):
     }
 
 
+def written(project, path):
+    value = yaml.safe_load(project.read("a.yaml"))["spec"]
+    for step in path.split():
+        value = value[int(step) if step.isdigit() else step]
+    return value
+
+
 def verdicts(project):
     return sorted({f"{finding.severity} {finding.rule}" for finding in project.check().findings})
 
@@ -212,16 +219,43 @@ def test_a_fix_writes_the_selector_where_the_operator_reads_it(mixed, type_, spe
     put(mixed, type_, spec)
     assert verdicts(mixed) == ["error missing-node-selector"]
     invoke(mixed, "check", "--fix", "--unsafe-fixes")
-    value = yaml.safe_load(mixed.read("a.yaml"))["spec"]
-    for step in path.split():
-        value = value[int(step) if step.isdigit() else step]
     kept = {"kubernetes.io/os": "linux"} if type_ == CATALOG else {}
-    assert (value, verdicts(mixed)) == ({**kept, "kubernetes.io/arch": "amd64"}, [])
+    assert (written(mixed, path), verdicts(mixed)) == ({**kept, "kubernetes.io/arch": "amd64"}, [])
 
 
-@pytest.mark.parametrize(("type_", "spec"), [(KAFKA, "kafka: {image: OLD}"), (RABBIT, "image: OLD")])
-def test_no_fix_where_a_selector_alone_cannot_be_written(mixed, type_, spec):
+@pytest.mark.parametrize(
+    ("type_", "spec", "path"),
+    [
+        (KAFKA, "kafka: {image: NEW}", "kafka template pod affinity"),
+        (KAFKA, "kafka: {image: NEW, template: {pod: {tolerations: []}}}", "kafka template pod affinity"),
+        (RABBIT, "image: NEW", "affinity"),
+        (POSTGRES, "imageName: NEW", "affinity"),
+        (POSTGRES, "imageName: NEW, affinity: {nodeAffinity: {}}", "affinity"),
+    ],
+)
+def test_a_fix_writes_affinity_where_the_operator_reads_it(mixed, type_, spec, path):
+    mixed.write("podfit.yaml", "pools: {general: linux/amd64, arm: linux/arm64, z: linux/s390x}")
     put(mixed, type_, spec)
+    invoke(mixed, "check", "--fix", "--unsafe-fixes")
+    expected = yaml.safe_load(AFFINITY.replace("[amd64]", "[amd64, arm64]"))
+    assert (written(mixed, path), verdicts(mixed)) == (expected, [])
+
+
+def test_one_value_is_written_as_affinity_where_no_selector_is_read(mixed):
+    put(mixed, KAFKA, "kafka: {image: OLD}")
+    invoke(mixed, "check", "--fix", "--unsafe-fixes")
+    assert written(mixed, "kafka template pod") == {"affinity": yaml.safe_load(AFFINITY)}
+
+
+def test_no_fix_needs_an_affinity_that_the_operator_does_not_read(mixed):
+    mixed.write("podfit.yaml", "pools: {general: linux/amd64, arm: linux/arm64, z: linux/s390x}")
+    put(mixed, DYNAKUBE, "oneAgent: {hostMonitoring: {image: NEW}}")
+    assert [finding.fix for finding in mixed.check().findings] == [None]
+
+
+def test_no_fix_hides_the_pod_template_that_a_node_pool_inherits(mixed):
+    put(mixed, KAFKA, "kafka: {image: OLD, template: {pod: {tolerations: []}}}", "b.yaml")
+    put(mixed, POOL, "replicas: 1", labels={"strimzi.io/cluster": "x"})
     assert [finding.fix for finding in mixed.check().findings] == [None]
 
 

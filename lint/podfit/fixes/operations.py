@@ -137,15 +137,19 @@ def _selector_operations(piece: Piece, change: AddSelector) -> list[Operation]:
     existing = {} if missing else holder.entries
     operations: list[Operation] = []
     fields: dict[str, Any] = {}
-    if pairs := {key: values[0] for key, values in change.labels if len(values) == 1}:
+    lists = tuple(label for label in change.labels if len(label[1]) > 1 or site.affinity == "only")
+    if pairs := {key: values[0] for key, values in change.labels if (key, values) not in lists}:
         pairs = dict(site.displaced) | pairs
         if selector_key in existing:
             operations += _add_pairs(existing[selector_key], pairs)
         else:
             fields[selector_key] = pairs
-    lists = tuple((key, values) for key, values in change.labels if len(values) > 1)
     if expressions := _expressions(lists, change.excluded):
-        if existing.get("affinity"):
+        if site.affinity == "inline" and existing.get("nodeAffinity"):
+            operations += _narrow(holder, expressions)
+        elif site.affinity == "inline":
+            fields |= _narrowed_copy(None, expressions)
+        elif existing.get("affinity"):
             operations += _narrow(existing["affinity"], expressions)
         else:
             affinity = _narrowed_copy(_higher_affinity(piece, mapping), expressions)

@@ -152,6 +152,11 @@ class Placement(Record):
         return tuple(requirement for volume in self.volumes for term in volume.terms for requirement in term)
 
 
+# A controller reads `affinity` beside the selector, or `nodeAffinity` beside it, or `affinity` and no
+# selector (so that the site's last key is "affinity"), or no node affinity.
+AffinityForm = Literal["beside", "inline", "only", "none"]
+
+
 class SelectorSite(Record):
     """The place where this pod's controller reads a node selector that applies to it."""
 
@@ -162,6 +167,7 @@ class SelectorSite(Record):
     keys: tuple[str | tuple[str, str], ...]
     # A selector written here replaces an inherited one, so it must repeat these entries.
     displaced: tuple[tuple[str, str], ...] = ()
+    affinity: AffinityForm = "beside"
 
 
 class Colocation(Record):

@@ -154,7 +154,8 @@ def _needs_affinity(labels: Labels) -> bool:
 
 
 def _offer(pod: Pod, labels: Labels, excluded: Labels) -> tuple[str, Fix | None]:
-    entries = () if _needs_affinity(labels) else labels
+    form = pod.site.affinity if pod.site else "beside"
+    entries = () if _needs_affinity(labels) or form == "only" else labels
     expressions = [
         f"{key} {operator} [{', '.join(values)}]"
         for operator, group in (("In", () if entries else labels), ("NotIn", excluded))
@@ -171,6 +172,6 @@ def _offer(pod: Pod, labels: Labels, excluded: Labels) -> tuple[str, Fix | None]
     if expressions:
         steps.append(f"require {listed(expressions)} by node affinity")
     advice = ", and ".join(steps)
-    if pod.site is None:
+    if pod.site is None or (expressions and form == "none"):
         return advice, None
     return advice, Fix(advice[0].upper() + advice[1:], (AddSelector(pod.site, labels, excluded),))

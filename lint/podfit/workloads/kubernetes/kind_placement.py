@@ -7,13 +7,15 @@ from itertools import takewhile
 
 from podfit.data.kinds import KindRow, LayerRow, as_tuple
 from podfit.model.observation import Misplaced
-from podfit.model.pod import SelectorSite
+from podfit.model.pod import AffinityForm, SelectorSite
+from podfit.model.record import replace
 from podfit.syntax.transform import picked
 from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import POD_SPEC_FIELDS, buried_keys, misnested_placement, no_effect
 from podfit.workloads.paths import Place, is_choice, name_key, steps_of
 
 _Steps = tuple[str, ...]
+_MAX_PLACES_NAMED = 3
 # Where a pod does not take a field, another one can say the same.
 _SUBSTITUTES = {
     "nodeSelector": [("affinity", "write it as node affinity in")],
@@ -22,33 +24,55 @@ _SUBSTITUTES = {
 
 
 def selector_site(layers: Sequence[tuple[LayerRow, Place]], spec: Node) -> SelectorSite | None:
-    """Return where a fix would write a nodeSelector: in the last layer that is written, or else anew."""
-    paths = [
-        (layer, item, path)
-        for layer, item in reversed(layers)
-        for path in _paths_of("nodeSelector", layer)
-        if not path.startswith("$") and (item.is_own or path.startswith("/"))
-    ]
-    sites = []
-    for layer, item, path in paths:
-        *way, key = steps_of(path) or ("*",)
-        start = item.top if path.startswith("/") else item
-        holder = start.first(".".join(way) or ".")
-        selector = holder.node[key] if holder else None
-        # A selector that replaces the controller's own, or an inherited one, has to repeat its entries.
-        lost = spec["nodeSelector"].entries if "nodeSelector" in layer.replaces and not selector else {}
-        displaced = tuple((name, value.text) for name, value in lost.items())
-        is_field = path in as_tuple(layer.fields.get("nodeSelector", ()))
-        if holder and holder.node.kind == "mapping" and _is_key(key) and (selector or not is_field):
-            sites.append((0, SelectorSite(holder.node.span, (key,), displaced)))
-        elif _may_create(path, layer) and (keys := _keys_from_spec(start, (*way, key))):
-            sites.append((1, SelectorSite(item.top.node["spec"].span, keys, displaced)))
-    return min(sites, key=lambda ranked: ranked[0])[1] if sites else None
+    """Return where a fix would narrow the pod: in the last layer that is written, or in a new mapping."""
+    for field in ("nodeSelector", "affinity"):
+        paths = [
+            (layer, item, path)
+            for layer, item in reversed(layers)
+            for path in _paths_of(field, layer)
+            if not path.startswith("$") and (item.is_own or path.startswith("/"))
+            if field == "nodeSelector" or path.endswith("affinity")
+        ]
+        for creates in (False, True):
+            for layer, item, path in paths:
+                if site := _site(layer, item, path, spec, creates=creates):
+                    form = "only" if field == "affinity" else _affinity_form(layer, path)
+                    return site if form == site.affinity else replace(site, affinity=form)
+    return None
 
 
-def _may_create(path: str, layer: LayerRow) -> bool:
-    """Most APIs refuse a pod template that has a selector and no containers."""
-    return layer.partial or path.removesuffix(".spec.nodeSelector") not in as_tuple(layer.template)
+def _site(layer: LayerRow, item: Place, path: str, spec: Node, *, creates: bool) -> SelectorSite | None:
+    *way, key = steps_of(path) or ("*",)
+    start = item.top if path.startswith("/") else item
+    holder = start.first(".".join(way) or ".")
+    written = holder.node[key] if holder else None
+    # A selector that replaces the controller's own, or an inherited one, has to repeat its entries.
+    lost = spec["nodeSelector"].entries if "nodeSelector" in layer.replaces and not written else {}
+    displaced = tuple((name, value.text) for name, value in lost.items())
+    if creates:
+        keys = _keys_from_spec(start, (*way, key)) if _may_create(layer, item, path) else ()
+        return SelectorSite(item.top.node["spec"].span, keys, displaced) if keys else None
+    is_field = any(path in as_tuple(paths) for paths in layer.fields.values())
+    if holder and holder.node.kind == "mapping" and _is_key(key) and (written or not is_field):
+        return SelectorSite(holder.node.span, (key,), displaced)
+    return None
+
+
+def _may_create(layer: LayerRow, item: Place, path: str) -> bool:
+    holder = path.rpartition(".")[0]
+    if holder.removesuffix(".spec") in as_tuple(layer.template):
+        # Most APIs refuse a pod template that has a selector and no containers.
+        return layer.partial
+    # Of several paths only the first that is set counts, so a new mapping would hide the one in use.
+    return holder not in as_tuple(layer.spec) or item.first(layer.spec) is None
+
+
+def _affinity_form(layer: LayerRow, selector_path: str) -> AffinityForm:
+    holder = steps_of(selector_path)[:-1]
+    paths = [steps_of(path) for path in _paths_of("affinity", layer)]
+    if (*holder, "affinity") in paths:
+        return "beside"
+    return "inline" if (*holder, "nodeAffinity") in paths else "none"
 
 
 def _is_key(step: str) -> bool:
@@ -129,7 +153,7 @@ class PlacementPaths:
         homes = [(path, advice) for path, advice in homes if _shared_steps(steps, path) == nearest]
         best = homes[0][1]
         holders = dict.fromkeys(".".join(path[:-1]) for path, advice in homes if advice == best)
-        return f"{best} {' or '.join(holders).replace('.*', '[]')}"
+        return f"{best} {' or '.join(list(holders)[:_MAX_PLACES_NAMED]).replace('.*', '[]')}"
 
 
 def _joined(*paths: str) -> _Steps:
