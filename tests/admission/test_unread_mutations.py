@@ -5,6 +5,7 @@ import json
 import pytest
 
 from admission.projects import (
+    AMD64,
     ARCH,
     BOTH,
     MAYBE_NO_SELECTOR,
@@ -143,3 +144,15 @@ def test_a_selector_could_give_a_windows_pod_its_address_on_eks(project, name, s
     workload = deployment("mcr.microsoft.com/windows/nanoserver:ltsc2022")
     config = {"pools": {"win": "windows/amd64:ltsc2022"}, "provider": "eks"}
     assert found(project, workload, webhook(name), **config) == [f"{severity} node-limit"]
+
+
+@pytest.mark.parametrize(("key", "expected"), [("prometheus", MAYBE_NO_SELECTOR), ("pin", NO_SELECTOR)])
+def test_an_operator_may_add_its_own_labels(project, key, expected):
+    workload = manifest("monitoring.coreos.com/v1", "Prometheus", "main", spec={"image": AMD64})
+    hook = webhook("placer", objectSelector={"matchLabels": {key: "main"}})
+    assert found(project, workload, hook) == expected
+
+
+def test_explain_says_why_a_wrong_image_is_in_doubt(project):
+    lay_out(project, deployment(nodeSelector={ARCH: "arm64"}), REWRITES)
+    assert "may change the pod's images (policy.yaml:" in invoke(project, "explain", "app.yaml").stdout

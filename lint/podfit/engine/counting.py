@@ -15,7 +15,7 @@ _UNSETTLED = (Outcome.PARTLY_KNOWN, Outcome.UNKNOWN)
 
 def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> PodCounts:
     """Count the pods of one file. A Task or template alone is no pod, but its unknown images count."""
-    pods, uncertain, unpinned, unknown, partly_known, refused = set(), set(), set(), set(), set(), set()
+    pods, uncertain, unpinned, unknown, partly_known, gaps = set(), set(), set(), set(), set(), set()
     for verdicts in all_verdicts:
         pod = verdicts.pod
         reached = [] if pod.is_definition else verdicts.reached
@@ -29,8 +29,8 @@ def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> 
         key = pod_key(pod)
         pods.add(key)
         if pod.daemon and (refusal := pod.placement.refusal):
-            refused.add(Unresolved(refusal.span, refusal.message))
-        refused.update(Unresolved(item.label.span, item.label.message) for item in pod.unread_mutations)
+            gaps.add(Unresolved(refusal.span, refusal.message))
+        gaps.update(Unresolved(item.label.span, item.label.message) for item in pod.unread_mutations)
         if pod.runtime_unknowns or any(reach.answer == "maybe" for reach in verdicts.reaches):
             uncertain.add(key)
         if not verdicts.cluster.pools and not constrains(pod.placement, OS_LABEL):
@@ -43,5 +43,5 @@ def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> 
         unpinned_pods=frozenset(unpinned),
         unknown_images=frozenset(unknown),
         partly_known_images=frozenset(partly_known),
-        refused_daemons=frozenset(refused),
+        not_checked=frozenset(gaps),
     )

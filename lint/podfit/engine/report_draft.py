@@ -73,7 +73,7 @@ class ReportDraft(Struct):
         return list(filter(None, (app_coverage(app, results[app]) for app in in_order)))
 
     def all_not_checked(self) -> set[Skipped | Unresolved]:
-        return self.not_checked.union(*(counts.refused_daemons for counts in self.counts))
+        return self.not_checked.union(*(counts.not_checked for counts in self.counts))
 
     def unused_suppression_findings(self) -> list[Finding]:
         used_by_apps = {

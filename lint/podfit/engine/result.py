@@ -48,8 +48,8 @@ class PodCounts(Record, kw_only=True):
     unpinned_pods: frozenset[str]
     unknown_images: frozenset[str]
     partly_known_images: frozenset[str]
-    # These DaemonSets are refused by the API server, and so are judged on no pool.
-    refused_daemons: frozenset[Unresolved]
+    # These are the DaemonSets that the API server refuses, and the mutations that could not be applied.
+    not_checked: frozenset[Unresolved]
 
 
 class UnitResult(Record, kw_only=True):

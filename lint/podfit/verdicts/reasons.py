@@ -50,6 +50,10 @@ def fit_reasons(pod_verdicts: PodVerdicts, verdict: Verdict) -> list[VerdictReas
         reasons += (
             VerdictReason(unknown.message, unknown.span) for unknown in pod_verdicts.pod.runtime_unknowns
         )
+        # An error that a mutation could cure has that mutation in its notes.
+        notes = {note for cause in causes for note in cause.problem.notes}
+        labels = (mutation.label for mutation in pod_verdicts.pod.unread_mutations)
+        reasons += (VerdictReason(label.message, label.span) for label in labels if label.message in notes)
     return reasons
 
 

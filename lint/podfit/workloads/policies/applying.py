@@ -8,6 +8,7 @@ from podfit.model.pod import PodPart, UnreadMutation
 from podfit.model.record import replace
 from podfit.model.span import Label
 from podfit.syntax.allowance import free_of_charge
+from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, map_scalars, merge, updated
 from podfit.syntax.tree import Node, Scalar
 from podfit.workloads.draft import Draft
@@ -34,7 +35,7 @@ _PART_NAMES = {
     "containers": "containers",
 }
 _NO_LABELS = re.compile(r"(?!)")
-_ALL_LABELS = re.compile("")
+_USUAL_LABELS = r"^(?:app|name|component|role|instance|cluster)$|kubernetes\.io/"
 _CONTROLLER_LABELS = re.compile(
     r"^(?:(?:batch|apps|statefulset)\.kubernetes\.io/|job-name$|controller-(?:uid|revision-hash)$|pod-template-)"
 )
@@ -181,7 +182,7 @@ class _Admission:
         elif self._is_built_in:
             added_labels = _CONTROLLER_LABELS
         else:
-            added_labels = _WORKFLOW_LABELS if owner.group in _WORKFLOW_GROUPS else _ALL_LABELS
+            added_labels = _WORKFLOW_LABELS if owner.group in _WORKFLOW_GROUPS else _operator_labels(owner)
         return Request(
             group=group,
             kind=kind,
@@ -191,6 +192,12 @@ class _Admission:
             added_labels=added_labels,
             is_daemon=self.draft.daemon,
         )
+
+
+def _operator_labels(owner: Resource) -> re.Pattern[str]:
+    """Match the labels that an operator may add: the usual ones, and those named for its kind or domain."""
+    words = (owner.kind.lower(), *owner.group.split(".")[-2:-1])
+    return re.compile("|".join((_USUAL_LABELS, *map(re.escape, words))))
 
 
 def _with(node: Node, path: tuple[str, ...], draft: Draft) -> Node:
