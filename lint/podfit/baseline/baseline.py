@@ -9,6 +9,7 @@ from pathlib import Path
 from podfit.apps.kinds import deploys_in
 from podfit.baseline.entries import BaselineEntry, entry_for
 from podfit.baseline.matching import covered_copies, entries_to_record
+from podfit.engine.identity import as_stored
 from podfit.engine.merging import finding_order, merged
 from podfit.files.discovery import git_root
 from podfit.files.names import CONFIG_NAMES

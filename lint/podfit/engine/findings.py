@@ -182,6 +182,8 @@ def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
         span=primary.span,
         label=primary.message,
         related=distinct_labels(related, primary.span),
+        # An injected image is known by its pod, whichever line names it.
+        known_by=_primary_label(problem, [pod.anchor], pod).span if problem.injection else None,
         pod=pod.name,
         cluster=pod_verdicts.cluster.name if finding.pools else "",
     )

@@ -74,6 +74,7 @@ def _total(summaries: Sequence[Summary]) -> Summary:
 def _paths_in(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
         yield finding.span.path
+        yield (finding.known_by or finding.span).path
         for label in finding.related:
             yield label.span.path
 
@@ -89,6 +90,7 @@ def _relocated(report: Report, shown_path: Callable[[str], str]) -> Report:
         replace(
             finding,
             span=moved(finding.span),
+            known_by=finding.known_by and moved(finding.known_by),
             related=tuple(Label(moved(label.span), label.message) for label in finding.related),
         )
         for finding in report.findings
