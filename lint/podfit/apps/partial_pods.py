@@ -7,9 +7,9 @@ each block of placement becomes an object of its own, whose `spec` is a part of 
 from collections.abc import Iterator
 
 from podfit.model.record import Record
-from podfit.model.reference import parse_reference
 from podfit.model.source_paths import is_in_source
 from podfit.model.span import Label, has_placeholder
+from podfit.syntax.pod_parts import has_content, is_reference, is_switched_off
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, merge, picked, updated
 from podfit.syntax.tree import Node
@@ -57,8 +57,7 @@ def _mappings(values: Node) -> Iterator[_Found]:
         if not pending:
             return
         found = pending.pop()
-        switches = (found.node[key] for key in ("enabled", "enable", "create", "install"))
-        if any(switch.kind == "boolean" and not switch.is_true for switch in switches):
+        if is_switched_off(found.node):
             continue
         if found.node.entries:
             yield found
@@ -73,12 +72,8 @@ def _mappings(values: Node) -> Iterator[_Found]:
 
 def _placement_in(mapping: Node) -> Node:
     node_affinity = mapping["affinity"]["nodeAffinity"] or mapping["nodeAffinity"]
-    block = picked(mapping, (key for key in ("nodeSelector", "tolerations") if _has_content(mapping[key])))
+    block = picked(mapping, (key for key in ("nodeSelector", "tolerations") if has_content(mapping[key])))
     return updated(block, {"affinity": {"nodeAffinity": node_affinity}}) if node_affinity.entries else block
-
-
-def _has_content(node: Node) -> bool:
-    return bool(node.entries or node.items or node.text)
 
 
 def _images_in(found: _Found) -> Iterator[_Found]:
@@ -105,13 +100,7 @@ def _from_parts(image: Node) -> Node | None:
 
 def _is_whole(text: str) -> bool:
     """With no tag or digest an image is not whole, since the chart may add its own version."""
-    if ":" not in text.rpartition("/")[2] or has_placeholder(text):
-        return False
-    try:
-        parse_reference(text)
-    except ValueError:
-        return False
-    return True
+    return ":" in text.rpartition("/")[2] and not has_placeholder(text) and is_reference(text)
 
 
 def _placement_for(image: _Found, blocks: list[_Found], images: list[_Found]) -> Node:

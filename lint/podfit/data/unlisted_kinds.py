@@ -1,20 +1,37 @@
-"""Where to look for pods in a kind that has no row."""
+"""How to treat a kind that has no row."""
 
-from functools import cache
+import re
+from functools import cache, lru_cache
+from typing import Literal
 
 from podfit.data import Row, load_table
 
+# schemas/data/unlisted-kinds.schema.json describes these.
+Treatment = Literal["ignore", "policy", "count", "judge"]
+
+
+class KindGroup(Row):
+    treatment: Treatment
+    pattern: str
+    why: str
+
 
 class UnlistedKinds(Row):
-    """Says where to look for pod templates in a kind that has no row."""
+    """Every text here is a regular expression, which the schema describes."""
 
-    templates: tuple[str, ...]
-    # The other fields are regular expressions, which schemas/data/unlisted-kinds.schema.json describes.
-    never_kinds: str
+    kinds: tuple[KindGroup, ...]
+    templates: str
     never_under: str
+    added_under: str
     placed_by: str
 
 
 @cache
 def unlisted_kinds() -> UnlistedKinds:
     return load_table("unlisted-kinds", UnlistedKinds)
+
+
+@lru_cache(maxsize=1024)
+def treatment_of(group: str, kind: str) -> Treatment:
+    matching = (row for row in unlisted_kinds().kinds if re.search(row.pattern, f"{kind}.{group}"))
+    return next((row.treatment for row in matching), "judge")

@@ -8,17 +8,23 @@ from podfit.files.globs import matches
 from podfit.model.app import App
 from podfit.model.coverage import AppCoverage, AppState, ClusterPattern
 from podfit.model.observation import Skipped, Unresolved
+from podfit.model.skip_cause import SkipCause
 
 
 def app_coverage(app: App, results: Sequence[UnitResult]) -> AppCoverage | None:
     """Return None for an app that is whole and has no pod of its own, such as a root."""
     pods = {key for result in results for counts in result.counts for key in counts.pods}
     gaps = [gap for result in results for gap in _gaps(result)]
+    unresolved = [
+        entry for result in results for entry in result.not_checked if isinstance(entry, Unresolved)
+    ]
     state: AppState = "judged"
     if gaps:
         state = "partly" if any(result.has_objects for result in results) else "unjudged"
     elif not pods:
-        gaps, state = [gap for result in results for gap in _unresolved_pods(result)], "unjudged"
+        gaps, state = [_as_gap(entry) for entry in unresolved if not entry.kind], "unjudged"
+    if objects := [_as_gap(entry) for entry in unresolved if entry.kind]:
+        gaps, state = [*gaps, *objects], "partly" if pods else state
     if not (pods or gaps):
         return None
     return AppCoverage(app=app, state=state, pods=len(pods), gaps=tuple(dict.fromkeys(gaps)))
@@ -48,7 +54,6 @@ def _gaps(result: UnitResult) -> Iterator[Skipped]:
     yield from result.missing_sources
 
 
-def _unresolved_pods(result: UnitResult) -> Iterator[Skipped]:
-    for entry in result.not_checked:
-        if isinstance(entry, Unresolved):
-            yield Skipped(entry.span.path, entry.reason, cause="unresolved", span=entry.span)
+def _as_gap(entry: Unresolved) -> Skipped:
+    cause: SkipCause = "unknown-pods" if entry.kind else "unresolved"
+    return Skipped(entry.span.path, entry.reason, cause=cause, span=entry.span)

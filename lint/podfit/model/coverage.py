@@ -74,6 +74,10 @@ CAUSE_TEXTS: dict[SkipCause, CauseText] = {
         "its pods could not be worked out",
         "add what is missing to the project, or check the pods from a cluster",
     ),
+    "unknown-pods": CauseText(
+        "an object may cause pods that are not known",
+        "correct the object, or describe its kind under `kinds` in podfit.yaml (`pods: []` if it has none)",
+    ),
 }
 
 

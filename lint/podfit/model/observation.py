@@ -1,5 +1,6 @@
 """The things besides pods that reading and expanding objects finds. Rules decide which are findings."""
 
+from podfit.model.pod import Placement
 from podfit.model.record import Record
 from podfit.model.skip_cause import SkipCause
 from podfit.model.source import Source
@@ -50,6 +51,8 @@ class Unresolved(Record, tag=True):
     reason: str
     # It could be followed if this source were on the machine.
     source: Source | None = None
+    # It stands for a whole object of this kind, such as "Vault.ledger.example", whose pods are not known.
+    kind: str = ""
 
 
 class Misplaced(Record, tag=True):
@@ -75,6 +78,16 @@ class ValuesPlacement(Record, tag=True):
     advice: str = ""
 
 
+class LoosePlacement(Record, tag=True):
+    """A node selector or node affinity that belongs to no judged pod."""
+
+    placement: Placement
+    # The cluster's pools declare these labels.
+    declared_keys: frozenset[str]
+    # Otherwise it may select nodes for another purpose, or have no effect.
+    places_pods: bool
+
+
 class ControllerLimit(Record, tag=True):
     """Something that the controller cannot do, on any node."""
 
@@ -88,4 +101,6 @@ class ControllerLimit(Record, tag=True):
     related: tuple[Label, ...] = ()
 
 
-Observation = Unparsable | Skipped | Unresolved | Misplaced | ValuesPlacement | ControllerLimit
+Observation = (
+    Unparsable | Skipped | Unresolved | Misplaced | ValuesPlacement | LoosePlacement | ControllerLimit
+)

@@ -29,8 +29,9 @@ SkipCause = Literal[
     "limit",
     "missing-program",
     "time-out",
-    # These three concern an app's plain files and objects, not its render.
+    # These four concern an app's plain files and objects, not its render.
     "unparsable",
     "template",
     "unresolved",
+    "unknown-pods",
 ]

@@ -139,6 +139,9 @@ def _gap_lines(apps: Sequence[AppCoverage], verbose: bool) -> Iterator[str]:
         yield " ".join(sentences)
     for cause, members in gaps_by_cause(apps).items():
         text = CAUSE_TEXTS[cause]
+        if cause == "unknown-pods" and not verbose:
+            yield f"  {counted(len(members), 'app')}: {text.title} (see below)"
+            continue
         yield f"  {counted(len(members), 'app')}: {text.title}"
         if verbose:
             yield from (

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from podfit.model.finding import Report, Severity, Summary
 from podfit.model.observation import Skipped, Unresolved
 from podfit.report.coverage import coverage_lines, defaults_aside, extent
+from podfit.report.kinds import object_lines
 from podfit.report.phrases import and_more, counted, wrapped
 from podfit.report.safe import printable
 from podfit.report.style import Style
@@ -102,9 +103,9 @@ def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
     files = [entry for entry in files if not (switched_off and entry.is_switched_off)]
     renders = [entry for entry in skipped if entry.render]
     places = {gap.span for gap in named}
-    references = [
-        entry for entry in summary.not_checked if isinstance(entry, Unresolved) and entry.span not in places
-    ]
+    unresolved = [entry for entry in summary.not_checked if isinstance(entry, Unresolved)]
+    references = [entry for entry in unresolved if not entry.kind and entry.span not in places]
+    yield from object_lines([entry for entry in unresolved if entry.kind], verbose)
     if verbose:
         yield from _entry_list("Skipped", "file", files, verbose)
     elif files:

@@ -7,39 +7,80 @@ refuses an unquoted `true` or `2022` as any label's value.
 It is a warning for a spare value that the API accepts and that leaves the pod a pool, as in
 `In [amd64, x86_64]`. A key that one of your pools declares is never a near miss.
 
+A selector that belongs to no judged pod is checked too, as in a kind that podfit does not know. That is a
+warning unless an image, tolerations or the name of a key around it shows that it places pods.
+
 **Fix:** write the value or key that the finding names.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from podfit.model.finding import Fix, ReplaceScalar
+from podfit.model.observation import LoosePlacement, Observation
 from podfit.model.platform import BUILD_LABEL, PLATFORM_LABELS, stable_label
-from podfit.model.pod import Requirement
+from podfit.model.pod import Placement, Requirement
+from podfit.model.pool import Pool
+from podfit.model.record import Record, replace
 from podfit.model.span import Value
 from podfit.scheduling.assumed_pools import can_land_somewhere, is_platform_value
 from podfit.scheduling.reach import is_label_value, label_values
 from podfit.verdicts.labels import meant_key, meant_value
-from podfit.verdicts.model import PodVerdicts, Problem
+from podfit.verdicts.model import Options, PodVerdicts, Problem
 from podfit.verdicts.rule import Rule
 
 _EXAMPLES = dict(zip(PLATFORM_LABELS, ("linux or windows", "amd64 or arm64", "10.0.20348"), strict=True))
+_MAY_PLACE_NO_POD = "it is not certain that this places a pod"
+
+
+class _Setting(Record):
+    """A placement, with what is known of the nodes that it chooses from."""
+
+    placement: Placement
+    pools: Sequence[Pool]
+    has_pool: bool
+    is_declared: Callable[[str], bool]
 
 
 def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
-    placement = pod_verdicts.pod.placement
+    def is_declared(key: str) -> bool:
+        return any(key in pool.labels for pool in pod_verdicts.cluster.pools)
+
+    setting = _Setting(
+        pod_verdicts.pod.placement, pod_verdicts.pools, bool(pod_verdicts.reached), is_declared
+    )
+    for requirement, is_required in _requirements(setting.placement):
+        yield from _key_problems(requirement, setting, is_required)
+        yield from _value_problems(requirement, setting, is_required)
+
+
+def on_observation(observation: Observation, options: Options) -> Iterator[Problem]:
+    if not isinstance(observation, LoosePlacement):
+        return
+    placement = observation.placement
+    setting = _Setting(placement, (), can_land_somewhere(placement), observation.declared_keys.__contains__)
+    for requirement, is_required in _requirements(placement):
+        problems = list(_key_problems(requirement, setting, is_required))
+        # Only the kind's schema knows which types the values of other labels may have.
+        if stable_label(requirement.key.text) in PLATFORM_LABELS:
+            problems += _value_problems(requirement, setting, is_required)
+        for problem in problems:
+            if observation.places_pods or problem.severity == "warning":
+                yield problem
+            else:
+                yield replace(problem, severity="warning", symptom="", notes=(_MAY_PLACE_NO_POD,))
+
+
+def _requirements(placement: Placement) -> Iterator[tuple[Requirement, bool]]:
     for is_required, requirements in ((True, placement.required), (False, placement.preferred)):
         for requirement in requirements:
             if not requirement.on_field and requirement.key.known:
-                yield from _key_problems(requirement, pod_verdicts, is_required)
-                yield from _value_problems(requirement, pod_verdicts, is_required)
+                yield requirement, is_required
 
 
-def _key_problems(
-    requirement: Requirement, pod_verdicts: PodVerdicts, is_required: bool
-) -> Iterator[Problem]:
-    key, placement = requirement.key, pod_verdicts.pod.placement
+def _key_problems(requirement: Requirement, setting: _Setting, is_required: bool) -> Iterator[Problem]:
+    key, placement = requirement.key, setting.placement
     meant = meant_key(key.text)
-    if meant and not any(key.text in pool.labels for pool in pod_verdicts.cluster.pools):
+    if meant and not setting.is_declared(key.text):
         needs_label = is_required and requirement.operator in ("In", "Exists")
         has_other_term = requirement not in placement.selector and len(placement.terms or ()) > 1
         yield Problem(
@@ -53,14 +94,12 @@ def _key_problems(
         yield Problem(
             f"{requirement.operator} never matches {key.text}, whose values are not integers",
             key,
-            "warning" if pod_verdicts.reached else "error",
+            "warning" if setting.has_pool else "error",
             help="list the builds with In",
         )
 
 
-def _value_problems(
-    requirement: Requirement, pod_verdicts: PodVerdicts, is_required: bool
-) -> Iterator[Problem]:
+def _value_problems(requirement: Requirement, setting: _Setting, is_required: bool) -> Iterator[Problem]:
     key = stable_label(requirement.key.text)
     selects_platform = key in PLATFORM_LABELS and requirement.operator in ("In", "NotIn")
     for value in requirement.values:
@@ -76,7 +115,7 @@ def _value_problems(
         elif selects_platform and value.known and not is_platform_value(key, value.text):
             meant = meant_value(key, value.text)
             is_harmless = not is_required or (
-                is_label_value(value.text) and _costs_no_pool(pod_verdicts, key, meant)
+                is_label_value(value.text) and _costs_no_pool(setting, key, meant)
             )
             is_listed_too = any(other.text == meant for other in requirement.values)
             yield Problem(
@@ -89,12 +128,12 @@ def _value_problems(
             )
 
 
-def _costs_no_pool(pod_verdicts: PodVerdicts, key: str, meant: str) -> bool:
+def _costs_no_pool(setting: _Setting, key: str, meant: str) -> bool:
     """Return whether the pod has a pool despite the wrong value, or has none for another reason."""
-    if pod_verdicts.reached:
+    if setting.has_pool:
         return True
-    would_help = any(meant in (label_values(pool, key) or ()) for pool in pod_verdicts.pools)
-    return not would_help and can_land_somewhere(pod_verdicts.pod.placement)
+    would_help = any(meant in (label_values(pool, key) or ()) for pool in setting.pools)
+    return not would_help and can_land_somewhere(setting.placement)
 
 
 def _change_value(value: Value, meant: str) -> Fix | None:
@@ -106,6 +145,7 @@ def _change_value(value: Value, meant: str) -> Fix | None:
 RULE = Rule(
     severity="error",
     on_verdicts=on_verdicts,
+    on_observation=on_observation,
     supersedes=("unschedulable", "missing-node-selector"),
     breaks_pod_at="error",
     judges_values="placement",

@@ -2,13 +2,15 @@
 
 Such images are always counted in the summary. `--show-unknown` lists each once, as a note. With
 `--require images`, a static image that the snapshot lacks is an error. With `--locked` it is too, and so is a
-chart or kustomization that was not rendered.
+chart or kustomization that was not rendered. `--locked` only warns of an image in a kind with no row, unless
+it stands in a pod template at a usual path.
 
 **Fix:** run `podfit update`, and commit `podfit.lock.json`.
 """
 
 from collections.abc import Iterator
 
+from podfit.model.finding import Severity
 from podfit.model.observation import Observation, Skipped
 from podfit.model.span import Span
 from podfit.verdicts.model import ContainerImage, Options, PodVerdicts, Problem
@@ -20,11 +22,12 @@ _UPDATE = "run podfit update"
 
 def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
     options = pod_verdicts.options
+    severity: Severity = "warning" if pod_verdicts.pod.is_guessed and not options.require_images else "error"
     for image in pod_verdicts.uses:
         written = image.container.image
         if (options.locked or options.require_images) and image.ref and not image.in_snapshot:
             yield about_image(
-                image, Problem(f"{image.name} is not in the snapshot", written, "error", help=_UPDATE)
+                image, Problem(f"{image.name} is not in the snapshot", written, severity, help=_UPDATE)
             )
         elif options.show_unknown and image.evidence is None and not image.invalid:
             yield about_image(

@@ -7,11 +7,11 @@ from typing import Literal
 from msgspec import Struct
 
 from podfit.model.errors import InputError
-from podfit.model.observation import Observation, Skipped, Unparsable
+from podfit.model.observation import Observation, Skipped, Unparsable, Unresolved
 from podfit.model.record import Record, field
 from podfit.model.span import Label
 from podfit.syntax.builder import LimitError
-from podfit.syntax.parse import parse_documents
+from podfit.syntax.parse import Document, parse_documents
 from podfit.syntax.templates import is_template, is_ytt, unquoted_argo_tag
 from podfit.syntax.text import TextFile
 from podfit.syntax.top_level import has_top_level_key
@@ -30,6 +30,7 @@ _API_VERSION_KEY = re.compile(
 _KUBERNETES_VERSION = r"""\s*+["']?(?:[\w.-]{1,253}/)?v\d"""
 _KIND_NAME = re.compile(r"[A-Z][A-Za-z0-9-]*")
 _CRD = re.compile(r"kind: CustomResourceDefinition\s")
+_IMAGE_OR_SELECTOR = re.compile(r"""(?:image|nodeSelector|nodeSelectorTerms)["']?[ \t]*+:""")
 _NOT_A_MANIFEST = "not a Kubernetes manifest"
 
 
@@ -117,10 +118,12 @@ def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
     """Read the objects in a file. `source` gives the positions if the text is not what the user wrote."""
     contents, text, owner_files = Contents(), file.text, frozenset((file.path,))
     if not looks_like_manifest(text):
-        return Contents(observations=[Skipped(file.path, _NOT_A_MANIFEST, unrelated=True)])
+        untyped = _untyped_workloads(text, source or file)
+        return Contents(observations=[*untyped] or [Skipped(file.path, _NOT_A_MANIFEST, unrelated=True)])
     if is_ytt(text):
         return Contents(observations=[Skipped(file.path, "a template", cause="template")])
     source = source or file
+    workloads: list[Unresolved] = []
     has_definitions = has_templates = has_untyped = is_over_limit = False
 
     def wanted(start: int, end: int) -> bool:
@@ -136,10 +139,16 @@ def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
             is_over_limit |= isinstance(error, LimitError)
             contents.observations.append(Unparsable(source.span(error.offset, error.offset), error.reason))
         else:
-            has_untyped |= _is_untyped(document.root)
-            contents.resources += resources_in(document.root, file.path, owner_files)
+            resources = list(resources_in(document.root, file.path, owner_files))
+            contents.resources += resources
+            if _is_untyped(document.root):
+                if not _is_workload(document, text):
+                    has_untyped = True
+                elif not resources:
+                    workloads.append(_untyped_workload(document.root))
     if contents.observations and not (contents.resources or _is_meant_as_manifest(text, is_over_limit)):
         contents.observations.clear()
+    contents.observations += workloads
     if has_templates:
         contents.observations.append(Skipped(file.path, "a template", cause="template"))
     elif not (contents.resources or contents.observations or has_definitions):
@@ -159,4 +168,24 @@ def _is_meant_as_manifest(text: str, is_over_limit: bool) -> bool:
 def _is_untyped(root: Node) -> bool:
     """Return whether the document is meant as an object but has no valid type, as in `kind: deployment`."""
     is_typed = root["apiVersion"].text and _KIND_NAME.fullmatch(root["kind"].text)
-    return not is_typed and ("apiVersion" in root or "kind" in root)
+    return not is_typed and (
+        "apiVersion" in root or "kind" in root or ("metadata" in root and "spec" in root)
+    )
+
+
+def _untyped_workloads(text: str, source: Source) -> list[Unresolved]:
+    """Find the workloads in a file that lacks one of the two keys altogether. Few files need parsing for it."""
+    if not ("spec" in text and _IMAGE_OR_SELECTOR.search(text) and has_top_level_key(text, "spec")):
+        return []
+    documents = (document for document in parse_documents(text, source) if _is_untyped(document.root))
+    return [_untyped_workload(document.root) for document in documents if _is_workload(document, text)]
+
+
+def _is_workload(document: Document, text: str) -> bool:
+    return "spec" in document.root and bool(_IMAGE_OR_SELECTOR.search(text, document.start, document.end))
+
+
+def _untyped_workload(root: Node) -> Unresolved:
+    kind = root["kind"].text
+    missing = " and no ".join(key for key in ("apiVersion", "kind") if not root[key].text)
+    return Unresolved(root.head.span, f"this {kind or 'object'} has no {missing}", kind=kind or "no kind")

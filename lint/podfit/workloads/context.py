@@ -14,6 +14,7 @@ from podfit.project.units import Unit
 from podfit.render.layout import ProjectPaths
 from podfit.render.programs import Programs
 from podfit.syntax.allowance import Allowance
+from podfit.syntax.embedded import embedded_documents
 from podfit.syntax.resource import Resource, resources_in
 from podfit.syntax.tree import Node
 
@@ -63,6 +64,7 @@ def _shared(compute: Callable[[Context], _T], context: Context) -> _T:
 
 
 def inner_resources(root: Node, outer: Resource, *way: Label) -> Iterator[Resource]:
-    """Yield the objects at `root`, which `outer` creates. `way` leads from `outer` to them."""
-    for resource in resources_in(root, outer.path, outer.owner_files):
-        yield replace(resource, trail=(*outer.trail, *way), default_namespace=outer.namespace)
+    """Yield the objects in a tree or a text, which `outer` creates. `way` leads from `outer` to them."""
+    for tree in [document.root for document in embedded_documents(root)] if root.text else (root,):
+        for resource in resources_in(tree, outer.path, outer.owner_files):
+            yield replace(resource, trail=(*outer.trail, *way), default_namespace=outer.namespace)

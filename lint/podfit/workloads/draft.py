@@ -38,6 +38,7 @@ class Draft(Struct):
     declared_platforms: Value | None = None
     colocations: tuple[Colocation, ...] = ()
     is_affinity_assistant: bool = False
+    is_guessed: bool = False
     runtime_unknowns: tuple[Label, ...] = ()
     unread_mutations: tuple[UnreadMutation, ...] = ()
     # These policies have changed its placement, each named as in a message.

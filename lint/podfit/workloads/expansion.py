@@ -13,6 +13,7 @@ from podfit.workloads.admission import admit
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
 from podfit.workloads.front_ends import front_end_for
+from podfit.workloads.unjudged import unjudged_parts
 
 _MAX_NESTING = 8
 
@@ -37,8 +38,9 @@ def _expand_nested(outermost: Resource, context: Context) -> Iterator[list[Pod] 
     pods_left = MAX_PODS
     while pending:
         resource, depth = pending.popleft()
-        pods = []
+        pods, products = [], []
         for product in front_end_for(resource).expand(resource, context):
+            products.append(product)
             if not isinstance(product, Draft | Resource):
                 yield product
                 continue
@@ -55,4 +57,7 @@ def _expand_nested(outermost: Resource, context: Context) -> Iterator[list[Pod] 
                 pods.append(admit(replace(product, is_definition=True), context))
             else:
                 pods.append(admit(product, context))
+        else:
+            if outermost.role == "object":
+                yield from unjudged_parts(resource, products, pods, context)
         yield pods

@@ -19,6 +19,8 @@ class FrontEnd(Record, kw_only=True):
     expand: Callable[[Resource, Context], Iterator[Product]]
     # This returns the release of the product that the context's cluster runs, or None if that is unknown.
     installed_version: Callable[[Context], Version | None]
+    # It reads these kinds, each after its group. The kinds that have rows are not repeated here.
+    kinds: tuple[tuple[str, str], ...] = ()
     # An object of these kinds can run a definition that is written elsewhere, such as a Task.
     caller_kinds: tuple[str, ...] = ()
     # A caller can name an object of these kinds.
@@ -62,6 +64,7 @@ _ARGO_KINDS = (
     *("WorkflowEventBinding", "Sensor", "EventSource"),
 )
 _TEKTON_CALLERS = ("PipelineRun", "TaskRun", "Pipeline", "Task")
+_TEKTON_KINDS = (*_TEKTON_CALLERS, "StepAction", "ClusterTask")
 
 # The first row that claims an object expands it.
 FRONT_ENDS = (
@@ -77,6 +80,7 @@ FRONT_ENDS = (
         claims=lambda resource: resource.group == "argoproj.io" and resource.kind in _ARGO_KINDS,
         expand=_expand_argo,
         installed_version=_argo_version,
+        kinds=tuple(("argoproj.io", kind) for kind in _ARGO_KINDS),
         caller_kinds=_ARGO_KINDS,
         called_kinds=_ARGO_KINDS,
     ),
@@ -85,8 +89,12 @@ FRONT_ENDS = (
         claims=lambda resource: resource.group in ("tekton.dev", "triggers.tekton.dev"),
         expand=_expand_tekton,
         installed_version=_tekton_version,
+        kinds=(
+            *(("tekton.dev", kind) for kind in _TEKTON_KINDS),
+            *(("triggers.tekton.dev", kind) for kind in ("TriggerTemplate", "Trigger", "EventListener")),
+        ),
         caller_kinds=_TEKTON_CALLERS,
-        called_kinds=(*_TEKTON_CALLERS, "StepAction", "ClusterTask"),
+        called_kinds=_TEKTON_KINDS,
         kinds_limited_through_callers=("Task", "ClusterTask", "StepAction", "Pipeline"),
     ),
     FrontEnd(

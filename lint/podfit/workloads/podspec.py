@@ -59,6 +59,7 @@ def read_pod(draft: Draft) -> Pod:
         declared_platforms=draft.declared_platforms,
         colocations=draft.colocations,
         is_affinity_assistant=draft.is_affinity_assistant,
+        is_guessed=draft.is_guessed,
         runtime_unknowns=draft.runtime_unknowns,
     )
 
