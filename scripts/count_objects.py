@@ -103,18 +103,22 @@ class Seen:
                 self._add("counted", entry.span.path, entry.span.line)
             elif not entry.unrelated:
                 self._add("counted", entry.path)
+        results = (checked.result for checked in run.units if checked.result.has_objects)
+        rendered = {path for result in results for path in result.object_files}
         for checked in run.units:
-            self._add_unit(checked.unit, checked.result)
+            self._add_unit(checked.unit, checked.result, rendered)
 
-    def _add_unit(self, unit: Any, result: Any) -> None:
+    def _add_unit(self, unit: Any, result: Any, rendered: set[str]) -> None:
         pods = [pod for pod in result.pods if not pod.is_base]
         for pod in pods:
             # An inner object's pod also stands for the object around it.
             self._add("judged", pod.object_name.path, pod.object_name.line)
         for part in result.unparsable:
             self._add("counted", part.span.path, part.span.line)
-        if result.has_skipped_render:
-            for path in unit.inputs:
+        skips = (entry for entry in result.not_checked if isinstance(entry, Skipped) and not entry.unrelated)
+        if any(skip.render or skip.path == unit.path for skip in skips):
+            # An app that did not render does not excuse an object that another app shows to be silent.
+            for path in unit.inputs - rendered:
                 self._add("counted", path)
         elif pods:
             # Patches and values are judged as parts of the pods that they go into.

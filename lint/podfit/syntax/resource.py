@@ -174,7 +174,7 @@ def _is_untyped(root: Node) -> bool:
 
 
 def _untyped_workloads(text: str, source: Source) -> list[Unresolved]:
-    """Find the workloads in a file that lacks one of the two keys altogether. Few files need parsing for it."""
+    """Find the workloads in a file that has no apiVersion or no kind. Few files are parsed for this."""
     if not ("spec" in text and _IMAGE_OR_SELECTOR.search(text) and has_top_level_key(text, "spec")):
         return []
     documents = (document for document in parse_documents(text, source) if _is_untyped(document.root))
