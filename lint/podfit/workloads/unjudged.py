@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from podfit.apps.kinds import DEPLOYER_GROUPS, is_deployer
-from podfit.data.kinds import bundled_kinds
+from podfit.data.kinds import KindRow, as_tuple, bundled_kinds, bundled_row, operator_kinds
 from podfit.data.unlisted_kinds import treatment_of, unlisted_kinds
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.pod import Pod
@@ -32,7 +32,7 @@ def unjudged_parts(
 ) -> Iterator[Observation]:
     """Yield what is left of an object once its front end has made these products, and these pods of them."""
     group_and_kind = resource.group, resource.kind
-    row = context.config.kinds.get(group_and_kind) or bundled_kinds().get(group_and_kind)
+    row = context.config.kinds.get(group_and_kind) or bundled_row(*group_and_kind)
     is_listed = row is not None or group_and_kind in _FRONT_END_KINDS
     if row and not (row.pods or row.objects):
         return
@@ -133,7 +133,7 @@ def _describe(sign: Sign) -> str:
 
 def _correction(resource: Resource, context: Context) -> str:
     deployers = ((group, kind) for kind, groups in DEPLOYER_GROUPS.items() for group in groups)
-    known = (*bundled_kinds(), *context.config.kinds, *_FRONT_END_KINDS, *deployers)
+    known = (*bundled_kinds(), *operator_kinds(), *context.config.kinds, *_FRONT_END_KINDS, *deployers)
     nearest = nearest_kind(resource.group, resource.kind, known)
     if nearest is None:
         return ""
