@@ -138,6 +138,7 @@ def test_the_assistant_sees_the_runs_template_and_its_own_default(tekton):
     expansion = tekton(run, version="v1.0.0", defaultAffinityAssistantPodTemplate={"nodeSelector": LINUX})
     spec = expansion.assistants[0].spec.plain()
     assert "nop" in spec.pop("containers")[0]["image"]
+    assert [volume["name"] for volume in spec.pop("volumes")] == ["data"]
     assert spec == {"nodeSelector": LINUX, "tolerations": TOLERATIONS}
 
 
