@@ -7,6 +7,7 @@ from podfit.model.platform import OS_LABEL, Platform, stable_label
 from podfit.model.pod import Lookup
 from podfit.model.span import Label, has_placeholder
 from podfit.syntax.tree import Node
+from podfit.workloads.argo.patches import unparsable_patch
 from podfit.workloads.argo.pod_builder import PLUGIN_INIT_PREFIX, PLUGIN_SIDECAR_PREFIX
 from podfit.workloads.argo.run import TemplateCall, WorkflowRun
 from podfit.workloads.argo.tags import INPUT_PREFIX
@@ -33,6 +34,9 @@ def entrypoint_lookups(run: WorkflowRun, draft: Draft) -> dict[str, Lookup]:
 
 
 def controller_limits(run: WorkflowRun, call: TemplateCall, draft: Draft) -> Iterator[ControllerLimit]:
+    yield from unparsable_patch(run, call, call.template["podSpecPatch"], call.scope)
+    if not run.is_definition:
+        yield from unparsable_patch(run, call, run.pod_spec_patch, call.pod_scope)
     if run.is_definition or draft.runtime_unknowns:
         # A caller, or a patch that is only known at run time, may put the problem right.
         return

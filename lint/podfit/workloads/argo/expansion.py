@@ -1,7 +1,7 @@
 """Expands one Argo object into its distinct pods, the objects that it creates, and its observations."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.record import Record
@@ -153,11 +153,16 @@ def _expand_calls(run: WorkflowRun, calls: Iterable[TemplateCall | Unresolved]) 
                 artifact_gc_calls.append(call)
     for variants in variants_by_template.values():
         yield from _named_drafts(list(variants.values()))
-    if agent_calls:
-        yield from agent_pod(run, agent_calls)
-    if artifact_gc_calls:
-        yield artifact_gc_pod(run, artifact_gc_calls)
+    for calls_served, helper_pod in ((agent_calls, agent_pod), (artifact_gc_calls, artifact_gc_pod)):
+        if calls_served:
+            yield from (
+                product for product in helper_pod(run, calls_served) if _is_new(product, observations)
+            )
     yield from observations
+
+
+def _is_new(product: Draft | Observation, observations: Collection[Observation]) -> bool:
+    return isinstance(product, Draft) or product not in observations
 
 
 def _expand_call(

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from podfit.config.cluster import Cluster
-from podfit.model.observation import Unresolved
+from podfit.model.observation import Observation, Unresolved
 from podfit.model.pod import Injection, SelectorSite
 from podfit.syntax.embedded import embedded
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
+from podfit.workloads.argo.misplaced_fields import ignored_by_agent
+from podfit.workloads.argo.patches import unparsable_patch
 from podfit.workloads.argo.placement import workflow_selector_site
 from podfit.workloads.argo.pod_builder import PLUGIN_SIDECAR_PREFIX, PodBuilder, artifact_plugin_names
 from podfit.workloads.argo.run import TemplateCall, WorkflowRun
@@ -23,7 +25,7 @@ _EXECUTOR_PLUGIN_TYPE = "ExecutorPlugin"
 _TAINT_ADVICE = "taint the pools where it fails"
 
 
-def agent_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator[Draft | Unresolved]:
+def agent_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator[Draft | Observation]:
     """Yield the one pod that serves these calls of http and plugin templates."""
     argo, call = run.argo, _most_certain(calls)
     if not argo.has("agent"):
@@ -38,6 +40,10 @@ def agent_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator[Draft
         reason = "the executor plugin that serves this template is not in the project"
         yield Unresolved(run.span_in_owner(plugin_call.anchor, plugin_call.trail), reason)
     yield _agent_draft(run, call, plugins)
+    if not run.is_definition:
+        yield from ignored_by_agent(run, call)
+        if argo.has("agent-patch"):
+            yield from unparsable_patch(run, call, run.spec["podSpecPatch"], run.scope)
 
 
 def _agent_draft(run: WorkflowRun, call: TemplateCall, plugins: Sequence[Node]) -> Draft:
@@ -110,8 +116,8 @@ def needs_artifact_gc(run: WorkflowRun, call: TemplateCall) -> bool:
     )
 
 
-def artifact_gc_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Draft:
-    """Return the pod that deletes these calls' artifacts. It inherits no placement from the workflow."""
+def artifact_gc_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator[Draft | Observation]:
+    """Yield the pod that deletes these calls' artifacts. It inherits no placement from the workflow."""
     takes_patch = run.argo.has("artifact-gc-patch")
     if takes_patch:
         description = "the pod that deletes its artifacts, which only spec.artifactGC.podSpecPatch places"
@@ -128,7 +134,9 @@ def artifact_gc_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Draft:
     }
     scope, settings = TagScope(run.scope.globals), run.spec["artifactGC"]
     patches = builder.read_patch(settings["podSpecPatch"], scope) if takes_patch else []
-    return builder.draft("artifact-gc", builder.node(spec), patches, scope.fill(settings["podMetadata"]))
+    yield builder.draft("artifact-gc", builder.node(spec), patches, scope.fill(settings["podMetadata"]))
+    if takes_patch:
+        yield from unparsable_patch(run, builder.call, settings["podSpecPatch"], scope)
 
 
 def _most_certain(calls: Sequence[TemplateCall]) -> TemplateCall:

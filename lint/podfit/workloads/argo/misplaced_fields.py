@@ -14,6 +14,7 @@ from podfit.syntax.tree import Node
 from podfit.workloads.argo.installation import ArgoInstallation, find_installation
 from podfit.workloads.argo.merging import merge_fields
 from podfit.workloads.argo.references import is_referenced, template_ref_callers
+from podfit.workloads.argo.run import TemplateCall, WorkflowRun
 from podfit.workloads.argo.templates import (
     AGENT_TYPES,
     BOUNDARY_TYPES,
@@ -124,6 +125,35 @@ def _on_agent_template(template: Node, spec: Node, argo: ArgoInstallation) -> It
         yield from _report_ignored(template, _fields_not_repeated(template, [[spec]]), problem, advice)
     else:
         yield from _report_ignored(template, SCHEDULING_FIELDS, problem, f"{advice}, from Argo v3.4.2")
+
+
+def ignored_by_agent(run: WorkflowRun, call: TemplateCall) -> Iterator[Misplaced]:
+    """Report the workflow's own placement, in the releases that keep it from the agent pod of this call."""
+    argo, spec = run.argo, run.spec
+    if argo.has("agent-patch"):
+        return
+    fields: Sequence[str] = SCHEDULING_FIELDS
+    patch_advice = "use Argo v3.5.3 or later"
+    if argo.has("agent-placement"):
+        fields = ()
+        patch_advice = f"repeat its placement in the workflow's spec, or {patch_advice}"
+    for name in _fields_in_use(spec, fields):
+        is_patch, key = name == "podSpecPatch", spec.key(name)
+        if is_patch and argo.has("agent-placement") and _repeats_spec(embedded(spec[name]), spec):
+            continue
+        yield Misplaced(
+            run.span_in_owner(key, call.trail),
+            f"{name} does not reach the agent pod, which runs {call.type} templates, in {argo.title}",
+            patch_advice if is_patch else "use Argo v3.4.2 or later",
+            refused=False,
+            related=(call.anchor.label("the agent pod runs this template"),),
+        )
+
+
+def _repeats_spec(patch: Node, spec: Node) -> bool:
+    """Return whether the spec already has all the placement that its patch sets."""
+    fields = [name for name in (*SCHEDULING_FIELDS, *_PATCH_ONLY_FIELDS) if patch[name]]
+    return bool(fields) and not _fields_not_repeated(patch, [[spec]], fields)
 
 
 def _on_boundary_template(
