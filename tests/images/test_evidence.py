@@ -3,7 +3,7 @@
 import pytest
 
 from podfit.config.pools import parse_platform
-from podfit.images.alternatives import release_advice
+from podfit.images.alternatives import nearest_releases
 from podfit.images.catalog import Catalog
 from podfit.images.matching import Host
 from podfit.images.releases import stock_image
@@ -69,11 +69,11 @@ def test_evidence(catalog, image, outcomes):
 
 
 @pytest.mark.parametrize(
-    ("image", "version"),
-    [("quay.io/argoproj/argoexec:v3.5.5", "Argo v3.4.8"), (f"{TEKTON}/nop:v0.30.0", "Tekton v0.33.0")],
+    ("image", "older_and_newer"),
+    [("quay.io/argoproj/argoexec:v3.5.5", ((3, 4, 8), None)), (f"{TEKTON}/nop:v0.30.0", (None, (0, 33, 0)))],
 )
-def test_a_release_that_runs_on_server_2019(catalog, image, version):
-    assert version in release_advice(catalog.image(image).release, [HOSTS[2]])
+def test_a_release_that_runs_on_server_2019(catalog, image, older_and_newer):
+    assert nearest_releases(catalog.image(image).release, [HOSTS[2]]) == older_and_newer
 
 
 @pytest.mark.parametrize(

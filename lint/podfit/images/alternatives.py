@@ -8,16 +8,15 @@ from collections.abc import Iterable, Sequence
 from podfit.images.catalog import record_evidence
 from podfit.images.executables import foreign_programs
 from podfit.images.matching import Host, Outcome, match
-from podfit.images.releases import Release, defects_of, images_in_every_pod, listed_versions, release_evidence
+from podfit.images.releases import Release, images_in_every_pod, listed_versions
 from podfit.images.snapshot import Snapshot
-from podfit.model.record import replace
+from podfit.images.upgrades import ImageNeed
 from podfit.model.reference import ImageRef
-from podfit.model.version import Version, format_version
+from podfit.model.version import Version
 
 
 def nearest_releases(release: Release, hosts: Sequence[Host]) -> tuple[Version | None, Version | None]:
     """Return the nearest older and the nearest newer release that are known to run on all these hosts."""
-    # The suffix of a single-platform tag stays, so no other release helps such a tag.
     images = [
         release,
         *(Release(release.product, name, release.version) for name in images_in_every_pod(release.product)),
@@ -25,26 +24,11 @@ def nearest_releases(release: Release, hosts: Sequence[Host]) -> tuple[Version |
     working = [
         version
         for version in listed_versions(release.product)
-        if all(_runs(replace(image, version=version, tag=""), host) for image in images for host in hosts)
+        if all(ImageNeed(image, host).is_met_by(version) for image in images for host in hosts)
     ]
     older = [version for version in working if version < release.version]
     newer = [version for version in working if version > release.version]
     return (older[-1] if older else None), (newer[0] if newer else None)
-
-
-def release_advice(release: Release, hosts: Sequence[Host]) -> str:
-    """Return advice such as `use Argo v3.4.8, the last release known to run there`, or ""."""
-    older, newer = nearest_releases(release, hosts)
-    if newer:
-        return f"use {release.product_title} {format_version(newer)}, the next release known to run there"
-    if older:
-        return f"use {release.product_title} {format_version(older)}, the last release known to run there"
-    return ""
-
-
-def _runs(release: Release, host: Host) -> bool:
-    is_broken = any(defect.severity == "error" for defect in defects_of(release, host.platform))
-    return not is_broken and match(release_evidence(release), host).outcome is Outcome.FITS
 
 
 class TagFinder:

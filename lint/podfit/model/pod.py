@@ -6,6 +6,7 @@ from typing import Literal
 from podfit.model.platform import Platform
 from podfit.model.record import Record, field, replace
 from podfit.model.span import Label, Span, Value, has_placeholder
+from podfit.model.version import Version
 
 Role = Literal["container", "init container", "sidecar", "ephemeral container", "image volume"]
 
@@ -29,9 +30,11 @@ class Injection(Record):
     controller: str = ""
     # One of the pod's annotations names its image, so that is the line to change.
     is_named_by_pod: bool = False
+    # The advice can be followed only from this release of this product on.
+    advice_needs: tuple[str, Version] | None = None
 
 
-class Lookup(Record):
+class Lookup(Record, tag=True):
     """A controller reads this image's entrypoint from the registry before any pod exists."""
 
     controller: str
@@ -39,6 +42,15 @@ class Lookup(Record):
     platform: Platform
     # If the controller's release is only assumed, this config key would settle it.
     assumed: str = ""
+
+
+class StepLookup(Record, tag=True):
+    """Tekton reads this step's command from the registry."""
+
+    # With None, the newest release is assumed.
+    version: Version | None
+    # These place the controllers that the project has.
+    controllers: tuple["Placement", ...] = ()
 
 
 class Container(Record):
@@ -64,7 +76,7 @@ class Container(Record):
     injection: Injection | None = None
     # The controller makes it run these programs, named as in the table of known defects, such as "kubectl".
     runs: frozenset[str] = frozenset()
-    lookup: Lookup | None = None
+    lookup: Lookup | StepLookup | None = None
 
 
 class HostPath(Record):

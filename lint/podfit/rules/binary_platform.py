@@ -27,7 +27,7 @@ _MAX_NAMED = 3
 def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
     for image in context.uses:
         if image.evidence or image.release:
-            known = list(known_defects("binary-platform", image, pool))
+            known = list(known_defects("binary-platform", image, context, pool))
             yield from known or _found_by_scan(image, pool)
 
 

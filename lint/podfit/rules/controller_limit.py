@@ -3,6 +3,9 @@
 - For a container with no `command`, Argo reads the image's entrypoint from the registry for Linux, wherever
   the pod will run: for linux/amd64 up to v3.7, for the controller's own CPU from v4.0. An index without
   that entry fails before any pod exists.
+- For a step with no `command` or `script`, Tekton reads the command from the registry. Some releases miss
+  it on arm64, or if the controller runs on another CPU than the step. Since v0.33, all miss an entry of an
+  index that has an `os.version`, as Windows entries do.
 - Tekton's `#!win` scripts need `enable-api-fields: alpha`, and cannot share a Task with other scripts.
 - A container of an Argo template cannot be named like one that Argo adds, such as `init` or `wait`.
 - Some releases have a helper that does not work on Windows.
@@ -22,6 +25,7 @@ from podfit.model.pool import Pool
 from podfit.verdicts.defects import known_defects
 from podfit.verdicts.model import ContainerImage, Options, PodContext, Problem
 from podfit.verdicts.rule import Rule
+from podfit.verdicts.step_lookups import failed_step_lookup
 from podfit.verdicts.wording import about_image, evidence_note, listed, refresh_note
 
 _GIVE_A_COMMAND = "give the container a command, or list the image under argo.images"
@@ -43,7 +47,7 @@ def on_pod(context: PodContext) -> Iterator[Problem]:
     for image in context.uses:
         lookup, evidence = image.container.lookup, image.evidence
         # A single manifest passes the look-up, whatever its platform.
-        if lookup is None or evidence is None or evidence.is_index is False:
+        if not isinstance(lookup, Lookup) or evidence is None or evidence.is_index is False:
             continue
         # Another rule already asks for another image.
         if context.reached and all(image.on(pool).outcome.fails for pool in context.reached):
@@ -55,9 +59,10 @@ def on_pod(context: PodContext) -> Iterator[Problem]:
 
 def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
     for image in context.uses:
-        yield from known_defects("controller-limit", image, pool)
+        yield from known_defects("controller-limit", image, context, pool)
+        yield from failed_step_lookup(image, context, pool)
         lookup, evidence = image.container.lookup, image.evidence
-        if lookup is None or evidence is None or pool.platform.os != "windows":
+        if not isinstance(lookup, Lookup) or evidence is None or pool.platform.os != "windows":
             continue
         has_both_systems = {"linux", "windows"} <= {platform.os for platform in evidence.platforms}
         if has_both_systems and not image.on(pool).outcome.fails:

@@ -73,18 +73,18 @@ def on_pod(context: PodContext) -> Iterator[Problem]:
             )
         else:
             continue
-        yield about_volume(volume, problem)
+        yield about_volume(volume, problem, context)
 
 
 def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
     for volume in context.pod.host_paths:
         if pool.platform.os == "windows":
             if problem := _on_windows(volume, context.cluster.kubernetes, pool):
-                yield about_volume(volume, problem)
+                yield about_volume(volume, problem, context)
         elif is_pipe(volume.path.text):
             message = f"the Windows named pipe {volume.path.text} cannot be mounted"
             yield about_volume(
-                volume, Problem(message, volume.path, help="on Linux, mount the matching socket")
+                volume, Problem(message, volume.path, help="on Linux, mount the matching socket"), context
             )
 
 

@@ -18,6 +18,7 @@ from podfit.model.span import Label
 from podfit.verdicts.digests import parent_fits
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
 from podfit.verdicts.rule import Rule
+from podfit.verdicts.upgrades import release_cure
 from podfit.verdicts.wording import (
     NO_MATCH,
     about_image,
@@ -26,7 +27,6 @@ from podfit.verdicts.wording import (
     listed,
     platform_name,
     refresh_note,
-    release_cure,
     subject_of,
 )
 

@@ -39,7 +39,7 @@ def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
     if pod.host_paths and pool.distribution and pool.platform.os == "linux":
         for volume in pod.host_paths:
             if problem := folder_problem(volume, pod.host_paths, distribution_table()[pool.distribution]):
-                yield about_volume(volume, replace(problem, keeps_help=True))
+                yield about_volume(volume, replace(problem, keeps_help=True), context)
 
 
 def _refusals(context: PodContext, pool: Pool, rows: tuple[LimitRow, ...]) -> Iterator[Problem]:
@@ -63,7 +63,7 @@ def _refusals(context: PodContext, pool: Pool, rows: tuple[LimitRow, ...]) -> It
             if (row.refuses == "host-path" and not may_be_allowed) or (
                 row.refuses == "writable-host-path" and volume.is_writable
             ):
-                yield about_volume(volume, _problem(row, volume.path, volume.path.text))
+                yield about_volume(volume, _problem(row, volume.path, volume.path.text), context)
                 break
 
 

@@ -67,7 +67,7 @@ def on_pool(context: PodContext, pool: Pool) -> Iterator[Problem]:
             help=f"{advice} {own_path}" if own_path else "",
             keeps_help=bool(pool.distribution),
         )
-        yield about_volume(volume, problem)
+        yield about_volume(volume, problem, context)
 
 
 def _mounts(pod: Pod, socket_path: str) -> bool:

@@ -21,6 +21,7 @@ from podfit.model.span import Label
 from podfit.verdicts.digests import parent_fits
 from podfit.verdicts.model import ContainerImage, PodContext, Problem
 from podfit.verdicts.rule import Rule
+from podfit.verdicts.upgrades import release_cure
 from podfit.verdicts.wording import (
     NO_MATCH,
     about_image,
@@ -28,7 +29,6 @@ from podfit.verdicts.wording import (
     evidence_note,
     listed,
     refresh_note,
-    release_cure,
     subject_of,
 )
 

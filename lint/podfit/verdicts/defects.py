@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator
 
-from podfit.images.releases import defects_of
 from podfit.model.pool import Pool
-from podfit.verdicts.model import ContainerImage, Problem
+from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.upgrades import defect_cure, known_defects_of
 from podfit.verdicts.wording import about_image, subject_of
 
 
-def known_defects(rule_id: str, image: ContainerImage, pool: Pool) -> Iterator[Problem]:
+def known_defects(rule_id: str, image: ContainerImage, context: PodContext, pool: Pool) -> Iterator[Problem]:
     """Yield the defects that the table files under this rule, in programs that the container runs."""
-    release, container = image.release, image.container
-    if release is None or not (container.runs or container.command) or image.on(pool).outcome.fails:
-        return
-    programs = {*container.runs, *(word.rpartition("/")[2] for word in container.command[:1])}
-    for defect in defects_of(release, pool.platform):
-        if defect.rule == rule_id and defect.program in programs:
+    for defect in known_defects_of(image, pool):
+        if defect.rule == rule_id:
             problem = Problem(
                 f"{subject_of(image)} {defect.problem}",
-                container.image,
+                image.container.image,
                 defect.severity,
                 notes=(f"this is a known defect of {image.name} for {defect.platform} ({defect.source})",),
                 symptom=defect.symptom,
-                help=defect.advice or f"use {release.product_title} {defect.fixed} or later, which fixes it",
+                help=defect.advice or defect_cure(defect, image, context, pool),
                 needs_comma="," in defect.problem,
                 keeps_rule=True,
             )

@@ -176,11 +176,10 @@ class PodContext(Record, dict=True):
         """A scheduler that can try another placement on the same pools."""
         return Scheduler(self.pools)
 
-    def reached_hosts(self, image: ContainerImage) -> tuple[Host, ...]:
-        """Return the distinct hosts that the declared, reached pools are for this image."""
-        if image.pull_only not in self._hosts:
-            self._hosts[image.pull_only] = tuple(dict.fromkeys(map(image.host, self._declared_and_reached)))
-        return self._hosts[image.pull_only]
+    @cached_property
+    def distinct_reached(self) -> list[Pool]:
+        """One declared, reached pool for each platform and release of containerd."""
+        return list({(pool.platform, pool.containerd): pool for pool in self._declared_and_reached}.values())
 
     def platforms_like(self, pool: Pool, image: ContainerImage, *outcomes: Outcome) -> tuple[Platform, ...]:
         """Return the distinct platforms of the reached pools on which the image has one of these outcomes.
@@ -199,10 +198,6 @@ class PodContext(Record, dict=True):
     @cached_property
     def _declared_and_reached(self) -> dict[Pool, None]:
         return dict.fromkeys(pool for pool in self.reached if pool.declared)
-
-    @cached_property
-    def _hosts(self) -> dict[bool, tuple[Host, ...]]:
-        return {}
 
     @cached_property
     def _platforms(self) -> dict[object, tuple[Platform, ...]]:

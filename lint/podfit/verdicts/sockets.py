@@ -8,7 +8,8 @@ from podfit.model.pod import HostPath
 from podfit.model.pool import Pool
 from podfit.model.record import replace
 from podfit.model.span import Label
-from podfit.verdicts.model import Problem
+from podfit.verdicts.model import PodContext, Problem
+from podfit.verdicts.upgrades import injection_advice
 
 # With these types the path must exist. The values are the kubelet's words for them.
 MUST_EXIST = {"Socket": "socket file", "File": "file", "Directory": "directory"}
@@ -54,10 +55,10 @@ def type_check_symptom(path: str, expected: str) -> str:
     return f"hostPath type check failed: {path} is not a {expected}"
 
 
-def about_volume(volume: HostPath, problem: Problem) -> Problem:
+def about_volume(volume: HostPath, problem: Problem, context: PodContext) -> Problem:
     """Return the problem with a label that names the volume. An injected volume cannot be edited."""
     if injection := volume.injection:
-        advice = injection.advice or problem.help
+        advice = injection_advice(injection, context) or problem.help
         return replace(problem, label=injection.why, help=advice, fix=None, injection=injection)
     related = () if problem.at is volume.path else (Label(volume.path.span, "its path"),)
     return replace(problem, label=f'volume "{volume.name}"', related=related)

@@ -3,18 +3,14 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from podfit.images.alternatives import release_advice
 from podfit.images.windows import release_name
 from podfit.model.platform import Platform
 from podfit.model.pod import Pod
 from podfit.model.pool import Pool
 from podfit.model.record import replace
-from podfit.verdicts.model import ContainerImage, PodContext, Problem
+from podfit.verdicts.model import ContainerImage, Problem
 
 NO_MATCH = "ErrImagePull, no match for platform in manifest"
-
-# Every pod of a controller asks the same question.
-_release_advice = lru_cache(maxsize=256)(release_advice)
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
@@ -87,17 +83,6 @@ def about_pod(pod: Pod, problem: Problem) -> Problem:
 def subject_of(image: ContainerImage) -> str:
     """Return the words for an image at the start of a message: what was injected, or else its name."""
     return image.container.injection.title if image.container.injection else image.name
-
-
-def release_cure(image: ContainerImage, context: PodContext, pool: Pool) -> str:
-    """Advise an Argo or Tekton release that runs on every pool that the pod reaches, or else on this one."""
-    release = image.release
-    if release is None:
-        return ""
-    host = image.host(pool)
-    return _release_advice(release, (host, *context.reached_hosts(image))) or _release_advice(
-        release, (host,)
-    )
 
 
 def either(*cures: str) -> str:

@@ -1,9 +1,11 @@
 """Defines what a front end yields."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from podfit.model.observation import Observation
-from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite, UnreadMutation
+from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite, StepLookup, UnreadMutation
 from podfit.model.record import field
 from podfit.model.span import Label, Span, Value
 from podfit.syntax.resource import Resource
@@ -30,7 +32,7 @@ class Draft(Struct):
     injections: dict[str, Injection] = field(default_factory=dict)
     # The key of these two is a container's name.
     runs: dict[str, frozenset[str]] = field(default_factory=dict)
-    lookups: dict[str, Lookup] = field(default_factory=dict)
+    lookups: Mapping[str, Lookup | StepLookup] = field(default_factory=dict)
     # The author's own containers and volumes that share a name with an injected one are named here.
     namesakes: frozenset[Span] = frozenset()
     daemon: bool = False
