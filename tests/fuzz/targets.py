@@ -19,7 +19,7 @@ from podfit.syntax.text import TextFile
 from podfit.syntax.transform import build
 from podfit.syntax.tree import Scalar, nothing
 from podfit.workloads.argo import conditions, loops, tags
-from podfit.workloads.tekton import variables, when_and_matrix
+from podfit.workloads.tekton import matrix, variables, when
 
 _PLACE = nothing(Span("a"))
 
@@ -73,13 +73,14 @@ def tekton(data):
     assert variables.VariableScope().fill(text).text == text.text
     for node in (text, build([text, [text]], _PLACE), build({text.text: text}, _PLACE)):
         json.dumps(scope.fill(node).plain())
-    when = {"when": [{"input": text, "operator": "in", "values": [first, text]}]}
-    when_and_matrix.is_skipped(build(when, _PLACE), scope)
+    task = {"when": [{"input": text, "operator": "in", "values": [first, text]}, {"cel": text}]}
+    for test in when.read_when(build(task, _PLACE), scope):
+        assert test.outcome({}) in (True, False, None)
     axes = {
         "params": [{"name": "p", "value": text}],
         "include": [{"params": [{"name": "p", "value": first}]}],
     }
-    assert len(when_and_matrix.matrix_combinations(build(axes, _PLACE), scope, 2)) <= 2
+    assert len(matrix.matrix_combinations(build(axes, _PLACE), scope, 2)) <= 2
 
 
 def header(data):

@@ -137,9 +137,10 @@ def test_windows_scripts_need_their_gate(tekton, version, certain, gate):
     assert ("tekton.featureFlags.enable-api-fields" in limit.advice) == (not certain)
 
 
-def test_a_windows_sidecar_gets_past_the_webhook(tekton):
+def test_a_windows_sidecar_without_alpha_leaves_the_pod_with_no_shell_image(tekton):
     run = tekton.task_run({"sidecars": [{"image": "a", "script": "#!win"}], **tekton.steps()})
-    assert [limit.certain for limit in tekton(run, version="v1.0.0").limits] == [False]
+    (limit,) = tekton(run, version="v1.0.0").limits
+    assert (limit.certain, limit.symptom) == (True, "image: Required value")
 
 
 def test_mixed_scripts_in_another_file_are_reported_at_the_reference(tekton):

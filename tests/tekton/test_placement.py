@@ -54,10 +54,11 @@ def test_volumes(tekton, version, names):
     assert [volume["name"] for volume in expansion.spec["volumes"]] == names
 
 
-def test_an_empty_selector_over_another_is_a_doubt(tekton):
-    run = tekton.task_run(podTemplate={"nodeSelector": {}})
-    assert not tekton(run).pod.runtime_unknowns
-    assert tekton(run, defaultPodTemplate={"nodeSelector": LINUX}).pod.runtime_unknowns
+def test_an_empty_selector_lets_the_lower_one_through_and_an_empty_affinity_does_not(tekton):
+    run = tekton.task_run(podTemplate={"nodeSelector": {}, "affinity": {}})
+    expansion = tekton(run, defaultPodTemplate={"nodeSelector": LINUX, "affinity": {"nodeAffinity": {}}})
+    assert (expansion.spec["nodeSelector"], expansion.spec["affinity"]) == (LINUX, {})
+    assert not expansion.pod.runtime_unknowns
 
 
 def test_definitions_get_no_default_template(tekton):

@@ -174,8 +174,8 @@ def test_pipelines_as_code_prefers_annotations(tekton, source, images):
     assert tekton(run, path="repo/.tekton/run.yaml").images == images
 
 
-@pytest.mark.parametrize(("version", "inherited"), [("v1.5.0", []), ("v1.6.0", [False]), ("v1.14.0", [True])])
-def test_child_pipelines(tekton, version, inherited):
+@pytest.mark.parametrize(("version", "inherited"), [("v1.5.0", []), ("v1.13.0", []), ("v1.14.0", [True])])
+def test_referenced_child_pipelines(tekton, version, inherited):
     tasks = [{"name": "a", "taskSpec": tekton.steps()}, {"name": "again", "pipelineRef": {"name": "child"}}]
     tekton.write("child.yaml", tekton.object("Pipeline", "child", tasks=tasks))
     run = tekton.pipeline_run({"pipelineRef": {"name": "child"}}, taskRunTemplate={"podTemplate": LINUX})

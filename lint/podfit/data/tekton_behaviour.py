@@ -33,6 +33,22 @@ TektonFeature = Literal[
     "cluster-tasks",
     "child-pipelines",
     "child-inherits-template",
+    "child-inputs",
+    "propagation-to-finally",
+    "pipeline-defaults-resolved",
+    "task-defaults-resolved",
+    "mount-path-parameters",
+    "task-level-resources",
+    "when-may-guard-one-task",
+    "when-guards-one-task-by-default",
+    "when-always-guards-one-task",
+    "empty-matrix-skips",
+    "results-in-inline-steps",
+    "filled-pipeline-validated",
+    "one-assistant-per-claim",
+    "task-run-specs-validated",
+    "managed-by",
+    "pending-task-runs",
 ]
 
 

@@ -192,6 +192,15 @@ class Colocation(Record):
     assumed: str = ""
 
 
+class Condition(Record):
+    """The pod is made only if a value that is known at run time is, or is not, one of `values`."""
+
+    # This is the value as written, such as "$(tasks.detect.results.os)". It is empty if the test is not read.
+    operand: str
+    values: frozenset[str] = frozenset()
+    is_in: bool = True
+
+
 PodPart = Literal["selection", "tolerations", "images", "containers"]
 
 
@@ -245,6 +254,7 @@ class Pod(Record):
     # These may change any part of the pod at run time, as a patch from an earlier step's output does.
     runtime_unknowns: tuple[Label, ...] = ()
     unread_mutations: tuple[UnreadMutation, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
     @property
     def host_process(self) -> bool:

@@ -4,6 +4,9 @@ Tasks that share a workspace on a volume claim are all sent to the node of one a
 run one after another and whatever the claim's access mode. A Windows task and a Linux task can then never
 both be scheduled. It is a warning where no Tekton installation is known, since the assistant may be off.
 
+Tasks whose `when` conditions exclude each other never run together, and are not compared. It is a warning
+if both tasks have conditions and podfit cannot read one of them.
+
 The assistant is placed first and knows nothing of `taskRunSpecs`. Where it can land on a pool that a task
 cannot follow it to, podfit adds a note.
 
@@ -14,7 +17,7 @@ or give the tasks separate workspaces.
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from podfit.model.pod import Colocation
+from podfit.model.pod import Colocation, Condition
 from podfit.model.span import Label
 from podfit.scheduling.assumed_pools import can_land_somewhere
 from podfit.scheduling.reach import describe
@@ -38,27 +41,51 @@ def on_object(pods: Sequence[PodVerdicts]) -> Iterator[tuple[PodVerdicts, Proble
 
 
 def _distinct_members(colocation: Colocation, pods: Sequence[PodVerdicts]) -> list[PodVerdicts]:
-    """Return one of the tied pods for each distinct placement, with the assistant last."""
+    """Return one of the tied pods for each distinct placement and conditions, with the assistant last."""
     by_placement = {}
     for member in pods:
         pod = member.pod
         # A pod that can land nowhere has a finding of its own.
         if colocation in pod.colocations and member.reached and not pod.is_definition:
-            by_placement[pod.placement.required, pod.placement.tolerations, pod.is_affinity_assistant] = (
-                member
-            )
+            placement = pod.placement.required, pod.placement.tolerations
+            by_placement[placement, pod.conditions, pod.is_affinity_assistant] = member
     members = sorted(by_placement.values(), key=lambda member: member.pod.is_affinity_assistant)
     return members[-_MAX_PLACEMENTS:]
 
 
 def _kept_apart(members: list[PodVerdicts]) -> Sequence[PodVerdicts]:
-    """Return a pair of pods that cannot share a node, or else all of them if they cannot, or else none."""
-    for pair in combinations(members, 2):
-        if not _can_share_a_node(pair):
-            return pair
-    if len(members) > 2 and not _can_share_a_node(members):
-        return members
+    """Return a pair of pods that run together and cannot share a node, or else a larger group, or none."""
+    apart = [pair for pair in combinations(members, 2) if _can_all_run(pair) and not _can_share_a_node(pair)]
+    if apart:
+        return min(apart, key=_may_exclude_each_other)
+    for first in members if any(member.pod.conditions for member in members) else members[:1]:
+        group: list[PodVerdicts] = []
+        for member in members:
+            if _can_all_run((first, *group, member)):
+                group.append(member)
+        if len(group) > 2 and not _can_share_a_node(group):
+            return group
     return ()
+
+
+def _can_all_run(members: Sequence[PodVerdicts]) -> bool:
+    """Whether each operand has a value that meets all the pods' conditions on it."""
+    by_operand: dict[str, list[Condition]] = {}
+    for condition in (condition for member in members for condition in member.pod.conditions):
+        if condition.operand:
+            by_operand.setdefault(condition.operand, []).append(condition)
+    for conditions in by_operand.values():
+        allowed = [condition.values for condition in conditions if condition.is_in]
+        ruled_out = [condition.values for condition in conditions if not condition.is_in]
+        if allowed and not frozenset.intersection(*allowed).difference(*ruled_out):
+            return False
+    return True
+
+
+def _may_exclude_each_other(members: Sequence[PodVerdicts]) -> bool:
+    """Whether several pods have conditions, and one of those could not be read."""
+    guarded = [member.pod.conditions for member in members if member.pod.conditions]
+    return len(guarded) > 1 and any(not condition.operand for each in guarded for condition in each)
 
 
 def _can_share_a_node(members: Sequence[PodVerdicts]) -> bool:
@@ -77,11 +104,13 @@ def _conflict(colocation: Colocation, members: Sequence[PodVerdicts]) -> Problem
     notes = [f"{member.pod.name} needs {_describe_needs(member)}" for member in members]
     if setting := colocation.assumed:
         notes.append(f"this assumes Tekton's stock settings; set {setting} in podfit.yaml to be sure")
+    if may_not_meet := _may_exclude_each_other(members):
+        notes.append("this holds only if their when conditions can be true in the same run")
     name, *other_names = dict.fromkeys(pod.name for pod in pods)
     return Problem(
         f"{listed([name, *other_names])} {_NO_COMMON_NODE}",
         colocation.cause.span,
-        "warning" if colocation.assumed or may_lack_a_pool else "error",
+        "warning" if colocation.assumed or may_lack_a_pool or may_not_meet else "error",
         label=colocation.cause.message,
         related=tuple(
             Label(requirement.span, f"{pod.name} needs this")

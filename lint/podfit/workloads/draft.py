@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from podfit.model.observation import Observation
-from podfit.model.pod import Colocation, Injection, Lookup, SelectorSite, StepLookup, UnreadMutation
+from podfit.model.pod import (
+    Colocation,
+    Condition,
+    Injection,
+    Lookup,
+    SelectorSite,
+    StepLookup,
+    UnreadMutation,
+)
 from podfit.model.record import field
 from podfit.model.span import Label, Span, Value
 from podfit.syntax.resource import Resource
@@ -45,6 +53,7 @@ class Draft(Struct):
     unread_mutations: tuple[UnreadMutation, ...] = ()
     # These policies have changed its placement, each named as in a message.
     placed_by: tuple[str, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
     def key_of(self, item: Node) -> str:
         """Return a container's or a volume's key in `injections` and `runs`. A namesake has none."""

@@ -61,6 +61,7 @@ def read_pod(draft: Draft) -> Pod:
         is_affinity_assistant=draft.is_affinity_assistant,
         is_guessed=draft.is_guessed,
         runtime_unknowns=draft.runtime_unknowns,
+        conditions=draft.conditions,
     )
 
 

@@ -16,10 +16,11 @@ from podfit.workloads.tekton.affinity_assistant import too_many_volume_claims
 from podfit.workloads.tekton.context import TektonContext, TektonDefinition
 from podfit.workloads.tekton.installation import read_installation
 from podfit.workloads.tekton.misplaced_fields import misplaced_fields
+from podfit.workloads.tekton.parameters import static_name, step_action_scope
 from podfit.workloads.tekton.pipelines import PipelineRun, TaskRunBudget, expand_pipeline_run
 from podfit.workloads.tekton.pod_templates import PodTemplate, run_selector_site, written_run_template
 from podfit.workloads.tekton.references import find_definition
-from podfit.workloads.tekton.steps import step_action_scope
+from podfit.workloads.tekton.run_states import held_back, is_cancelled, runs_only_finally
 from podfit.workloads.tekton.tasks import TaskRun, expand_task_run
 from podfit.workloads.tekton.variables import VariableScope, param_values
 
@@ -40,6 +41,12 @@ def expand(resource: Resource, context: Context) -> Iterator[Product]:
         current=resource,
         trail=resource.trail,
     )
+    if not tekton_context.is_definition:
+        if is_cancelled(resource.node["spec"]):
+            return
+        if reason := held_back(tekton_context):
+            yield reason
+            return
     # Several tasks of a Pipeline, or several runs of a matrix, may make the same observation.
     reported = set()
     for product in expander(tekton_context):
@@ -71,6 +78,7 @@ def _task_run(context: TektonContext) -> Iterator[Product]:
             pod_template=template,
             overrides=spec,
             params=params,
+            object_name=static_name(run),
             bound_workspaces=frozenset(binding["name"].text for binding in spec["workspaces"].items),
             bindings=spec["workspaces"].items,
             metadata=(run.node["metadata"],),
@@ -93,6 +101,8 @@ def _pipeline_run(context: TektonContext) -> Iterator[Product]:
         pod_template=PodTemplate(written_run_template(owner)).over_default(context.tekton),
         task_run_specs=spec["taskRunSpecs"],
         params=params,
+        object_name=static_name(owner),
+        is_stopped=runs_only_finally(spec),
         workspaces={binding["name"].text: scope.fill(binding) for binding in spec["workspaces"].items},
     )
     yield from expand_pipeline_run(run, TaskRunBudget())
@@ -103,7 +113,7 @@ def _task_alone(context: TektonContext) -> Iterator[Product]:
     owner = context.owner
     spec, step_scope = owner.node["spec"], None
     if owner.kind == "StepAction" and spec:
-        step_scope = step_action_scope(spec, {})
+        step_scope = step_action_scope(spec, {}, context.tekton)
         spec = build({"steps": [updated(spec, {"name": owner.name_node})]}, spec)
     null = build(None, owner.name_node)
     run = TaskRun(

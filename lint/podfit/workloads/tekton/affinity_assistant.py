@@ -1,36 +1,21 @@
 """Models the affinity assistant, a pod of the nop image on whose node Tekton runs a PipelineRun's tasks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Final, Literal
 
 from podfit.model.observation import ControllerLimit, Misplaced
 from podfit.model.pod import Colocation
 from podfit.model.record import Record, replace
-from podfit.model.span import Label, has_placeholder
+from podfit.model.span import has_placeholder
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.draft import Draft, Product
+from podfit.workloads.tekton.assistant_modes import DISABLE_FLAG, assistant_mode
 from podfit.workloads.tekton.context import TektonContext
 from podfit.workloads.tekton.controller_limits import advice_with_assumption
 from podfit.workloads.tekton.helper_containers import helper_container
-from podfit.workloads.tekton.installation import TektonInstallation
 from podfit.workloads.tekton.pod_templates import PodTemplate, claim_volumes, run_selector_site
-from podfit.workloads.tekton.variables import first_unfilled_param
-
-_PER_RUN_MODES = ("pipelineruns", "isolate-pipelinerun")
-_DISABLE_FLAG: Final = "disable-affinity-assistant"
-
-
-class _AssistantMode(Record):
-    """Says which assistants the feature flags ask for."""
-
-    assistants: Literal["per-workspace", "per-run", "none"]
-    # This config key would settle the mode, if it is only assumed.
-    assumed: str = ""
-    # These mark where the flags are set.
-    sources: tuple[Label, ...] = ()
-    # Tekton prints this error if it cannot work with the flags.
-    error: str = ""
+from podfit.workloads.tekton.unfilled import undefined_in_placement
+from podfit.workloads.tekton.variables import VariableScope
 
 
 class _Assistant(Record):
@@ -38,6 +23,8 @@ class _Assistant(Record):
     workspace: str
     anchor: Node
     colocation: Colocation
+    # If a later workspace has the same claim, this is its name. Tekton then makes only that one's assistant.
+    displaced_by: Node | None = None
 
 
 class AffinityAssistants:
@@ -50,7 +37,7 @@ class AffinityAssistants:
         self._workspaces = workspaces
         self._context = context
         self._tekton = context.tekton
-        self._mode = _assistant_mode(context.tekton)
+        self._mode = assistant_mode(context.tekton)
         self._assistants = {
             assistant.workspace: assistant for assistant in self._needed_assistants(anchor, workspaces)
         }
@@ -65,14 +52,50 @@ class AffinityAssistants:
                 return (self._assistants[workspace].colocation,)
         return ()
 
+    def never_made(self, colocations: Sequence[Colocation], task: Node) -> Iterator[ControllerLimit]:
+        """Report a task that is tied to an assistant which Tekton does not make."""
+        for assistant in self._assistants.values():
+            if assistant.displaced_by and assistant.colocation in colocations:
+                other, mode = assistant.displaced_by, self._mode
+                advice = f'bind the task to "{other.text}" with a subPath, or {self._advice_to_turn_off()}'
+                yield ControllerLimit(
+                    span=task.span,
+                    problem=f'this task waits for the affinity assistant of "{assistant.workspace}", '
+                    "which is never made",
+                    advice=advice_with_assumption(advice, mode.assumed),
+                    symptom="Pending, node(s) didn't match pod affinity rules",
+                    certain=not mode.assumed and self._tekton.version is not None,
+                    related=(
+                        other.label("of the workspaces on one claim, only the last gets one"),
+                        *mode.sources,
+                    ),
+                )
+
+    def shared_anti_affinity(self, affinity_key: Node) -> Iterator[ControllerLimit]:
+        """Report the run's affinity, for a task that inherits it and starts together with the assistant.
+
+        Tekton adds the assistant's anti-affinity to that affinity itself, and not to a copy.
+        """
+        coschedule = self._tekton.flags["coschedule"]
+        if self._mode.assistants == "per-run" and coschedule.value == "isolate-pipelinerun":
+            advice = "use a nodeSelector, or set the affinity in taskRunSpecs"
+            yield ControllerLimit(
+                span=affinity_key.span,
+                problem="with coschedule: isolate-pipelinerun, the first tasks with this affinity "
+                "must both join and avoid the affinity assistant",
+                advice=advice_with_assumption(advice, self._mode.assumed),
+                certain=False,
+                related=coschedule.sources,
+            )
+
     def expand(self, run_template: PodTemplate, *, is_editable: bool) -> Iterator[Product]:
         """Yield the assistants' pods. `is_editable` says that a fix may add to the run's pod template."""
         context, tekton, mode = self._context, self._tekton, self._mode
         if mode.error:
             yield ControllerLimit(
                 span=context.owner.name_node.span,
-                problem=f"{tekton.title} cannot work with these values of coschedule and {_DISABLE_FLAG}",
-                advice=f'to turn the assistant off, set {_DISABLE_FLAG}: "true" and coschedule: disabled',
+                problem=f"{tekton.title} cannot work with these values of coschedule and {DISABLE_FLAG}",
+                advice=f'to turn the assistant off, set {DISABLE_FLAG}: "true" and coschedule: disabled',
                 symptom=mode.error,
                 certain=False,
                 related=mode.sources,
@@ -80,10 +103,11 @@ class AffinityAssistants:
         if not self._assistants:
             return
         template = self._pod_template(run_template)
-        yield from self._unfilled_selector(template)
+        yield from self._unfilled_placement(template)
         site = run_selector_site(context.owner, template.node, tekton) if is_editable else None
         for assistant in self._assistants.values():
-            yield replace(self._pod(assistant, template), site=site)
+            if not assistant.displaced_by:
+                yield replace(self._pod(assistant, template), site=site)
 
     def _needed_assistants(self, anchor: Node, workspaces: Mapping[str, Node]) -> Iterator[_Assistant]:
         if self._context.is_definition:
@@ -94,14 +118,19 @@ class AffinityAssistants:
             advice = f"{self._advice_to_turn_off()}, or split the run in two"
             yield _Assistant("", anchor, Colocation(cause, advice, mode.assumed))
         elif mode.assistants == "per-workspace":
-            for workspace, binding in workspaces.items():
-                if not (workspace and _is_volume_claim(binding)):
-                    continue
+            claims = {
+                name: binding for name, binding in workspaces.items() if name and _is_volume_claim(binding)
+            }
+            last_names = {_claim_identity(binding): binding["name"] for binding in claims.values()}
+            for workspace, binding in claims.items():
+                last = last_names[_claim_identity(binding)]
+                is_displaced = last.text != workspace and self._tekton.has("one-assistant-per-claim")
                 cause = binding["name"].label(
                     f'workspace "{workspace}" is a volume claim, so Tekton ties its tasks to one node'
                 )
                 advice = f"{self._advice_to_turn_off()}, or do not share a volume claim between platforms"
-                yield _Assistant(workspace, binding["name"], Colocation(cause, advice, mode.assumed))
+                colocation = Colocation(cause, advice, mode.assumed)
+                yield _Assistant(workspace, binding["name"], colocation, last if is_displaced else None)
 
     def _pod_template(self, run_template: PodTemplate) -> PodTemplate:
         """Lay the run's pod template over the assistant's default. The assistant never sees taskRunSpecs."""
@@ -116,16 +145,17 @@ class AffinityAssistants:
         default = tekton.default_assistant_template
         return template.over(PodTemplate(picked(default.node, fields), default.conflicts))
 
-    def _unfilled_selector(self, template: PodTemplate) -> Iterator[ControllerLimit]:
+    def _unfilled_placement(self, template: PodTemplate) -> Iterator[ControllerLimit]:
         # An older release fills in no pod template at all, and that is reported for each task.
         if not self._tekton.has("template-parameters"):
             return
-        if unfilled := first_unfilled_param(template.node["nodeSelector"]):
-            problem = "the affinity assistant gets this node selector with its parameter unfilled"
+        if unfilled := undefined_in_placement(template.node, VariableScope()):
+            title, value = unfilled
+            problem = f"the affinity assistant gets this {title} with its parameter unfilled"
             advice = advice_with_assumption(
-                "set the selector in taskRunSpecs, or turn the assistant off", self._mode.assumed
+                f"set the {title} in taskRunSpecs, or turn the assistant off", self._mode.assumed
             )
-            yield self._context.at_owner(ControllerLimit(unfilled.span, problem, advice, certain=False))
+            yield self._context.at_owner(ControllerLimit(value.span, problem, advice, certain=False))
 
     def _pod(self, assistant: _Assistant, template: PodTemplate) -> Draft:
         owner = self._context.owner
@@ -155,8 +185,8 @@ class AffinityAssistants:
 
     def _advice_to_turn_off(self) -> str:
         flag = "coschedule: disabled"
-        if self._tekton.has(_DISABLE_FLAG) and not self._tekton.flags[_DISABLE_FLAG].is_on:
-            flag = f'{_DISABLE_FLAG}: "true"'
+        if self._tekton.has(DISABLE_FLAG) and not self._tekton.flags[DISABLE_FLAG].is_on:
+            flag = f'{DISABLE_FLAG}: "true"'
         return f"turn the affinity assistant off with Tekton's feature flag {flag}"
 
 
@@ -183,7 +213,7 @@ def too_many_volume_claims(
     """Report a task that binds two volume claims, and so would have to share a node with two assistants."""
     if len(bindings) < 2:
         return
-    mode = _assistant_mode(context.tekton)
+    mode = assistant_mode(context.tekton)
     claims = {_claim_identity(binding): binding for binding in bindings if _is_volume_claim(binding)}
     if mode.assistants != "per-workspace" or len(claims) < 2:
         return
@@ -211,46 +241,3 @@ def _claim_identity(binding: Node) -> tuple[str, str]:
     """Workspaces may share an existing claim, but a volumeClaimTemplate makes one for its own workspace."""
     claim_name = binding["persistentVolumeClaim"]["claimName"].text
     return ("claim", claim_name) if claim_name else ("workspace", binding["name"].text)
-
-
-def _assistant_mode(tekton: TektonInstallation) -> _AssistantMode:
-    if not tekton.has("affinity-assistant"):
-        return _AssistantMode("none")
-    if tekton.has(_DISABLE_FLAG):
-        return _mode_from_both_flags(tekton)
-    return _mode_from_coschedule(tekton)
-
-
-def _mode_from_coschedule(tekton: TektonInstallation) -> _AssistantMode:
-    """Return the mode of a release that no longer reads disable-affinity-assistant."""
-    disable, coschedule = tekton.flags[_DISABLE_FLAG], tekton.flags["coschedule"]
-    if coschedule.value == "disabled":
-        return _AssistantMode("none")
-    is_per_run = coschedule.value in _PER_RUN_MODES
-    assumed, sources = coschedule.assumed, coschedule.sources
-    if disable.is_on:
-        ignored = f"{tekton.title} ignores {_DISABLE_FLAG}"
-        sources += tuple(replace(label, message=ignored) for label in disable.sources)
-        if tekton.version is None and not is_per_run:
-            # The cluster may run an older release, which would obey the flag.
-            assumed = "tekton.version"
-    return _AssistantMode("per-run" if is_per_run else "per-workspace", assumed, sources)
-
-
-def _mode_from_both_flags(tekton: TektonInstallation) -> _AssistantMode:
-    """Return the mode of a release that reads disable-affinity-assistant, and perhaps coschedule too."""
-    disable, coschedule = tekton.flags[_DISABLE_FLAG], tekton.flags["coschedule"]
-    sources = (*disable.sources, *coschedule.sources)
-    if not disable.is_on:
-        if tekton.has("coschedule") and coschedule.value != "workspaces":
-            error = (
-                f"coschedule value {coschedule.value} is incompatible with {_DISABLE_FLAG} setting to false"
-            )
-            return _AssistantMode("per-workspace", f"tekton.featureFlags.{_DISABLE_FLAG}", sources, error)
-        return _AssistantMode("per-workspace", disable.assumed, sources)
-    assumed = disable.assumed or coschedule.assumed
-    if not (tekton.has("coschedule") and coschedule.value in _PER_RUN_MODES):
-        return _AssistantMode("none", assumed, sources)
-    if not tekton.has("assistant-per-run"):
-        return _AssistantMode("none", assumed, sources, error="is not implemented")
-    return _AssistantMode("per-run", assumed, sources)

@@ -31,6 +31,11 @@ class TektonContext(Record):
         """Whether the owner is a Task, Pipeline or StepAction that is judged without a run."""
         return self.owner.kind not in ("TaskRun", "PipelineRun")
 
+    @property
+    def is_whole_run(self) -> bool:
+        """Whether the owner is a run to which no overlay will add."""
+        return not self.is_definition and self.owner.role == "object"
+
     def through(self, node: Node, message: str, target: Resource | None = None) -> "TektonContext":
         """Return the context with `node` added to the trail. Pass `target` if it refers to another object."""
         return replace(self, current=target or self.current, trail=(*self.trail, node.label(message)))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from podfit.model.observation import ControllerLimit, Misplaced
+from podfit.model.observation import ControllerLimit
 from podfit.syntax.tree import Node
 from podfit.workloads.tekton.context import TektonContext
 from podfit.workloads.tekton.installation import TektonInstallation
+from podfit.workloads.tekton.pod_templates import is_before_v1
 from podfit.workloads.tekton.steps import Script, Step
-from podfit.workloads.tekton.variables import first_unfilled_param
 
 _EXECUTION_MODE = "experimental.tekton.dev/execution-mode"
 
@@ -52,18 +52,15 @@ def _needs_alpha_fields(
         (step, script) for step, script in windows_scripts if script.is_literal and not step.is_sidecar
     ]
     step, script = (refused or windows_scripts)[0]
-    webhook_error = (
-        'windows script support requires "enable-api-fields" feature gate to be "alpha" '
-        f'but it is "{flag.value}"'
-    )
+    symptom = _gate_error("windows script support", flag.value) if refused else "image: Required value"
     advice = "set that feature flag, or use command in place of script"
     return step.context.at_owner(
         ControllerLimit(
             span=script.key.span,
             problem=f"a #!win script needs enable-api-fields: alpha, and {tekton.title} has {flag.value}",
             advice=advice_with_assumption(advice, flag.assumed),
-            symptom=webhook_error if refused else "",
-            certain=bool(refused) and not flag.assumed,
+            symptom=symptom,
+            certain=not flag.assumed,
             related=flag.sources,
         )
     )
@@ -98,17 +95,33 @@ def _output_files(step: Step) -> Iterator[ControllerLimit]:
             )
 
 
-def unfilled_selector(pod_template: Node, context: TektonContext) -> Iterator[Misplaced]:
-    """Report a parameter that is left in the node selector after Tekton has filled in the pod template."""
-    unfilled = first_unfilled_param(pod_template["nodeSelector"])
-    if unfilled is None:
+def child_pipeline_limits(tasks: Sequence[Node], context: TektonContext) -> Iterator[ControllerLimit]:
+    """Report the first task that runs a Pipeline, if Tekton then refuses the whole Pipeline."""
+    keys = [task.key(field) for task in tasks for field in ("pipelineRef", "pipelineSpec") if task[field]]
+    tekton = context.tekton
+    if not (keys and tekton.has("child-pipelines")):
         return
-    if context.tekton.has("template-parameters"):
-        problem = (
-            "a pod template is filled in from the task's parameters, and this task has no such parameter"
+    key, flag = keys[0], tekton.flags["enable-api-fields"]
+    if is_before_v1(context.current):
+        limit = ControllerLimit(
+            span=key.span,
+            problem=f"Tekton loses a task's {key.text} when it stores a {context.current.version} object",
+            advice="write this object as tekton.dev/v1",
+            symptom="expected exactly one, got neither",
         )
-        advice = "pass the parameter to the task"
+    elif not tekton.allows_alpha_fields:
+        limit = ControllerLimit(
+            span=key.span,
+            problem=f"this {key.text} needs enable-api-fields: alpha, and {tekton.title} has {flag.value}",
+            advice=advice_with_assumption("set that feature flag", flag.assumed),
+            symptom=_gate_error(key.text, flag.value),
+            certain=not flag.assumed,
+            related=flag.sources,
+        )
     else:
-        problem = f"{context.tekton.title} does not fill in parameters in a pod template"
-        advice = "write the value itself, or use a newer Tekton"
-    yield context.at_owner(Misplaced(unfilled.span, problem, advice, refused=False))
+        return
+    yield context.at_owner(limit)
+
+
+def _gate_error(feature: str, flag_value: str) -> str:
+    return f'{feature} requires "enable-api-fields" feature gate to be "alpha" but it is "{flag_value}"'

@@ -26,6 +26,7 @@ FlagName = Literal[
     "enable-api-fields",
     "enable-kubernetes-sidecar",
     "results-from",
+    "scope-when-expressions-to-task",
 ]
 TemplateName = Literal["default-pod-template", "default-affinity-assistant-pod-template"]
 SettingName = (
@@ -106,7 +107,7 @@ def _in_object(resource: Resource, context: Context) -> _Settings:
         case "", "ConfigMap":
             yield from _in_config_map(resource.node)
         case "apps", "Deployment":
-            yield from _in_controller_deployment(resource.node)
+            yield from in_controller_deployment(resource.node)
             yield from _in_operator_deployment(resource.node)
         case "operator.tekton.dev", "TektonConfig" | "TektonPipeline":
             yield from _in_operator_object(resource.node)
@@ -127,7 +128,7 @@ def _in_config_map_data(config_map_name: str, data: Node) -> _Settings:
         yield key, embedded(data[key]) if is_yaml_text else data[key]
 
 
-def _in_controller_deployment(deployment: Node) -> _Settings:
+def in_controller_deployment(deployment: Node) -> _Settings:
     if deployment["metadata"]["name"].text != _CONTROLLER:
         return
     labels = deployment["metadata"]["labels"]

@@ -10,7 +10,7 @@ from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
 from podfit.workloads.tekton.discovery import HelperName
 from podfit.workloads.tekton.installation import HelperImage, TektonInstallation
-from podfit.workloads.tekton.steps import Step, texts_with_variables
+from podfit.workloads.tekton.steps import Step
 
 # Every release of these helper images was built for one OS alone.
 _ONLY_OS = {"shell": "linux", "sidecarlogresults": "linux", "shell-win": "windows"}
@@ -124,7 +124,7 @@ def _place_scripts(
             if knows_windows
             else f"on Windows, use command in place of script: {tekton.title} does not know #!win"
         )
-    elif tekton.allows_alpha_fields and (debug["breakpoint"].items or debug["breakpoints"].entries):
+    elif tekton.allows_alpha_fields and _has_breakpoints(debug):
         helper, cause = "shell", debug
         purpose, advice = "to write the debug scripts", "on Windows, remove the breakpoints"
     else:
@@ -137,6 +137,13 @@ def _place_scripts(
         title="Tekton's place-scripts container",
         purpose=purpose,
         advice=advice,
+    )
+
+
+def _has_breakpoints(debug: Node) -> bool:
+    breakpoints = debug["breakpoints"]
+    return bool(
+        debug["breakpoint"].items or breakpoints["onFailure"].text or breakpoints["beforeSteps"].items
     )
 
 
@@ -157,6 +164,9 @@ def _working_dir_initializer(steps: Sequence[Step], tekton: TektonInstallation) 
 
 def _is_created_by_tekton(working_dir: str) -> bool:
     """Tekton creates a working directory that is relative or below /workspace/."""
+    # No name or other value of the context starts with a slash.
+    if working_dir.startswith("$(context."):
+        return True
     if not working_dir or has_placeholder(working_dir[0]):
         return False
     # The controller runs on Linux, so it takes C:\src for a relative path too.
@@ -175,7 +185,7 @@ def _results_sidecar(
     if task_spec["results"].items:
         causes = [task_spec.key("results")]
     elif tekton.has("artifacts-sidecar"):
-        causes = [step.written for step in steps if not step.is_sidecar and _writes_artifacts(step)]
+        causes = [step.written for step in steps if step.writes_artifacts]
     if causes:
         yield helper_container(
             tekton,
@@ -187,7 +197,3 @@ def _results_sidecar(
             advice="set Tekton's results-from to termination-message, or pass the data through a workspace",
             is_init=False,
         ).depending_on(results_from.assumed, results_from.sources)
-
-
-def _writes_artifacts(step: Step) -> bool:
-    return any("$(step.artifacts.path)" in text for text in texts_with_variables(step.action))

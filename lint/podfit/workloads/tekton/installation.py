@@ -89,6 +89,13 @@ class TektonInstallation(Record):
             self.allows_alpha_fields and self.has("alpha-propagated-parameters")
         )
 
+    @property
+    def when_guards_one_task(self) -> bool:
+        """Whether the tasks after one that its own `when` skips still run."""
+        return self.has("when-always-guards-one-task") or (
+            self.has("when-may-guard-one-task") and self.flags["scope-when-expressions-to-task"].is_on
+        )
+
 
 def read_installation(context: Context) -> TektonInstallation:
     """Return the installation of the context's cluster. Call it through `Context.once`."""
@@ -173,6 +180,8 @@ class _InstallationReader:
                 return "beta" if self._behaviour.has("beta-fields-by-default") else "stable"
             case "results-from":
                 return "termination-message"
+            case "scope-when-expressions-to-task":
+                return "true" if self._behaviour.has("when-guards-one-task-by-default") else "false"
             case "disable-affinity-assistant" | "enable-kubernetes-sidecar":
                 return "false"
 

@@ -12,7 +12,6 @@ from podfit.workloads.misplaced import (
     misspelt_placement,
     stray_placement,
 )
-from podfit.workloads.tekton.pipelines import pipeline_tasks
 from podfit.workloads.tekton.pod_templates import (
     is_before_v1,
     run_template_keys,
@@ -20,6 +19,7 @@ from podfit.workloads.tekton.pod_templates import (
     written_run_template,
 )
 from podfit.workloads.tekton.references import is_custom_task
+from podfit.workloads.tekton.skipping import pipeline_tasks
 
 _TEMPLATE_KEYS = ("podTemplate", "taskPodTemplate", "taskRunTemplate")
 _PLACEMENT_AND_TEMPLATES = (*PLACEMENT_FIELDS, *_TEMPLATE_KEYS)

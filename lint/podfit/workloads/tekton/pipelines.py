@@ -1,17 +1,14 @@
 """Turns a PipelineRun, or a Pipeline that is judged alone, into TaskRuns and affinity assistants."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from podfit.model.observation import Misplaced
 from podfit.model.pod import Colocation, SelectorSite
 from podfit.model.record import Record, field, replace
-from podfit.model.span import has_placeholder
 from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.transform import build, updated
-from podfit.syntax.tree import Map, Node
+from podfit.syntax.tree import Node
 from podfit.workloads.draft import Draft, Product
 from podfit.workloads.tekton.affinity_assistant import (
     AffinityAssistants,
@@ -19,6 +16,9 @@ from podfit.workloads.tekton.affinity_assistant import (
     too_many_volume_claims,
 )
 from podfit.workloads.tekton.context import TektonContext, TektonDefinition
+from podfit.workloads.tekton.controller_limits import child_pipeline_limits
+from podfit.workloads.tekton.matrix import Combination, distinct_pods, matrix_combinations
+from podfit.workloads.tekton.parameters import child_name, pipeline_scope, propagated_scope
 from podfit.workloads.tekton.pod_templates import (
     PodTemplate,
     run_selector_site,
@@ -26,12 +26,12 @@ from podfit.workloads.tekton.pod_templates import (
     task_template_key,
 )
 from podfit.workloads.tekton.references import find_definition, is_custom_task
-from podfit.workloads.tekton.steps import texts_with_variables
+from podfit.workloads.tekton.skipping import TaskPlan, pipeline_tasks
+from podfit.workloads.tekton.task_run_specs import entries_by_task, entries_for_missing_tasks, task_template
+from podfit.workloads.tekton.task_workspaces import bound_workspaces, child_binding
 from podfit.workloads.tekton.tasks import TaskRun, expand_task_run
-from podfit.workloads.tekton.variables import Values, VariableScope, with_defaults
-from podfit.workloads.tekton.when_and_matrix import Combination, matrix_combinations, without_skipped
+from podfit.workloads.tekton.variables import Values, VariableScope, is_set
 
-_WORKSPACE_VARIABLE = re.compile(r"\$\(workspaces\.([\w-]+)\.")
 _MAX_PIPELINE_NESTING = 20
 
 
@@ -54,16 +54,14 @@ class PipelineRun(Record):
     pod_template: PodTemplate
     task_run_specs: Node
     params: Values = field(default_factory=dict)
+    # This is the PipelineRun's own name. It is empty if only the cluster will know it.
+    object_name: str = ""
+    # A stopped run has only its `finally` tasks.
+    is_stopped: bool = False
     # These are the workspace bindings, by the names that the Pipeline uses.
     workspaces: Mapping[str, Node] = field(default_factory=dict)
     # A child PipelineRun has the specs of the Pipelines that lead to it.
     ancestors: tuple[Node, ...] = ()
-
-
-def pipeline_tasks(pipeline_spec: Node) -> list[Node]:
-    """Return the entries of `tasks` and of `finally`."""
-    entries = (*pipeline_spec["tasks"].items, *pipeline_spec["finally"].items)
-    return [task for task in entries if isinstance(task, Map)]
 
 
 def expand_pipeline_run(run: PipelineRun, budget: TaskRunBudget) -> Iterator[Product]:
@@ -80,13 +78,17 @@ class _PipelineExpander:
         self._is_definition = run.context.is_definition
         # A fix can add to a pod template only in a PipelineRun that the user wrote.
         self._is_editable = not (self._is_definition or run.ancestors)
-        self._scope = VariableScope(with_defaults(run.pipeline.spec["params"], run.params))
+        self._scope = pipeline_scope(run.pipeline, run.params, run.object_name, run.workspaces)
         self._assistants = AffinityAssistants(run.name, run.anchor, run.workspaces, run.context)
-        self._tasks = pipeline_tasks(run.pipeline.spec)
-        # A run may pass other parameters, so a Pipeline that is judged alone skips no task.
-        if not self._is_definition:
-            self._tasks = without_skipped(self._tasks, self._scope)
-        self._workspaces = {task: self._bound_workspaces(task) for task in self._tasks}
+        self._entries = entries_by_task(run.task_run_specs)
+        self._plan = TaskPlan(run.pipeline, self._scope, is_stopped=run.is_stopped)
+        self._tasks = self._plan.tasks
+        self._params = {task: self._scope.fill_params(task["params"]) for task in self._tasks}
+        self._propagated = {task: self._propagated_scope(task) for task in self._tasks}
+        self._workspaces = {
+            task: bound_workspaces(task, run.workspaces, self._propagated[task], self._tekton)
+            for task in self._tasks
+        }
         self._colocations = {
             task: self._assistants.colocations_for(list(self._workspaces[task].values()))
             for task in self._tasks
@@ -100,34 +102,20 @@ class _PipelineExpander:
         if not run.pipeline.spec:
             yield from self._expand_without_pipeline()
             return
-        yield from self._templates_for_missing_tasks()
+        yield from entries_for_missing_tasks(run.task_run_specs, run.pipeline.spec, run.context)
+        yield from child_pipeline_limits(pipeline_tasks(run.pipeline.spec), run.pipeline.context)
+        yield from map(run.pipeline.context.at_owner, self._plan.faults)
         for task in self._tasks:
             yield from self._expand_pipeline_task(task)
 
-    def _bound_workspaces(self, task: Node) -> dict[str, str]:
-        """Map the task's name for each workspace that it binds to the run's name for it."""
-        if not self._run.workspaces:
-            return {}
-        run_names = {
-            binding["name"].text: (binding["workspace"] or binding["name"]).text
-            for binding in task["workspaces"].items
-        }
-        if "taskSpec" in task and self._tekton.has("propagated-workspaces"):
-            for name in _workspaces_in_variables(task["taskSpec"]):
-                run_names.setdefault(name, name)
-        return {name: run_name for name, run_name in run_names.items() if run_name in self._run.workspaces}
-
-    def _templates_for_missing_tasks(self) -> Iterator[Misplaced]:
-        """Report each pod template in taskRunSpecs that is for a task which the Pipeline lacks."""
-        task_names = {task["name"].text for task in pipeline_tasks(self._run.pipeline.spec)}
-        for task_run_spec in self._run.task_run_specs.items:
-            name = task_run_spec["pipelineTaskName"]
-            if not name.text or name.text in task_names or not task_run_spec[task_template_key(self._owner)]:
-                continue
-            if not any(map(has_placeholder, (name.text, *task_names))):
-                problem = f'the Pipeline has no task "{name.text}" for this pod template, so the run fails'
-                advice = "name one of its tasks, or remove the entry"
-                yield Misplaced(name.span, problem, advice, refused=False)
+    def _propagated_scope(self, task: Node) -> VariableScope:
+        """Return the variables that the Pipeline fills into the task's inline Task."""
+        is_reached = (
+            self._tekton.has("propagation-to-finally") or task in self._run.pipeline.spec["tasks"].items
+        )
+        if not (task["taskSpec"] and self._tekton.propagates_params and is_reached):
+            return VariableScope()
+        return propagated_scope(self._scope, self._params[task])
 
     def _expand_pipeline_task(self, task: Node) -> Iterator[Product]:
         anchor = _task_anchor(task)
@@ -147,7 +135,7 @@ class _PipelineExpander:
             reason = "this is a custom task, whose pods another controller makes"
             yield context.unresolved(anchor.span, reason)
         elif task["pipelineRef"] or task["pipelineSpec"]:
-            yield from self._expand_child_pipeline(task, anchor, combinations, context)
+            yield from self._expand_child_pipeline(task, anchor, context)
         else:
             yield from self._expand_task_runs(task, anchor, combinations, context)
 
@@ -158,22 +146,29 @@ class _PipelineExpander:
         workspaces, colocations = self._workspaces[task], self._colocations[task]
         bindings = [self._run.workspaces[run_name] for run_name in workspaces.values()]
         yield from too_many_volume_claims(bindings, anchor, context)
+        yield from map(context.at_owner, self._assistants.never_made(colocations, anchor))
 
         task_run = self._task_run(anchor, definition, colocations)
         template = task_run.pod_template
+        run_affinity = self._run.pod_template.node["affinity"]
+        if run_affinity and template.node["affinity"] is run_affinity and self._plan.starts_at_once(task):
+            limits = self._assistants.shared_anti_affinity(template.node.key("affinity"))
+            yield from map(self._run.context.at_owner, limits)
         if colocations and not self._tekton.has("assistant-keeps-affinity"):
             yield from replaced_affinity(template, colocations[0], context)
             template = replace(template, node=updated(template.node, {"affinity": None}))
-        inherits_params = definition.is_embedded and self._tekton.propagates_params
         task_run = replace(
             task_run,
             pod_template=template,
-            propagated_params=self._scope.params if inherits_params else {},
+            object_name=child_name(self._run.object_name, task),
+            propagated=self._propagated[task] if definition.is_embedded else None,
+            late_params={} if self._run.pipeline.is_embedded else self._scope.params,
+            conditions=self._plan.conditions(task),
             bound_workspaces=None if self._is_definition else frozenset(workspaces),
             bindings=bindings,
         )
 
-        params = self._scope.fill_params(task["params"])
+        params = self._params[task]
         pods = []
         for combination in combinations:
             for product in expand_task_run(replace(task_run, params={**params, **combination})):
@@ -181,19 +176,16 @@ class _PipelineExpander:
                     pods.append((combination, product))
                 else:
                     yield product
-        yield from _distinct_pods(pods)
+        yield from distinct_pods(pods)
 
     def _task_run(
         self, anchor: Node, definition: TektonDefinition, colocations: tuple[Colocation, ...]
     ) -> TaskRun:
         """Return the TaskRun, still without parameters, for the pipeline task whose name is `anchor`."""
         run = self._run
-        task_run_spec = run.task_run_specs.named(anchor.text, "pipelineTaskName")
-        task_template = PodTemplate(task_run_spec[task_template_key(self._owner)])
-        template = task_template.over_run(run.pod_template, self._tekton)
-        # The default applies to the TaskRun as well, even where the task's template replaced the run's.
-        if not self._is_definition:
-            template = template.over_default(self._tekton)
+        entries = self._entries.get(anchor.text, [])
+        task_run_spec = entries[-1] if entries else build(None, anchor)
+        template = task_template(entries, run.pod_template, run.context)
         metadata = [run.pipeline.metadata]
         # The Pipeline's metadata overrides that of a Task that it refers to, but not of one that it embeds.
         if definition.is_embedded:
@@ -218,22 +210,24 @@ class _PipelineExpander:
         That is the task's entry in taskRunSpecs, which moves no other pod. But it is the run's template if
         the task is the only one, or if its affinity assistant has to move with it.
         """
-        if not self._is_editable:
+        # A fix names an entry by its task, so it cannot choose among several.
+        if not self._is_editable or len(self._entries.get(task_name, ())) > 1:
             return None
-        task_template = task_run_spec[task_template_key(self._owner)]
-        inherits_selector = not task_template or (
-            not task_template["nodeSelector"] and self._tekton.has("task-template-merges")
+        written = task_run_spec[task_template_key(self._owner)]
+        inherits_selector = not written or (
+            not is_set(written["nodeSelector"]) and self._tekton.has("task-template-merges")
         )
         if inherits_selector and (len(self._tasks) == 1 or task_name in self._colocated_names):
             return run_selector_site(self._owner, template.node, self._tekton)
         return task_selector_site(self._owner, task_name, task_run_spec, template.node, self._tekton)
 
-    def _expand_child_pipeline(
-        self, task: Node, anchor: Node, combinations: Sequence[Combination], context: TektonContext
-    ) -> Iterator[Product]:
+    def _expand_child_pipeline(self, task: Node, anchor: Node, context: TektonContext) -> Iterator[Product]:
+        """Expand the child once. It gets its task's `params`, and neither a matrix's nor the parent's."""
         run, tekton = self._run, self._tekton
-        if not tekton.has("child-pipelines"):
-            yield context.unresolved(anchor.span, f"{tekton.title} does not run a Pipeline as a task")
+        has_inputs = tekton.has("child-inputs")
+        if not (has_inputs or (task["pipelineSpec"] and tekton.has("child-pipelines"))):
+            field_name = "pipelineSpec" if task["pipelineSpec"] else "pipelineRef"
+            yield context.unresolved(anchor.span, f"{tekton.title} does not run a task's {field_name}")
             return
         pipeline = yield from find_definition(task, "Pipeline", self._scope, context)
         ancestors = (*run.ancestors, run.pipeline.spec)
@@ -242,12 +236,9 @@ class _PipelineExpander:
             return
         null = build(None, anchor)
         inherits_template = self._is_definition or tekton.has("child-inherits-template")
-        params = self._scope.fill_params(task["params"])
-        if pipeline.is_embedded:
-            params = {**self._scope.params, **params}
         # The child has assistants of its own, so their findings point at the task's workspace bindings.
         workspaces = {
-            name: updated(run.workspaces[run_name], {"name": task["workspaces"].named(name)["name"]})
+            name: child_binding(run.workspaces[run_name], task["workspaces"].named(name)["name"])
             for name, run_name in self._workspaces[task].items()
         }
         child = PipelineRun(
@@ -257,17 +248,18 @@ class _PipelineExpander:
             pipeline=pipeline,
             pod_template=run.pod_template if inherits_template else PodTemplate(null).over_default(tekton),
             task_run_specs=null,
-            workspaces=workspaces,
+            params=self._params[task] if has_inputs else {},
+            object_name=child_name(run.object_name, task),
+            workspaces=workspaces if has_inputs else {},
             ancestors=ancestors,
         )
-        for combination in combinations:
-            yield from expand_pipeline_run(replace(child, params={**params, **combination}), self._budget)
+        yield from expand_pipeline_run(child, self._budget)
 
     def _expand_without_pipeline(self) -> Iterator[Product]:
         """Yield a pod for each pod template of a run whose Pipeline was not found, to judge its placement."""
         run = self._run
         colocations = self._assistants.colocations_for([])
-        task_names = [entry["pipelineTaskName"] for entry in run.task_run_specs.items[:MAX_PODS]]
+        task_names = [entries[0]["pipelineTaskName"] for entries in self._entries.values()][:MAX_PODS]
         for task_name in filter(None, task_names):
             yield from expand_task_run(self._task_run(task_name, run.pipeline, colocations))
         template = run.pod_template
@@ -289,39 +281,3 @@ class _PipelineExpander:
 
 def _task_anchor(pipeline_task: Node) -> Node:
     return pipeline_task["name"] or pipeline_task.head
-
-
-def _workspaces_in_variables(task_spec: Node) -> Iterator[str]:
-    """Yield the NAME of each `$(workspaces.NAME...)` in a Task. Tekton binds those for an embedded Task."""
-    for container in (*task_spec["steps"].items, *task_spec["sidecars"].items, task_spec["stepTemplate"]):
-        for text in texts_with_variables(container):
-            yield from _WORKSPACE_VARIABLE.findall(text)
-
-
-def _distinct_pods(pods: Sequence[tuple[Combination, Draft]]) -> list[Draft]:
-    """Keep one of each different pod of a matrix. If several remain, name them after their combinations."""
-    if len(pods) < 2:
-        return [pod for _, pod in pods]
-    by_spec: dict[str, tuple[Combination, Draft]] = {}
-    for combination, pod in pods:
-        by_spec.setdefault(repr(pod.spec.plain()), (combination, pod))
-    distinct = [pod for _, pod in by_spec.values()]
-    if len(distinct) == 1:
-        return distinct
-    suffixes = _short_descriptions([combination for combination, _ in by_spec.values()])
-    return [
-        replace(pod, name=f"{pod.name} ({suffix})") for pod, suffix in zip(distinct, suffixes, strict=True)
-    ]
-
-
-def _short_descriptions(combinations: Sequence[Combination]) -> list[str]:
-    """Describe each combination by as few of its first parameters as are needed to tell them all apart."""
-    descriptions = [
-        tuple(f"{name}={value.text or '?'}" for name, value in combination.items())
-        for combination in combinations
-    ]
-    longest = max(map(len, descriptions))
-    length = 1
-    while length < longest and len({parts[:length] for parts in descriptions}) < len(descriptions):
-        length += 1
-    return [", ".join(parts[:length]) for parts in descriptions]

@@ -10,6 +10,7 @@ from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Map, Node
 from podfit.workloads.tekton.installation import TektonInstallation
+from podfit.workloads.tekton.variables import is_set
 
 # These fields of a pod template bear on where a pod lands, or on whether it starts.
 POD_TEMPLATE_FIELDS = (
@@ -24,6 +25,8 @@ POD_TEMPLATE_FIELDS = (
     "volumes",
 )
 _PLACEMENT_FIELDS = ("nodeSelector", "tolerations", "affinity")
+# A stored run has lost these fields if they were empty, so the lower level applies. `affinity: {}` stays.
+_DROPPED_IF_EMPTY = ("nodeSelector", "tolerations", "schedulerName", "volumes")
 
 
 class PodTemplate(Record):
@@ -52,8 +55,8 @@ class PodTemplate(Record):
             return PodTemplate(base.node, (*self.runtime_unknowns, *base.runtime_unknowns))
         if not (base.node or base.runtime_unknowns):
             return self
-        upper, lower = picked(self.node, POD_TEMPLATE_FIELDS), picked(base.node, POD_TEMPLATE_FIELDS)
-        runtime_unknowns = [*self.runtime_unknowns, *_empty_overrides(upper, lower)]
+        upper, lower = _stored_fields(self.node), _stored_fields(base.node)
+        runtime_unknowns = [*self.runtime_unknowns]
         inherits_placement = not all(upper[name] for name in _PLACEMENT_FIELDS)
         if inherits_placement:
             runtime_unknowns += base.runtime_unknowns
@@ -73,17 +76,9 @@ def _merged(upper: Node, lower: Node, joins_volumes: bool) -> Node:
     return updated(merged, {"volumes": build([*volumes.items, *inherited], volumes)})
 
 
-def _empty_overrides(upper: Node, lower: Node) -> list[Label]:
-    """Mark each empty placement field that overrides a full one, since either of them may win."""
-    return [
-        upper.key(name).label(f"Tekton may drop an empty {name}, which brings back the one that it overrides")
-        for name in _PLACEMENT_FIELDS
-        if upper[name] and _is_empty(upper[name]) and not _is_empty(lower[name])
-    ]
-
-
-def _is_empty(node: Node) -> bool:
-    return not (node.entries or node.items)
+def _stored_fields(template: Node) -> Node:
+    names = (name for name in POD_TEMPLATE_FIELDS if name not in _DROPPED_IF_EMPTY or is_set(template[name]))
+    return picked(template, names)
 
 
 def claim_volumes(bindings: Iterable[Node]) -> list[Node]:
@@ -162,6 +157,6 @@ def _selector_site(
     if not isinstance(spec, Map) or isinstance(spec.source, EmbeddedSource):
         return None
     # A new selector replaces the inherited one whole, so it must repeat that one's entries.
-    inherited = {} if written["nodeSelector"] else effective["nodeSelector"].entries
+    inherited = {} if is_set(written["nodeSelector"]) else effective["nodeSelector"].entries
     displaced = tuple((key, value.text) for key, value in inherited.items())
     return SelectorSite(spec.span, (*template_keys, "nodeSelector"), displaced)

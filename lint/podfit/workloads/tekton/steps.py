@@ -1,4 +1,4 @@
-"""Resolves a Task's steps and sidecars, by applying StepActions, the stepTemplate and variables."""
+"""Resolves a Task's steps and sidecars, by applying StepActions, variables and the stepTemplate."""
 
 from collections.abc import Generator, Iterator
 from typing import Literal
@@ -8,21 +8,15 @@ from podfit.model.record import Record, replace
 from podfit.syntax.transform import build, merge, picked, updated
 from podfit.syntax.tree import Map, Node
 from podfit.workloads.tekton.context import TektonContext, TektonDefinition
+from podfit.workloads.tekton.parameters import step_action_scope
 from podfit.workloads.tekton.references import follow_reference
-from podfit.workloads.tekton.variables import (
-    Values,
-    VariableScope,
-    scalars,
-    starts_with_runtime_value,
-    with_defaults,
-)
+from podfit.workloads.tekton.variables import VariableScope, is_set, scalars, starts_with_runtime_value
 
 # Rules look only at these fields of a container. Variables are filled into the first group.
 _FILLED_FIELDS = ("image", "command", "args", "workingDir", "volumeMounts")
 _VERBATIM_FIELDS = ("securityContext", "volumeDevices", "resources", "computeResources")
 _WINDOWS_SHEBANG = "#!win"
-# A chain of parameter defaults that refer to one another is followed this far.
-_MAX_DEFAULT_PASSES = 4
+_ARTIFACTS_PATH = "$(step.artifacts.path)"
 
 
 class Script(Record):
@@ -45,89 +39,126 @@ class Step(Record):
     fields: Node
     # This is the step as the Task has it.
     written: Node
-    # This is the spec of the step's StepAction. A step that refers to none is its own action.
+    # This is the spec of the step's StepAction, or null if that was not found. Any other step is its own.
     action: Node
     script: Script | None
     context: TektonContext
     is_sidecar: bool = False
+    # Tekton sees the path of the step's artifacts in it. This is worked out only if a sidecar depends on it.
+    writes_artifacts: bool = False
 
-    def container(self, run_resources: Node) -> Node:
-        """Return the step as a pod's container. `run_resources` override the step's own resources."""
-        fields = self.fields
+    def container(self, resources: Node) -> Node:
+        """Return the step as a pod's container that asks for `resources`."""
         name = build(self.container_name, self.written["name"] or self.written)
-        changes: dict[str, Node | None] = {"name": name}
-        if run_resources or "computeResources" in fields:
-            changes["resources"] = merge(fields["computeResources"] or fields["resources"], run_resources)
-            changes["computeResources"] = None
+        changes: dict[str, Node | None] = {"name": name, "resources": resources, "computeResources": None}
         if self.script:
             changes["command"] = build(self.script.interpreter, self.script.key)
             changes["source"] = self.script.text
-        return updated(fields, changes)
+        return updated(self.fields, changes)
 
 
-def resolve_steps(
-    task: TektonDefinition, scope: VariableScope, bound_workspaces: frozenset[str] | None
-) -> Generator[Unresolved, None, list[Step]]:
-    """Return the task's steps and then its sidecars, and yield each StepAction that cannot be found.
+class StepResolver(Record):
+    """Resolves the steps of one run of a Task."""
 
-    `bound_workspaces` names the workspaces that the run binds. None means that it binds them all.
-    """
-    step_template = _container_fields(task.spec["stepTemplate"], scope)
-    steps = []
-    for position, written in enumerate(_mappings_in(task.spec["steps"])):
-        action, action_scope, context = written, scope, task.context
+    task: TektonDefinition
+    # This holds all passes over the Task's own text.
+    scope: VariableScope
+    # This holds only the TaskRun's passes, which also go over what a StepAction brings.
+    task_run_scope: VariableScope
+    # These are the workspaces that the run binds. None means that it binds them all.
+    bound_workspaces: frozenset[str] | None
+    # Validating a Pipeline merges the stepTemplate into its inline steps, before any variable is filled in.
+    is_inline_in_pipeline: bool
+
+    def resolve(self) -> Generator[Unresolved, None, list[Step]]:
+        """Return the task's steps and then its sidecars, and yield each StepAction that cannot be found."""
+        spec, context = self.task.spec, self.task.context
+        step_template = self._fields(spec["stepTemplate"], self.scope, spec["stepTemplate"])
+        steps = []
+        for position, written in enumerate(_mappings_in(spec["steps"])):
+            steps.append((yield from self._step(written, position, step_template)))
+        for position, written in enumerate(_mappings_in(spec["sidecars"])):
+            name = _container_name("sidecar", written, position)
+            fields = self._fields(written, self.scope, written)
+            script = _read_script(written, self.scope, context)
+            steps.append(Step(name, fields, written, written, script, context, is_sidecar=True))
+        return steps
+
+    def _step(self, written: Node, position: int, step_template: Node) -> Generator[Unresolved, None, Step]:
+        action, scope, context = written, self.scope, self.task.context
         if written["ref"]:
             step_action = yield from follow_reference(written["ref"], "StepAction", scope, context)
             action, context = step_action.spec, step_action.context
-            action_scope = step_action_scope(action, scope.fill_params(written["params"]))
-        fields = _container_fields(action, action_scope)
-        if action is not written:
-            fields = _with_referring_step(fields, written, scope)
+            scope = step_action_scope(action, scope.fill_params(written["params"]), context.tekton)
+            # In a definition, what is left may be a parameter of a Pipeline, which the Task's would hide.
+            if not context.is_definition:
+                scope = scope.then(self.task_run_scope)
+        elif self.is_inline_in_pipeline and self.task.spec["stepTemplate"]:
+            action = merge(_set_fields(self.task.spec["stepTemplate"]), _set_fields(written))
+        fields = self._fields(action, scope, written)
+        if written["ref"]:
+            fields = _with_referring_step(fields, self._fields(written, self.scope, written))
         # A StepAction that was not found may set any field, so the stepTemplate says nothing about it.
         if action and step_template.entries:
             fields = merge(step_template, fields)
-        steps.append(
-            Step(
-                container_name=_container_name("step", written, position),
-                fields=_with_workspace_paths(fields, task.spec, written, bound_workspaces),
-                written=written,
-                action=action,
-                script=_read_script(action, action_scope, context),
-                context=context,
-            )
+        return Step(
+            container_name=_container_name("step", written, position),
+            fields=fields,
+            written=written,
+            action=action,
+            script=_read_script(action, scope, context),
+            context=context,
+            writes_artifacts=self._writes_artifacts(action, scope, written["name"].text),
         )
-    for position, written in enumerate(_mappings_in(task.spec["sidecars"])):
-        steps.append(
-            Step(
-                container_name=_container_name("sidecar", written, position),
-                fields=_container_fields(written, scope),
-                written=written,
-                action=written,
-                script=_read_script(written, scope, task.context),
-                context=task.context,
-                is_sidecar=True,
+
+    def _fields(self, container: Node, scope: VariableScope, step: Node) -> Node:
+        """Return the fields that rules look at, filled in. `step` may have its own workspace paths."""
+        fields = {name: scope.fill(container[name]) for name in _FILLED_FIELDS if name in container}
+        # The paths come last, since a parameter may hold one too.
+        if "workingDir" in fields and "$(workspaces." in fields["workingDir"].text:
+            fields["workingDir"] = self._workspace_paths(step, fields["workingDir"]).fill(
+                fields["workingDir"]
             )
-        )
-    return steps
+        return _set_fields(updated(picked(container, (*_FILLED_FIELDS, *_VERBATIM_FIELDS)), fields))
+
+    def _workspace_paths(self, step: Node, at: Node) -> VariableScope:
+        bound = self.bound_workspaces
+        paths = {name: f"/workspace/{name}" for name in bound or ()}
+        for declaration in self.task.spec["workspaces"].items:
+            name, mount_path = declaration["name"].text, declaration["mountPath"]
+            if self.task.context.tekton.has("mount-path-parameters"):
+                mount_path = self.scope.fill(mount_path)
+            own_path = step["workspaces"].named(name)["mountPath"]
+            is_absent = declaration["optional"].is_true and bound is not None and name not in bound
+            paths[name] = "" if is_absent else own_path.text or mount_path.text or f"/workspace/{name}"
+        variables = {f"workspaces.{name}.path": build(path, at) for name, path in paths.items()}
+        return VariableScope(variables=variables)
+
+    def _writes_artifacts(self, action: Node, scope: VariableScope, step_name: str) -> bool:
+        """Whether the pod's builder finds the variable, or the path that it stands for, in the merged step.
+
+        The variable is filled into the step but not into the stepTemplate. In a step with no name it becomes
+        another path than the one that the builder looks for.
+        """
+        if self.task.context.tekton.flags["results-from"].value != "sidecar-logs":
+            return False
+        own = _set_fields(scope.fill(picked(action, ("script", "command", "args", "env"))))
+        path = f"/tekton/steps/step-{step_name}/artifacts/provenance.json"
+        if step_name and any(_ARTIFACTS_PATH in text or path in text for text in texts_with_variables(own)):
+            return True
+        template = self.scope.fill(self.task.spec["stepTemplate"])
+        inherited = [
+            *(word for name in ("command", "args") if name not in own for word in template[name].items),
+            *(entry["value"] for entry in template["env"].items if not own["env"].named(entry["name"].text)),
+        ]
+        return any(_ARTIFACTS_PATH in value.text for value in inherited)
 
 
-def step_action_scope(action: Node, params: Values) -> VariableScope:
-    """Return a StepAction's parameters. Unlike a Task's, its defaults may refer to other parameters."""
-    values = with_defaults(action["params"], params)
-    for _ in range(_MAX_DEFAULT_PASSES):
-        scope = VariableScope(values)
-        filled = {name: value if name in params else scope.fill(value) for name, value in values.items()}
-        if filled == values:
-            break
-        values = filled
-    return VariableScope(values)
-
-
-def texts_with_variables(container: Node) -> Iterator[str]:
+def texts_with_variables(container: Node, *, with_params: bool = True) -> Iterator[str]:
     """Yield the texts in which Tekton looks for the variables that a step uses."""
-    for field, value in container.entries.items():
-        if field in ("script", "command", "args", "workingDir", "env", "params"):
-            yield from (scalar.text for scalar in scalars(value))
+    for field in ("script", "command", "args", "workingDir", "env", *(("params",) if with_params else ())):
+        if field in container:
+            yield from (scalar.text for scalar in scalars(container[field]))
 
 
 def _mappings_in(sequence: Node) -> list[Node]:
@@ -139,50 +170,17 @@ def _container_name(prefix: str, written: Node, position: int) -> str:
     return f"{prefix}-{name}"
 
 
-def _container_fields(container: Node, scope: VariableScope) -> Node:
-    """Return the fields that rules look at, with variables filled in."""
-    entries = container.entries
-    # An empty string counts as unset, so that the stepTemplate's value applies.
-    set_fields = [
-        name
-        for name in (*_FILLED_FIELDS, *_VERBATIM_FIELDS)
-        if name in entries and (entries[name].text or entries[name].kind != "string")
-    ]
-    fields = picked(container, set_fields)
-    changes = {
-        name: filled
-        for name, value in fields.entries.items()
-        if name in _FILLED_FIELDS and (filled := scope.fill(value)) is not value
-    }
-    return updated(fields, changes) if changes else fields
+def _set_fields(container: Node) -> Node:
+    """Drop the empty fields, so that the stepTemplate's apply."""
+    return picked(container, [name for name, value in container.entries.items() if is_set(value)])
 
 
-def _with_referring_step(action_fields: Node, step: Node, scope: VariableScope) -> Node:
+def _with_referring_step(action_fields: Node, step_fields: Node) -> Node:
     """Add to a StepAction's fields those that the step which refers to it may still set."""
-    fields = merge(picked(step, ("volumeDevices", "resources", "computeResources")), action_fields)
-    if fields["volumeMounts"]:
-        return fields
-    return merge(fields, picked(_container_fields(step, scope), ("volumeMounts",)))
-
-
-def _with_workspace_paths(
-    fields: Node, task_spec: Node, step: Node, bound_workspaces: frozenset[str] | None
-) -> Node:
-    """Fill `$(workspaces.NAME.path)` into workingDir. It comes last, since a parameter may hold one too."""
-    working_dir = fields["workingDir"]
-    if "$(workspaces." not in working_dir.text:
-        return fields
-    paths = {name: f"/workspace/{name}" for name in bound_workspaces or ()}
-    for declaration in task_spec["workspaces"].items:
-        name = declaration["name"].text
-        is_bound = bound_workspaces is None or name in bound_workspaces
-        if declaration["optional"].is_true and not is_bound:
-            paths[name] = ""
-        else:
-            mount_path = step["workspaces"].named(name)["mountPath"] or declaration["mountPath"]
-            paths[name] = mount_path.text or f"/workspace/{name}"
-    variables = {f"workspaces.{name}.path": build(path, working_dir) for name, path in paths.items()}
-    return updated(fields, {"workingDir": VariableScope(variables=variables).fill(working_dir)})
+    names = ["volumeDevices", "resources", "computeResources"]
+    if not action_fields["volumeMounts"]:
+        names.append("volumeMounts")
+    return merge(picked(step_fields, names), action_fields)
 
 
 def _read_script(container: Node, scope: VariableScope, context: TektonContext) -> Script | None:

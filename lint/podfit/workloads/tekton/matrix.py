@@ -1,50 +1,22 @@
-"""Works out how often each pipeline task runs: `when` may skip it, and `matrix` fans it out."""
+"""Fans a pipeline task out by its `matrix`, and names the pods that result."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
-from podfit.model.span import has_placeholder
+from podfit.model.record import replace
 from podfit.syntax.allowance import POD_COST, VALUE_COST, spend
-from podfit.syntax.tree import Node, Scalar, Seq, nothing
-from podfit.workloads.tekton.variables import Values, VariableScope, scalars
+from podfit.syntax.tree import Node, Seq, nothing
+from podfit.workloads.draft import Draft
+from podfit.workloads.tekton.variables import Values, VariableScope, is_known
 
 # A combination holds the parameters that a matrix gives to one TaskRun.
 Combination = dict[str, Node]
 
-_RESULT_REFERENCE = re.compile(r"\$\(tasks\.([\w-]+)\.results[.\[]")
 
-
-def without_skipped(tasks: Sequence[Node], scope: VariableScope) -> list[Node]:
-    """Drop the tasks whose `when` is certainly false, and those that need a result of a dropped task."""
-    skipped = {task["name"].text for task in tasks if is_skipped(task, scope)}
-    if not skipped:
-        return list(tasks)
-    producers = {task["name"].text: _result_producers(task) for task in tasks}
-    while dependents := {name for name, needed in producers.items() if needed & skipped} - skipped:
-        skipped |= dependents
-    return [task for task in tasks if task["name"].text not in skipped]
-
-
-def is_skipped(task: Node, scope: VariableScope) -> bool:
-    """Whether one of the task's `when` expressions is false, whatever happens at run time."""
-    return any(_is_false(expression, scope) for expression in task["when"].items)
-
-
-def _is_false(expression: Node, scope: VariableScope) -> bool:
-    operand, values = scope.fill(expression["input"]), scope.fill(expression["values"]).items
-    if not (values and _is_known(operand)):
-        return False
-    is_listed = any(_is_known(value) and value.text == operand.text for value in values)
-    if expression["operator"].text == "notin":
-        return is_listed
-    return expression["operator"].text == "in" and not is_listed and all(map(_is_known, values))
-
-
-def _result_producers(task: Node) -> set[str]:
-    """Return the names of the tasks whose results this pipeline task uses."""
-    values = (value for field in ("params", "matrix", "when") for value in scalars(task[field]))
-    return {name for value in values for name in _RESULT_REFERENCE.findall(value.text)}
+def has_empty_array(matrix: Node, scope: VariableScope) -> bool:
+    """Whether a parameter of the matrix has no values, so that there is no combination."""
+    arrays = scope.fill_params(matrix["params"]).values()
+    return any(isinstance(array, Seq) and not array.items for array in arrays)
 
 
 def matrix_combinations(matrix: Node, scope: VariableScope, limit: int) -> list[Combination]:
@@ -94,8 +66,33 @@ def _are_equal(left: Node, right: Node) -> bool | None:
     """Return None if the answer is only known at run time."""
     if left and left.text == right.text:
         return True
-    return False if _is_known(left) and _is_known(right) else None
+    return False if is_known(left) and is_known(right) else None
 
 
-def _is_known(value: Node) -> bool:
-    return isinstance(value, Scalar) and not has_placeholder(value.text)
+def distinct_pods(pods: Sequence[tuple[Combination, Draft]]) -> list[Draft]:
+    """Keep one of each different pod of a matrix. If several remain, name them after their combinations."""
+    if len(pods) < 2:
+        return [pod for _, pod in pods]
+    by_spec: dict[str, tuple[Combination, Draft]] = {}
+    for combination, pod in pods:
+        by_spec.setdefault(repr(pod.spec.plain()), (combination, pod))
+    distinct = [pod for _, pod in by_spec.values()]
+    if len(distinct) == 1:
+        return distinct
+    suffixes = _short_descriptions([combination for combination, _ in by_spec.values()])
+    return [
+        replace(pod, name=f"{pod.name} ({suffix})") for pod, suffix in zip(distinct, suffixes, strict=True)
+    ]
+
+
+def _short_descriptions(combinations: Sequence[Combination]) -> list[str]:
+    """Describe each combination by as few of its first parameters as are needed to tell them all apart."""
+    descriptions = [
+        tuple(f"{name}={value.text or '?'}" for name, value in combination.items())
+        for combination in combinations
+    ]
+    longest = max(map(len, descriptions))
+    length = 1
+    while length < longest and len({parts[:length] for parts in descriptions}) < len(descriptions):
+        length += 1
+    return [", ".join(parts[:length]) for parts in descriptions]
