@@ -316,7 +316,7 @@ def test_an_image_from_a_catalog(project):
 def test_a_node_pool_has_the_kafkas_image_and_replaces_its_pod_template(mixed, kafka, pool, expected):
     put(mixed, KAFKA, f"kafka: {{image: OLD, {kafka}}}", "b.yaml")
     put(mixed, POOL, pool, labels={"strimzi.io/cluster": "x"})
-    assert [pod.name for pod in mixed.pods()] == ["KafkaNodePool/x"]
+    assert [pod.name for pod in mixed.pods() if not pod.is_definition] == ["KafkaNodePool/x"]
     assert (verdicts(mixed), mixed.check().summary.skipped) == (expected, 0)
 
 
