@@ -25,7 +25,10 @@ from podfit.verdicts.model import Options
 STATES = ("judged", "counted", "silent")
 _LISTS = ("containers", "initContainers", "steps", "sidecars")
 _SINGLE = ("container", "script")
+# Below these keys, containers are a record, or what a policy looks for or changes in other objects.
+_NO_PODS_BELOW = ("metadata", "status", "validate", "mutate", "mutations", "assign")
 _IN_TEXT = re.compile(r"^[ \t-]*containers:\s.*?\bimage:", re.MULTILINE | re.DOTALL)
+_HELM_TEST = re.compile(r"helm\.sh/hook\W+test")
 _TYPED = re.compile(r"""^\W*(?:apiVersion|kind)["']?:""", re.MULTILINE)
 
 
@@ -40,7 +43,8 @@ class Found(NamedTuple):
 
 def objects_with_containers(root: Path) -> Iterator[Found]:
     for folder, folders, names in os.walk(root):
-        folders[:] = sorted(set(folders) - {".git", "node_modules"})
+        is_go_module = Path(folder, "vendor", "modules.txt").exists()
+        folders[:] = sorted(set(folders) - {".git", "node_modules", "vendor" if is_go_module else ""})
         for location in (Path(folder, name) for name in sorted(names)):
             if location.suffix.lower() in (".yaml", ".yml", ".json") and location.is_file():
                 path, line = location.relative_to(root).as_posix(), 1
@@ -52,6 +56,9 @@ def objects_with_containers(root: Path) -> Iterator[Found]:
 
 def _kind_with_containers(text: str) -> str:
     if "image" not in text or not _TYPED.search(text) or "\nkind: CustomResourceDefinition" in text:
+        return ""
+    if _HELM_TEST.search(text):
+        # Argo CD and Flux do not create these.
         return ""
     try:
         document = YAML(typ="base").load(text)
@@ -74,7 +81,7 @@ def _has_containers(value: Any) -> bool:
     containers = [*(item for items in lists for item in items), *map(value.get, _SINGLE)]
     if any(isinstance(container, dict) and container.get("image") for container in containers):
         return True
-    return any(_has_containers(child) for key, child in value.items() if key not in ("metadata", "status"))
+    return any(_has_containers(child) for key, child in value.items() if key not in _NO_PODS_BELOW)
 
 
 class Seen:

@@ -22,7 +22,7 @@ class UnlistedKinds(Row):
     kinds: tuple[KindGroup, ...]
     templates: str
     never_under: str
-    added_under: str
+    generated_under: str
     placed_by: str
 
 

@@ -27,7 +27,9 @@ def nearest_kind(group: str, kind: str, known: Iterable[tuple[str, str]]) -> tup
 
 def _likeness(written: str, known: str) -> float:
     written, known = written.lower(), known.lower()
-    if abs(len(written) - len(known)) > len(known) // 2:
+    extra = abs(len(written) - len(known))
+    # A word that is added makes another kind, as in KafkaConnect and KafkaConnector.
+    if extra > (1 if known in written or written in known else 2):
         return 0
     ratio = SequenceMatcher(None, written, known).ratio()
     # Two swapped letters cost a short word too much.

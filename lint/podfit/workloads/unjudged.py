@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from podfit.apps.kinds import DEPLOYER_GROUPS, is_deployer
 from podfit.data.kinds import KindRow, as_tuple, bundled_kinds, bundled_row, operator_kinds
 from podfit.data.unlisted_kinds import treatment_of, unlisted_kinds
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.pod import Pod
+from podfit.syntax.pod_parts import is_switched_off
 from podfit.syntax.resource import Resource
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft, Product
@@ -45,19 +47,35 @@ def unjudged_parts(
         return
     signs = list(_live_signs(resource, products, is_listed))
     if treatment == "policy":
-        signs = [sign for sign in signs if _is_added_by_policy(sign)]
-    if not signs:
+        signs = [sign for sign in signs if _is_generated(sign)]
+    if not signs or (not pods and _only_serves_others(resource, row)):
         return
     yield from loose_placement(signs, products, pods, is_listed, context)
     left = _left_by_front_end(signs, products) if is_listed else _left_by_search(resource, signs)
-    advice = "" if is_listed or group_and_kind in _DATA_KINDS else _correction(resource, context)
-    if left or advice:
+    correction = "" if is_listed or group_and_kind in _DATA_KINDS else _correction(resource, context)
+    if left or correction:
+        # An image or a spec is the surer sign of a pod.
+        sign = min(left or signs, key=lambda sign: sign.kind == "placement")
+        reason = f"{resource.title} {_describe(sign)}; {correction or _advice(sign, is_listed)}"
         kind = f"{resource.kind}.{resource.group}".rstrip(".")
-        reason = f"{resource.title} {_describe((left or signs)[0])}"
-        advice = advice or (
-            "its kind's row gives no pod for that" if row else "a row under `kinds` can describe its pods"
-        )
-        yield Unresolved(resource.name_node.span, f"{reason}; {advice}", kind=kind)
+        yield Unresolved(resource.name_node.span, reason, kind=kind)
+
+
+def _only_serves_others(resource: Resource, row: KindRow | None) -> bool:
+    """Tell whether its values go into the pods of other objects, as a catalog's or a Kafka's do."""
+    is_custom = "." in resource.group
+    return is_custom and (row is None or bool(row.uses)) and (resource.group, resource.kind) in _used_kinds()
+
+
+@cache
+def _used_kinds() -> frozenset[tuple[str, str]]:
+    return frozenset(
+        (group if way.group is None else way.group, kind)
+        for (group, _), row in operator_kinds().items()
+        for ways in row.uses.values()
+        for way in ways
+        for kind in as_tuple(way.kind)
+    )
 
 
 def _may_apply_manifests(products: Sequence[Product]) -> bool:
@@ -89,11 +107,9 @@ def _live_signs(resource: Resource, products: Sequence[Product], is_listed: bool
     return signs
 
 
-def _is_added_by_policy(sign: Sign) -> bool:
-    """Admission answers for the placement that a policy sets, but not for its images."""
-    is_added = any(re.search(unlisted_kinds().added_under, place.step) for place in sign.place.lineage)
-    is_pattern = any(mark in sign.place.node.text for mark in ("*", "{{")) and sign.kind == "image"
-    return is_added and sign.kind in ("image", "text") and not is_pattern
+def _is_generated(sign: Sign) -> bool:
+    """Admission answers for what a policy changes, but not for the objects that it makes."""
+    return any(re.search(unlisted_kinds().generated_under, place.step) for place in sign.place.lineage)
 
 
 def _left_by_front_end(signs: list[Sign], products: Sequence[Product]) -> list[Sign]:
@@ -102,7 +118,7 @@ def _left_by_front_end(signs: list[Sign], products: Sequence[Product]) -> list[S
     if any(isinstance(product, Resource) for product in products):
         # An image here is likely to be a parameter of the inner objects.
         return [sign for sign in signs if sign.kind != "image"]
-    return signs
+    return [sign for sign in signs if not any(is_switched_off(place.node) for place in sign.place.lineage)]
 
 
 def _left_by_search(resource: Resource, signs: list[Sign]) -> list[Sign]:
@@ -129,6 +145,14 @@ def _describe(sign: Sign) -> str:
     if inner := sign.inner_object:
         return f"holds an object of kind {inner.node['kind'].text} at {inner.path}"
     return f"{_PHRASES[sign.kind]} at {sign.place.path or 'its top level'}"
+
+
+def _advice(sign: Sign, is_listed: bool) -> str:
+    if sign.inner_object or sign.kind == "text":
+        return "`objects` in a row under `kinds` has that judged"
+    if is_listed:
+        return "no pod is seen to get that, but a row under `kinds` can describe one"
+    return "a row under `kinds` can describe its pods"
 
 
 def _correction(resource: Resource, context: Context) -> str:
