@@ -110,7 +110,7 @@ def test_a_key_that_breaks_the_render_does_not_hide_the_others(bench):
 )
 def test_a_key_that_changes_anything_else_is_no_fix(bench, other):
     assert fixed_values(bench, chart(f"{deployment()}---\n{other}\n"), unsafe=True) is None
-    assert "changed more than this release's placement" in reason(bench)
+    assert "changes only this release's placement" in reason(bench)
 
 
 def test_a_checksum_of_the_values_may_change(bench):
@@ -209,3 +209,36 @@ def test_a_fix_takes_two_more_renders_and_a_check_takes_none(bench, monkeypatch)
     assert renders.count("helm template") == 1
     assert ARCH in fix_project(checker, None).rewrites["app.yaml"].new.text
     assert renders.count("helm template") == 3
+
+
+def test_a_key_that_a_patch_overrules_is_not_written_beside_one_that_works(bench):
+    require("kustomize")
+    lock_chart(bench.project, chart(TWO_PODS, TWO_IMAGES.replace(NEW, OLD)))
+    patch = json.dumps([{"op": "add", "path": "/spec/template/spec/nodeSelector", "value": {}}])
+    renderers = [{"kustomize": {"patches": [{"target": {"name": "web-ui"}, "patch": patch}]}}]
+    text = bench.fixed(release() + f"  postRenderers: {json.dumps(renderers)}\n")
+    assert YAML(typ="safe").load(text)["spec"]["values"] == {"api": {"nodeSelector": SELECTOR}}
+    assert [obstacle.pod for obstacle in bench.fix().obstacles] == ["Deployment/web-ui"]
+
+
+def library_chart():
+    return {
+        "Chart.yaml": METADATA,
+        "templates/app.yaml": '{{ include "library.all" . }}',
+        "charts/library/Chart.yaml": METADATA.replace("web", "library") + "type: library\n",
+        "charts/library/values.yaml": "defaultPodOptions: {nodeSelector: {}}\n",
+        "charts/library/templates/_all.tpl": '{{ define "library.all" }}\n' + LIBRARY + "{{ end }}",
+    }
+
+
+def test_only_a_key_that_a_library_does_not_read_is_misplaced(bench):
+    lock_chart(bench.project, library_chart())
+    selector = "nodeSelector: {kubernetes.io/os: linux}"
+    bench.write("app.yaml", release(controllers(api=NEW) + f"defaultPodOptions: {{{selector}}}\n"))
+    assert bench.project.findings() == []
+    bench.write("app.yaml", release(controllers(api=NEW) + f"{selector}\n"))
+    (finding,) = bench.project.check().findings
+    assert (finding.rule, finding.help) == (
+        "misplaced-field",
+        "the chart reads defaultPodOptions.nodeSelector",
+    )

@@ -223,3 +223,8 @@ def test_an_editor_is_offered_the_key_and_no_buffer_stays(bench):
         True,
     )
     assert not checker.project.files.buffers
+
+
+def test_a_release_on_standard_input_gets_a_diff(bench):
+    result = bench.project.run("check", "--diff", "-", stdin=f"{release()}---\n{REPOSITORY}")
+    assert f"+  values:\n+    nodeSelector:\n+      {ARCH}\n" in result.stdout

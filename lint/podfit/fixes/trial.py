@@ -118,8 +118,9 @@ class Trial:
         self, proposal: Proposal, touched_pods: set[PodKey], before: ProjectState, after: ProjectState
     ) -> Grade:
         """Return the grade that the proposal gets if it harms no pod."""
-        keys = map(before.key_of, proposal.findings)
-        if not any(after.findings[key] < before.findings[key] for key in keys):
+        cured = [after.findings[key] < before.findings[key] for key in map(before.key_of, proposal.findings)]
+        # Values may hold a key for each finding, and none is to be written in vain.
+        if not (all(cured) if proposal.key else any(cured)):
             return Grade.REFUSED
         pods = (before.pods[key][0].pod for key in touched_pods)
         return Grade.UNSAFE if self._pod_affinity.may_be_displaced(proposal, pods) else Grade.SAFE

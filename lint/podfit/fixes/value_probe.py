@@ -1,14 +1,13 @@
 """Finds the keys that a chart reads, by rendering it with a distinct marker under each candidate."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from podfit.fixes.operations import narrowed_affinity
 from podfit.fixes.rendered import mappings_named, without_placement
 from podfit.fixes.value_keys import Field, guessed_keys, named_keys
-from podfit.model.observation import Skipped
 from podfit.model.record import Record, replace
 from podfit.model.span import Span
 from podfit.project.project import Project
@@ -23,7 +22,7 @@ from podfit.syntax.transform import build, merge
 from podfit.syntax.tree import Node, nothing
 from podfit.verdicts.selectors import Labels
 
-_MARKER = re.compile(r"podfit-probe-(\d+)")
+_MARKER = re.compile(r"podfit-probe-(\d{1,6})")
 # A marker under one key may hide another key, or break the render. Finding out takes further renders.
 _MAX_PROBES = 12
 _NOWHERE = nothing(Span(""))
@@ -47,8 +46,16 @@ class Setting(Record, eq=False, order=False, kw_only=True):
         return ".".join(self.key)
 
     @property
-    def as_values(self) -> dict[str, Any]:
-        return nested(self.key, self.value)
+    def rank(self) -> tuple[int, bool, int]:
+        """Of keys that reach as many objects, one that repeats nothing is better, and then a deeper one."""
+        return self.reach, self.repeats, -len(self.key)
+
+
+def values_of(settings: Iterable[Setting]) -> Node:
+    values = build({}, _NOWHERE)
+    for setting in settings:
+        values = merge(values, build(nested(setting.key, setting.value), _NOWHERE), {})
+    return values
 
 
 def nested(keys: Sequence[str], value: dict[str, Any]) -> dict[str, Any]:
@@ -64,43 +71,52 @@ class Release:
         self.request = request
         self._paths = ProjectPaths(project.files)
         self._programs = project.programs
-        self._renders: dict[tuple[Field, tuple[KeyPath, ...]], _Objects | None] = {}
+        self._renders: dict[tuple[Field, tuple[KeyPath, ...]], _Objects] = {}
+        self._candidates: dict[Field, tuple[list[KeyPath], list[KeyPath]]] = {}
 
     @cached_property
     def objects(self) -> _Objects:
-        return self._render(self.request) or {}
+        return self._render(self.request)
 
     def settings(self, title: str, field: Field, labels: Labels) -> Iterator[list[Setting]]:
         """Yield the settings that reach an object, and then those that the earlier ones have hidden."""
-        named = named_keys(self._chart, self._values, field)
-        guessed = [key for key in guessed_keys(self._chart, self._values, field) if key not in named]
-        pending = [(*named, *guessed)]
+        named, guessed = self._keys(field)
+        pending, may_be_hidden = [(*named, *guessed)], False
         for _ in range(_MAX_PROBES):
             if not (pending and (keys := pending.pop())):
                 return
             objects = self._probe(field, keys)
-            if objects is None or title not in objects:
+            if title not in objects:
                 # A guess is likelier to break the render than a key that the chart names.
                 cut = sum(key in named for key in keys) % len(keys) or len(keys) // 2
                 pending += (keys[cut:], keys[:cut]) if cut else ()
                 continue
-            markers = [_markers(data, field) for data in objects.values()]
-            reaching = {
-                key: sum(number in found for found in markers)
-                for number, key in enumerate(keys)
-                if number in _markers(objects[title], field)
-            }
-            before, after = self.objects[title], objects[title]
-            make = _selector_setting if field == "nodeSelector" else _affinity_setting
-            yield [make(key, reach, labels, before, after) for key, reach in reaching.items()]
+            settings = []
+            for number in sorted(_markers(objects[title], field).intersection(range(len(keys)))):
+                key = keys[number]
+                # A key that was hidden for this object may still be hidden for others, so it is tried alone.
+                seen, marker = (self._probe(field, (key,)), 0) if may_be_hidden else (objects, number)
+                reach = sum(marker in _markers(data, field) for data in seen.values())
+                settings.append(_SETTINGS[field](key, reach, labels, self.objects[title], objects[title]))
+            yield settings
+            reaching = {setting.key for setting in settings}
             if reaching and (others := tuple(key for key in keys if key not in reaching)):
                 pending.append(others)
+                may_be_hidden = True
 
-    def schema_objection(self, setting: Setting) -> str:
+    def schema_objection(self, settings: Iterable[Setting]) -> str:
         # jsonschema takes longer to import than most fixes take to try.
         from podfit.fixes.value_schema import schema_objection
 
-        return schema_objection(self._chart, self._values, build(setting.as_values, _NOWHERE))
+        return schema_objection(self._chart, self._values, values_of(settings))
+
+    def _keys(self, field: Field) -> tuple[list[KeyPath], list[KeyPath]]:
+        """Return the keys that the chart names, and the other guesses."""
+        if field not in self._candidates:
+            named = named_keys(self._chart, self._values, field)
+            guessed = guessed_keys(self._chart, self._values, field)
+            self._candidates[field] = named, [key for key in guessed if key not in named]
+        return self._candidates[field]
 
     @cached_property
     def _chart(self) -> StagedChart:
@@ -116,21 +132,19 @@ class Release:
         layers += (parameter.as_values() for parameter in request.parameters)
         return ReleaseValues(self._chart, layers, request.without_defaults).merged
 
-    def _probe(self, field: Field, keys: tuple[KeyPath, ...]) -> _Objects | None:
+    def _probe(self, field: Field, keys: tuple[KeyPath, ...]) -> _Objects:
         if (field, keys) not in self._renders:
-            layer = build({}, _NOWHERE)
-            for number, key in enumerate(keys):
-                labels = ((f"podfit-probe-{number}", ("probe",)),)
-                make = _selector_setting if field == "nodeSelector" else _affinity_setting
-                layer = merge(layer, build(make(key, 0, labels, {}, {}).as_values, _NOWHERE), {})
-            request = replace(self.request, values=[*self.request.values, layer])
+            markers = values_of(
+                _SETTINGS[field](key, 0, ((f"podfit-probe-{number}", ("probe",)),), {}, {})
+                for number, key in enumerate(keys)
+            )
+            request = replace(self.request, values=[*self.request.values, markers])
             self._renders[field, keys] = self._render(request)
         return self._renders[field, keys]
 
-    def _render(self, request: HelmRequest) -> _Objects | None:
+    def _render(self, request: HelmRequest) -> _Objects:
+        """A render that fails has no objects."""
         contents = render_release(Chart(self._paths, request.folder), request, self._programs)
-        if any(isinstance(seen, Skipped) and seen.cause == "render-failed" for seen in contents.observations):
-            return None
         return {resource.title: resource.node.plain() for resource in contents.resources}
 
 
@@ -152,3 +166,6 @@ def _affinity_setting(key: KeyPath, reach: int, labels: Labels, before: Any, aft
     value = narrowed_affinity(build(old, _NOWHERE), labels, only_terms=not repeats)
     is_whole = key[-1].lower() == "affinity"
     return Setting(key=key, value=value if is_whole else value["nodeAffinity"], reach=reach, repeats=repeats)
+
+
+_SETTINGS = {"nodeSelector": _selector_setting, "affinity": _affinity_setting}

@@ -1,7 +1,8 @@
 """Proposes selectors for the pods of Helm releases, in the values of each release."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from podfit.fixes.edits import NotEditableError
@@ -9,14 +10,13 @@ from podfit.fixes.proposals import Proposal, Proposals
 from podfit.fixes.rendered import may_hide_pods
 from podfit.fixes.value_keys import Field
 from podfit.fixes.value_places import Place, places_of
-from podfit.fixes.value_probe import Release, Setting
+from podfit.fixes.value_probe import Release, Setting, values_of
 from podfit.model.app import App
-from podfit.model.finding import AddSelector, Finding
-from podfit.model.record import replace
+from podfit.model.finding import AddSelector, Finding, Fix
+from podfit.model.record import Record, replace
 from podfit.project.project import Project
 from podfit.project.units import RenderUnit
 from podfit.render.layout import NotRendered
-from podfit.verdicts.selectors import Labels
 
 # Each further key or place costs a render if the ones before it are not safe.
 _MAX_KEYS = 2
@@ -24,27 +24,36 @@ _MAX_PLACES = 3
 _PATCH_IT = "add the selector with a post-renderer or a patch"
 
 
+class _Option(Record, eq=False, order=False):
+    """A setting, as it is written in each place that can take it."""
+
+    setting: Setting
+    proposals: list[Proposal]
+
+
+class _Outcome(Record, eq=False, order=False):
+    """The alternatives for one finding, best first, and what to tell the user if none of them works."""
+
+    finding: Finding
+    proposals: list[Proposal]
+    obstacle: str
+
+
 def add_value_proposals(project: Project, findings: Sequence[Finding], proposals: Proposals) -> None:
-    """Add the alternatives for each finding on a chart's pod, best first, or the reason why there is none."""
+    """Findings on pods that no chart makes are passed over."""
     by_app: dict[App | None, list[Finding]] = defaultdict(list)
     for finding in findings:
         by_app[finding.app].append(finding)
     works = [
         partial(_ValuesOfUnit(project, unit, proposals).outcomes, by_app[unit.app])
-        for unit in project.plan.units
-        if unit.app and unit.app in by_app
+        for unit in project.units_for(app.span.path for app in by_app if app)
+        if isinstance(unit, RenderUnit) and unit.app and unit.app in by_app
     ]
     for outcomes in project.programs.side_by_side(works):
-        for finding, outcome in outcomes:
-            if isinstance(outcome, str):
-                proposals.obstacles[finding] = outcome
-                continue
-            proposals.obstacles[finding] = (
-                f"a trial of {outcome[0].key} in {outcome[0].path} did not cure it, or changed more than "
-                f"this release's placement; {_PATCH_IT}"
-            )
-            for proposal in outcome:
-                proposals.add(proposal, finding)
+        for outcome in outcomes:
+            proposals.obstacles[outcome.finding] = project.files.sources.readable(outcome.obstacle)
+            for proposal in outcome.proposals:
+                proposals.add(proposal, outcome.finding)
 
 
 class _ValuesOfUnit:
@@ -54,15 +63,12 @@ class _ValuesOfUnit:
         self._outline = proposals.outline
         self._releases = [Release(project, request) for request in unit.releases()]
 
-    def outcomes(self, findings: Sequence[Finding]) -> list[tuple[Finding, list[Proposal] | str]]:
-        outcomes: list[tuple[Finding, list[Proposal] | str]] = []
+    def outcomes(self, findings: Sequence[Finding]) -> list[_Outcome]:
+        titles: dict[Release, dict[Finding, str]] = defaultdict(dict)
         for finding in findings:
             if found := self._object_of(finding):
-                try:
-                    outcomes.append((finding, self._alternatives(finding, *found)))
-                except (NotEditableError, NotRendered) as obstacle:
-                    outcomes.append((finding, str(obstacle)))
-        return outcomes
+                titles[found[0]][finding] = found[1]
+        return [outcome for release in titles for outcome in self._outcomes(release, titles[release])]
 
     def _object_of(self, finding: Finding) -> tuple[Release, str] | None:
         """Return the release with the pod's object, and its title there. kustomize may extend the name."""
@@ -75,55 +81,80 @@ class _ValuesOfUnit:
         )
         return max(matches, key=lambda match: len(match[1]), default=None)
 
-    def _alternatives(self, finding: Finding, release: Release, title: str) -> list[Proposal]:
-        assert finding.fix
+    def _outcomes(self, release: Release, titles: dict[Finding, str]) -> Iterator[_Outcome]:
+        places = sorted(places_of(release.request, self._outline), key=partial(self._rank, release))
+        options: dict[Finding, list[_Option]] = {}
+        for finding, title in titles.items():
+            assert finding.fix
+            try:
+                options[finding] = self._options(finding.fix, release, title, places)
+            except (NotEditableError, NotRendered) as obstacle:
+                yield _Outcome(finding, [], str(obstacle))
+        together = self._all_at_once([own[0] for own in options.values()], places)
+        # A wide key that one pod needs may cure the others too, so it is tried before theirs.
+        for finding in sorted(options, key=lambda finding: -options[finding][0].setting.reach):
+            proposals = [proposal for option in options[finding] for proposal in option.proposals]
+            obstacle = (
+                f"no trial could show that {proposals[0].key} in {proposals[0].path} cures it and changes "
+                f"only this release's placement; {_PATCH_IT}"
+            )
+            yield _Outcome(finding, [*together, *proposals], reason)
+
+    def _all_at_once(self, best: Sequence[_Option], places: Sequence[Place]) -> list[Proposal]:
+        """Return one proposal with the best key of each pod, which saves a round of renders for each."""
+        settings = [option.setting for option in best]
+        users = Counter(setting.key for setting in settings)
+        if len(users) > 1 and all(setting.reach <= users[setting.key] for setting in settings):
+            with suppress(NotEditableError):
+                return self._written(best[0].proposals[0].fix, settings, places)[:1]
+        return []
+
+    def _options(self, fix: Fix, release: Release, title: str, places: Sequence[Place]) -> list[_Option]:
+        """Return the options with the narrowest key first, or raise NotEditableError if there are none."""
         if may_hide_pods(self._unit.load().observations):
             raise NotEditableError(
                 "the app is judged only in part, so no trial can prove a fix; see its gaps"
             )
-        places = sorted(places_of(release.request, self._outline), key=partial(self._rank, release))
         if not places:
             raise NotEditableError(
                 "its values are in no file that may be edited; name that file too, or give the release one"
             )
-        changes = [change for change in finding.fix.changes if isinstance(change, AddSelector)]
-        labels: Labels = tuple(dict(pair for change in changes for pair in change.labels).items())
-        fields: list[Field] = ["affinity"]
-        if all(len(values) == 1 for _, values in labels):
-            fields.insert(0, "nodeSelector")
-        obstacles: list[str] = []
+        changes = (change for change in fix.changes if isinstance(change, AddSelector))
+        labels = tuple(dict(pair for change in changes for pair in change.labels).items())
+        needs_affinity = any(len(values) > 1 for _, values in labels)
+        fields: list[Field] = ["affinity"] if needs_affinity else ["nodeSelector", "affinity"]
+        options, obstacles = list[_Option](), list[str]()
         for field in fields:
-            options: list[tuple[Setting, list[Proposal]]] = []
             for settings in release.settings(title, field, labels):
                 for setting in settings:
                     try:
-                        options.append((setting, self._written(finding, release, setting, places)))
+                        options.append(self._option(fix, release, setting, places))
                     except NotEditableError as obstacle:
                         obstacles.append(str(obstacle))
-                if not all(setting.repeats for setting, _ in options):
+                if not all(option.setting.repeats for option in options):
                     break
             if options:
-                options.sort(key=lambda option: (option[0].reach, option[0].repeats, -len(option[0].key)))
-                return [proposal for _, written in options[:_MAX_KEYS] for proposal in written]
+                return sorted(options, key=lambda option: option.setting.rank)[:_MAX_KEYS]
         unread = f"the chart gives it no {' or '.join(fields)} from any key that was tried"
         raise NotEditableError(f"{obstacles[0] if obstacles else unread}; {_PATCH_IT}")
 
-    def _written(
-        self, finding: Finding, release: Release, setting: Setting, places: Sequence[Place]
-    ) -> list[Proposal]:
-        """Return the setting as it is written in each place, or raise the obstacle of the best place."""
-        assert finding.fix
-        if objection := release.schema_objection(setting):
+    def _option(self, fix: Fix, release: Release, setting: Setting, places: Sequence[Place]) -> _Option:
+        if objection := release.schema_objection([setting]):
             raise NotEditableError(f"the chart's values.schema.json refuses {setting.name} ({objection})")
-        fix = replace(finding.fix, title=f"{finding.fix.title} under {setting.name}")
+        named_fix = replace(fix, title=f"{fix.title} under {setting.name}")
+        return _Option(setting, self._written(named_fix, [setting], places))
+
+    def _written(self, fix: Fix, settings: Sequence[Setting], places: Sequence[Place]) -> list[Proposal]:
+        """Return the settings as they are written in each place, or raise the obstacle of the best place."""
+        key = ", ".join(dict.fromkeys(setting.name for setting in settings))
         proposals, obstacles = dict[object, Proposal](), []
         for place in places:
             try:
-                operations, edits = place.write(setting.as_values)
-                if any(other.schema_objection(setting) for other in self._other_readers(place)):
+                operations, edits = place.write(values_of(settings).plain())
+                if any(other.schema_objection(settings) for other in self._other_readers(place)):
                     raise NotEditableError("the schema of another chart that gets this file refuses it")
             except NotEditableError as obstacle:
-                obstacles.append(f"{setting.name} cannot be written in {place.path}, since {obstacle}")
+                obstacles.append(f"{key} cannot be written in {place.path}, since {obstacle}")
                 continue
             proposal = Proposal(
                 fix=fix,
@@ -131,7 +162,7 @@ class _ValuesOfUnit:
                 targets=[],
                 operations=operations,
                 edits=tuple(edits),
-                key=setting.name,
+                key=key,
                 is_in_values_file=place.is_file,
             )
             proposals.setdefault((place.path, proposal.edits), proposal)
@@ -159,6 +190,5 @@ class _ValuesOfUnit:
         app = self._unit.app
         if app is None or app.span.path != place.path:
             return False
-        return (
-            sum(unit.app is not None and unit.app.span == app.span for unit in self._project.plan.units) > 1
-        )
+        apps = filter(None, (unit.app for unit in self._project.plan.units))
+        return sum(other.span == app.span for other in apps) > 1

@@ -114,7 +114,14 @@ class PlacementCheck:
         readers = [reader for reader in self._readers if any(item in workloads for item in reader.workloads)]
         if paths := {path for reader in readers for path in reader.paths_of(setting.field)}:
             return paths
-        declared = _paths_to(setting.field, self._values.defaults.plain())
+        # A library chart's templates run with the values of the chart that uses it.
+        libraries = [
+            name
+            for name, chart in self._chart.subcharts.items()
+            if chart.parsed("Chart.yaml")["type"].text == "library"
+        ]
+        defaults = _paths_to(setting.field, self._values.defaults.plain())
+        declared = (path[1:] if path[0] in libraries else path for path in defaults)
         return {path for path in declared if any(reader.may_read(path) for reader in readers)}
 
     def _workloads_of(self, section: KeyPath, workloads: list[RenderedObject]) -> list[RenderedObject]:
