@@ -94,7 +94,7 @@ class _ValuesOfUnit:
         # A wide key that one pod needs may cure the others too, so it is tried before theirs.
         for finding in sorted(options, key=lambda finding: -options[finding][0].setting.reach):
             proposals = [proposal for option in options[finding] for proposal in option.proposals]
-            obstacle = (
+            reason = (
                 f"no trial could show that {proposals[0].key} in {proposals[0].path} cures it and changes "
                 f"only this release's placement; {_PATCH_IT}"
             )
