@@ -39,6 +39,9 @@ _USER = re.compile(r"^([A-Za-z][\w+.-]*://)([^/]*|[^/:\[]*:(?!\d*/)[^@]*)@")
 _SECRET_PARAMETER = re.compile(
     r"token|secret|passw|^sig$|signature|credential|key$|^x-(amz|goog)-|auth", re.I
 )
+_PARAMETER = re.compile(r"(?<=[?&])([^=&?]+)=([^&]*)")
+# A URL ends where the next one starts, as in a list with commas.
+_URL_IN_TEXT = re.compile(r"""[A-Za-z]{1,16}://(?:(?![A-Za-z]{1,16}://)[^\s"'<>`])+""")
 _URL_PARTS = re.compile(r"(?:([\w+.-]+)://)?(?:[^/]*@)?(\[[^\]]*\]|[^/:]*)(?::(\d+)(?=/|$))?[:/]*(.*)", re.S)
 
 
@@ -120,6 +123,24 @@ def without_secrets(url: str) -> str:
         part for part in query.split("&") if part and not _SECRET_PARAMETER.search(part.partition("=")[0])
     ]
     return f"{address.rstrip('/')}?{'&'.join(kept)}".removesuffix("?")
+
+
+def with_secrets_starred(text: str) -> str:
+    """Return the text with stars for the login and tokens of each URL in it. Its length stays the same."""
+
+    def starred_login(match: re.Match[str]) -> str:
+        user, colon, password = match[2].partition(":")
+        if "ssh" in match[1].lower():
+            return f"{match[1]}{user}{colon}{'*' * len(password)}@"
+        return f"{match[1]}{'*' * len(match[2])}@"
+
+    def starred_parameter(match: re.Match[str]) -> str:
+        return f"{match[1]}={'*' * len(match[2])}" if _SECRET_PARAMETER.search(match[1]) else match[0]
+
+    def starred_url(match: re.Match[str]) -> str:
+        return _PARAMETER.sub(starred_parameter, _USER.sub(starred_login, match[0]))
+
+    return _URL_IN_TEXT.sub(starred_url, text)
 
 
 def location_of(url: str) -> str:

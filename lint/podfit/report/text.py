@@ -6,6 +6,7 @@ from itertools import groupby
 from unicodedata import combining, east_asian_width
 
 from podfit.model.finding import Finding
+from podfit.model.source import with_secrets_starred
 from podfit.model.span import Label, Span
 from podfit.report.combined import CombinedReport
 from podfit.report.safe import printable
@@ -60,7 +61,8 @@ def finding_lines(group: Sequence[Finding], read: Callable[[str], TextFile], sty
         in_file.sort(key=lambda label: label.span)
         for number, on_line in groupby(in_file, lambda label: label.span.line):
             marks = [(label, finding.severity if label is primary else "frame") for label in on_line]
-            yield from _excerpt(read(path).line(number), number, marks, margin, style)
+            line = with_secrets_starred(read(path).line(number))
+            yield from _excerpt(line, number, marks, margin, style)
     notes = detail_lines(finding)
     if len(group) > 1:
         notes.insert(0, _other_places(group))
