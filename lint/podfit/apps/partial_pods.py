@@ -46,7 +46,8 @@ def partial_pods(values: Node, release: str, namespace: str, by: Label) -> Itera
             yield as_object(block.keys, selection, spec)
     for image in images:
         placement = _placement_for(image, blocks, images)
-        containers = [{"name": image.keys[-1], "image": image.node}]
+        name = next((key for key in reversed(image.keys) if key != "image"), release)
+        containers = [{"name": name, "image": image.node}]
         yield as_object(image.keys, image.node, updated(placement, {"containers": containers}))
 
 

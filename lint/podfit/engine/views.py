@@ -109,6 +109,10 @@ class CheckedUnit:
             if not pod.is_base and (findings or is_shown):
                 yield self._checked_pod(pod, findings)
 
+    def values_findings(self) -> set[Finding]:
+        """Return the findings on the values of releases whose charts are missing. `pods` leaves those out."""
+        return {finding for pod in self._pod_results() if pod.is_base for finding in pod.findings}
+
     def _pod_results(self) -> tuple[PodResult, ...]:
         assert self.result.pods is not None, "the run was made without verdicts"
         return self.result.pods

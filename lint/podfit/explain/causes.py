@@ -10,7 +10,7 @@ from podfit.engine.severity import worst
 from podfit.engine.user_lines import place_of, value_line
 from podfit.engine.views import CheckedPod
 from podfit.explain.naming import Naming, PodName
-from podfit.images.alternatives import TagFinder, nearest_releases
+from podfit.images.alternatives import TagFinder, differ_in_flavour, nearest_releases
 from podfit.images.matching import Host
 from podfit.images.releases import Release
 from podfit.model.finding import SEVERITY_RANK, Finding, Severity
@@ -259,6 +259,8 @@ def _tag_cures(image: ContainerImage, draft: _GroupDraft, tag_finder: TagFinder)
         text = f"use {replacement}, which the snapshot shows to be built for {quoted(fitting)}"
         if lacking:
             text += f", but not for {quoted(lacking)}"
+        if differ_in_flavour(ref.tag, candidate.tag):
+            text += "; it is another flavour, so check that it holds the same program"
         cures.append(Cure("tag", text, replacement))
     return cures
 

@@ -113,7 +113,11 @@ def tag_distance(tag: str, other: str) -> tuple[bool, bool, bool, list[int], str
     numbers = _numbers(other)
     is_older = numbers < _numbers(tag)
     step = _negated(numbers) if is_older else numbers
-    return _flavour(tag) != _flavour(other), not numbers, is_older, step, other
+    return differ_in_flavour(tag, other), not numbers, is_older, step, other
+
+
+def differ_in_flavour(tag: str, other: str) -> bool:
+    return _flavour(tag) != _flavour(other)
 
 
 def _flavour(tag: str) -> str:

@@ -81,7 +81,7 @@ class _Comparison:
                 if self._is_first((checked_pod.key, checked_pod.reported)):
                     self._add_pod_findings(difference, suppressed)
                     self._add_pod(difference)
-            self._add_other_findings(old, new)
+            self._add_other_findings(old, new, old_unit.values_findings() | new_unit.values_findings())
             # Only the counts carry over. A suppression that the change leaves unused breaks nothing.
             self._total.add(replace(new, findings=[], suppressed=[], suppressions=set()))
         self._finish()
@@ -146,28 +146,32 @@ class _Comparison:
             if causes := difference.further_causes(finding):
                 self._further_causes.add_causes(checked_pod, causes, finding)
 
-    def _add_other_findings(self, old: ReportDraft, new: ReportDraft) -> None:
-        """Compare the findings that are about no pod."""
+    def _add_other_findings(self, old: ReportDraft, new: ReportDraft, on_values: set[Finding]) -> None:
+        """Compare the findings that are about no pod, or about the values for a chart that is missing."""
         severities = self.selection.config.severities
+
+        def others(findings: Iterable[Finding]) -> list[Finding]:
+            return [finding for finding in findings if not finding.pod or finding in on_values]
+
         before, after = (
-            [finding for finding in draft.findings if not finding.pod and not is_off(finding, severities)]
+            [finding for finding in others(draft.findings) if not is_off(finding, severities)]
             for draft in (old, new)
         )
-        old_ranks = worst_ranks((_place_key(finding), finding) for finding in before)
+        old_ranks = worst_ranks((key, finding) for finding in before for key in _fault_keys(finding))
         for finding in after:
             if all_rules()[finding.rule].means_unreadable:
                 self._list_once(finding, self.impact.unreadable)
-            elif old_ranks.get(_place_key(finding), -1) < SEVERITY_RANK[finding.severity]:
+            elif any(
+                old_ranks.get(key, -1) < SEVERITY_RANK[finding.severity] for key in _fault_keys(finding)
+            ):
                 self._causes.add_finding(self._report(finding))
         old_suppressed = set(map(_place_key, old.suppressed))
         self._total.suppressed += (
-            finding
-            for finding in new.suppressed
-            if not finding.pod and _place_key(finding) not in old_suppressed
+            finding for finding in others(new.suppressed) if _place_key(finding) not in old_suppressed
         )
-        remaining = set(map(_place_key, after))
+        remaining = {key for finding in after for key in _fault_keys(finding)}
         for finding in before:
-            if _place_key(finding) not in remaining:
+            if remaining.isdisjoint(_fault_keys(finding)):
                 self._list_once(finding, self.impact.resolved)
 
     def _report(self, finding: Finding) -> Finding:
@@ -257,6 +261,13 @@ def _controller(use: ContainerImage) -> str:
 
 def _place_key(finding: Finding) -> Hashable:
     return finding.rule, finding.span, finding.in_source
+
+
+def _fault_keys(finding: Finding) -> list[Hashable]:
+    """An image in values has one fault for each pool, whichever rule reports it."""
+    if finding.pod and finding.image and finding.pools:
+        return [(finding.span, finding.pod, finding.cluster, pool) for pool in finding.pools]
+    return [_place_key(finding)]
 
 
 def _as_reported(finding: Finding, group: CauseGroup | None) -> Finding:
