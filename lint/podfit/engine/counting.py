@@ -16,12 +16,15 @@ _UNSETTLED = (Outcome.PARTLY_KNOWN, Outcome.UNKNOWN)
 def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> PodCounts:
     """Count the pods of one file. A Task or template alone is no pod, but its unknown images count."""
     pods, uncertain, unpinned, unknown, partly_known, refused = set(), set(), set(), set(), set(), set()
+    nameless = set()
     for verdicts in all_verdicts:
         pod = verdicts.pod
         reached = [] if pod.is_definition else verdicts.reached
         for container in verdicts.uses:
             if container.image.evidence is None and not container.image.invalid:
                 unknown.add(str(container.image.ref or container.name))
+                if not container.image.ref:
+                    nameless.add(container.name)
             elif any(container.on(pool).outcome in _UNSETTLED for pool in reached):
                 partly_known.add(str(container.image.ref or container.name))
         if pod.is_definition:
@@ -41,6 +44,7 @@ def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> 
         uncertain_pods=frozenset(uncertain),
         unpinned_pods=frozenset(unpinned),
         unknown_images=frozenset(unknown),
+        nameless_images=frozenset(nameless),
         partly_known_images=frozenset(partly_known),
         refused_daemons=frozenset(refused),
     )

@@ -130,6 +130,7 @@ class ReportDraft(Struct):
             files=len(self.files),
             pods=len(_union(counts.pods for counts in self.counts)),
             unknown_images=len(unknown_images),
+            nameless_images=len(_union(counts.nameless_images for counts in self.counts)),
             partly_known_images=len(
                 _union(counts.partly_known_images for counts in self.counts) - unknown_images
             ),

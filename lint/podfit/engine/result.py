@@ -47,6 +47,8 @@ class PodCounts(Record, kw_only=True):
     uncertain_pods: frozenset[str]
     unpinned_pods: frozenset[str]
     unknown_images: frozenset[str]
+    # Of those, these have no name that a registry could be asked about.
+    nameless_images: frozenset[str]
     partly_known_images: frozenset[str]
     # These DaemonSets are refused by the API server, and so are judged on no pool.
     refused_daemons: frozenset[Unresolved]

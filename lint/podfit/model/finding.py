@@ -98,6 +98,8 @@ class Summary(Record):
     pods: int = 0
     # There is no evidence about these distinct images.
     unknown_images: int = 0
+    # Of those, these have no name that a registry could be asked about.
+    nameless_images: int = 0
     # The evidence about these distinct images does not settle some pool that they reach.
     partly_known_images: int = 0
     # It is not known whether these pods can land on some pool, or they may change at run time.

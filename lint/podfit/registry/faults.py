@@ -62,7 +62,9 @@ def network_fault(error: BaseException, host: str, timeout: float, allows_plain:
             step = "write its URL with http://" if allows_plain else f"pass --plain-http {host}"
             return HostError(f"{host} does not speak TLS; if that is intended, {step}")
     if caused_by(socket.gaierror):
-        return HostError(f"the name of {host} does not resolve; check its spelling, the VPN and HTTPS_PROXY")
+        return HostError(
+            f"the name of {host} does not resolve; check its spelling, the VPN, HTTPS_PROXY and `mirrors`"
+        )
     if caused_by(TimeoutError):
         return too_slow(host, timeout)
     if caused_by(requests.exceptions.InvalidURL, urllib3.exceptions.LocationValueError):

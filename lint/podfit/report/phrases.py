@@ -1,11 +1,12 @@
 """Small pieces of text that the summaries share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from podfit.report.safe import printable, without_command
 
 _WIDTH = 80
+_MAX_SHARING = 3
 
 
 def counted(count: int, noun: str) -> str:
@@ -16,6 +17,16 @@ def counted(count: int, noun: str) -> str:
 def and_more(count: int) -> str:
     """Return the last entry of a list that was shortened by `count` entries."""
     return f"and {count:,} more, which --verbose lists"
+
+
+def shared_error(message: str, noun: str, names: Sequence[str], lister: str) -> list[str]:
+    """Return the lines of an error that these things share. The command `lister` names them all."""
+    if len(names) == 1:
+        return [f"error: {names[0]}: {message}"]
+    shown = list(names)
+    if len(names) > _MAX_SHARING + 1:
+        shown[_MAX_SHARING:] = [f"and {len(names) - _MAX_SHARING:,} more; `{lister}` lists what is missing"]
+    return [f"error: {counted(len(names), noun)}: {message}", *(f"  {name}" for name in shown)]
 
 
 def wrapped(text: str, indent: str) -> Iterator[str]:

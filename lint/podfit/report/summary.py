@@ -82,9 +82,8 @@ def _unpinned(summary: Summary) -> Iterator[str]:
 def _unknowns(summary: Summary) -> Iterator[str]:
     if summary.unknown_images:
         images = counted(summary.unknown_images, "image")
-        yield (
-            f"Unknown: {images} with no evidence. Run `podfit update`, or see `podfit check --show-unknown`."
-        )
+        step = "See" if summary.nameless_images == summary.unknown_images else "Run `podfit update`, or see"
+        yield f"Unknown: {images} with no evidence. {step} `podfit check --show-unknown`."
     if summary.partly_known_images:
         images = counted(summary.partly_known_images, "image")
         yield f"Unknown: the CPU or Windows build of {images}. Run `podfit update`."

@@ -84,9 +84,7 @@ def update(
         counts.append(f"{len(pruned)} pruned")
     if scanned:
         counts.append(f"{counted(len(scanned), 'platform')} scanned")
-    total = counted(len(wanted), "image")
-    asked_again = named or options.refresh
-    unchanged = f"up to date for {total}" if asked_again else f"lacks none of {total}; --refresh asks again"
+    unchanged = output.nothing_changed(len(wanted), "image", bool(named) or options.refresh)
     return output.conclude(
         events=[*events, *output.scan_lines(scanned), *output.difference_lines(changes)],
         notes=[

@@ -10,7 +10,7 @@ from podfit.model.platform import Platform
 from podfit.model.record import Record
 from podfit.model.reference import ImageRef
 from podfit.model.source import Source
-from podfit.report.phrases import counted
+from podfit.report.phrases import counted, shared_error
 from podfit.snapshot.changes import ImageChange, comparable, offered
 from podfit.snapshot.unread import unread_notes
 from podfit.snapshot.usage import UsedImages
@@ -55,6 +55,14 @@ def conclude(
         summary=[f"{SNAPSHOT_NAME}: {', '.join(counts) or unchanged}"],
         status=1 if failures else 0,
     )
+
+
+def nothing_changed(count: int, noun: str, asked_again: bool) -> str:
+    """Say that a lock of so many images or sources needed no change."""
+    if not count:
+        return f"no {noun} to record"
+    total = counted(count, noun)
+    return f"up to date for {total}" if asked_again else f"lacks none of {total}; --refresh asks again"
 
 
 def unresolved_conflict(failures: Mapping[ImageRef, str]) -> CommandOutput:
@@ -129,10 +137,7 @@ def _failure_lines(failures: Mapping[ImageRef, str]) -> list[str]:
         by_message.setdefault(failures[ref], []).append(ref)
     lines = []
     for message, refs in by_message.items():
-        if len(refs) == 1:
-            lines.append(f"error: {refs[0]}: {message}")
-        else:
-            lines += [f"error: {len(refs)} images: {message}", *(f"  {ref}" for ref in refs)]
+        lines += shared_error(message, "image", list(map(str, refs)), "podfit snapshot show")
     return lines
 
 

@@ -55,7 +55,7 @@ _FAULTS = (
     ),
     (
         r"Could not resolve host",
-        "the name of {host} does not resolve; check its spelling, the VPN and HTTPS_PROXY",
+        "the name of {host} does not resolve; check its spelling, the VPN, HTTPS_PROXY and `mirrors`",
     ),
     (
         r"repository.* not found|could not be found|error: 404|(to be|is this) a git repo",

@@ -18,7 +18,7 @@ from podfit.snapshot import online
 from podfit.snapshot.conflicts import lay_over_conflict
 from podfit.snapshot.offline import reference_argument
 from podfit.snapshot.online import UpdateOptions
-from podfit.snapshot.output import CommandOutput, joined
+from podfit.snapshot.output import CommandOutput, joined, nothing_changed
 from podfit.snapshot.unread import obstacle_to_pruning, pruning_warning, unread_parts
 from podfit.snapshot.usage import hosts_to_scan
 from podfit.sources import wording
@@ -175,10 +175,7 @@ class _SourcesRun:
 
     def output(self, asked_again: bool) -> CommandOutput:
         counts = [*self._counts, *wording.count_phrases({"failed": len(self.failures)})]
-        total = counted(len(self._used), "source")
-        unchanged = (
-            f"up to date for {total}" if asked_again else f"lacks none of {total}; --refresh asks again"
-        )
+        unchanged = nothing_changed(len(self._used), "source", asked_again)
         unused = f"; {len(self._unused)} unused, which --prune drops" if self._unused else ""
         has_sources = counts or self._used or self._unused
         return CommandOutput(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from podfit.model.source import LockedSource, Source
 from podfit.model.span import Span
-from podfit.report.phrases import counted
+from podfit.report.phrases import counted, shared_error
 from podfit.snapshot.output import event_line, platform_names
 from podfit.sources.bumps import Bump, PodChange
 
@@ -40,10 +40,7 @@ def failure_lines(failures: Mapping[Source, str], places: Mapping[Source, Span])
     lines = []
     for message, sources in by_message.items():
         named = [f"{places[source].path}:{places[source].line}: {source}" for source in sources]
-        if len(named) == 1:
-            lines.append(f"error: {named[0]}: {message}")
-        else:
-            lines += [f"error: {len(named)} sources: {message}", *(f"  {name}" for name in named)]
+        lines += shared_error(message, "source", named, "podfit check --verbose")
     return lines
 
 
