@@ -28,6 +28,8 @@ TIMEOUT_SECONDS = 20.0
 
 _REMEMBERED_CHARACTERS = 64 * 1024 * 1024
 _MAX_PARALLEL_RENDERS = 8
+# Each restart repeats all the work before it, so the cost grows with the square of their number.
+_MAX_RESTARTS = 8
 _SEPARATOR = re.compile(r"^(?=---\s)", re.MULTILINE)
 # Secrets must not reach the cache, and CRDs are most of the bytes. Neither can affect a pod.
 _LEFT_OUT = re.compile(r"""^kind: ["']?(?:Secret|CustomResourceDefinition)["']?\s*$""", re.MULTILINE)
@@ -161,7 +163,8 @@ class Programs:
         """Return the result of each piece of work, while their programs run in parallel.
 
         The work itself stays on this thread. A piece that needs a render is put aside, and is started again
-        once that render is made, so it must be safe to repeat.
+        once that render is made, so it must be safe to repeat. One that needs many renders in a row, as a
+        helmfile's templates do, is left to the end and then waits for each.
         """
         results: dict[int, _T] = {}
         if self._may_wait and len(works) > 1:
@@ -181,6 +184,7 @@ class Programs:
             from concurrent.futures import FIRST_COMPLETED, wait
 
         running: dict[str, tuple[Future[_Outcome], list[int]]] = {}
+        restarts = [0] * len(works)
         with self._threads(threads) as start:
             while ready or running:
                 # Each render that waits for a thread holds its files in memory.
@@ -191,7 +195,9 @@ class Programs:
                     except RenderNeeded as needed:
                         if needed.key not in running:
                             running[needed.key] = (start(needed.make), [])
-                        running[needed.key][1].append(number)
+                        restarts[number] += 1
+                        if restarts[number] <= _MAX_RESTARTS:
+                            running[needed.key][1].append(number)
                 else:
                     wait([future for future, _ in running.values()], timeout=1, return_when=FIRST_COMPLETED)
                     for key in [key for key, (future, _) in running.items() if future.done()]:
