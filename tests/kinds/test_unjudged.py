@@ -52,6 +52,7 @@ def counted(project, text):
         (manifest(f"spec: {TEMPLATE}", "Jbo", "batch/v1"), "did you mean the kind Job?"),
         (manifest(f"spec: {TEMPLATE}", "Deployment", "v1"), "Deployment in the group apps?"),
         (manifest(f"spec: {TEMPLATE}", "Deployment", "apps.k8s.io/v1"), "Deployment in the group apps?"),
+        (manifest(f"spec: {TEMPLATE}", "Service", "v1"), "Service in the group serving.knative.dev?"),
         (manifest(f"spec: {SPEC}", "Pod", "apps/v1"), "Pod in apiVersion v1?"),
         (manifest(f"spec: {TEMPLATE}", "Rollout", "argoproj.oi/v1"), "Rollout in the group argoproj.io?"),
         (manifest("spec: {steps: [{image: a}]}", "Taks", "tekton.dev/v1"), "did you mean the kind Task?"),
@@ -103,6 +104,15 @@ def test_the_summary_has_one_entry_for_each_kind(project):
     text = " ".join(invoke(project, "check").stdout.split())
     assert "nothing found in what was judged" in text
     assert "3 objects. - Vault.ledger.example (3), such as at app.yaml:3:" in text
+
+
+def test_a_rendered_object_with_no_api_version_is_counted(project):
+    require("helm")
+    project.write("web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n")
+    project.write("web/templates/good.yaml", JOB)
+    project.write("web/templates/bad.yaml", f"kind: Job\nspec: {TEMPLATE}\n")
+    (app,) = report(project, "")["apps"]
+    assert (app["state"], app["gaps"][0]["path"]) == ("partly", "web/templates/bad.yaml")
 
 
 def test_it_is_a_gap_of_its_app_that_locked_accepts(project):

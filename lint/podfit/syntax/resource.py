@@ -139,13 +139,9 @@ def read_manifests(file: TextFile, source: Source | None = None) -> Contents:
             is_over_limit |= isinstance(error, LimitError)
             contents.observations.append(Unparsable(source.span(error.offset, error.offset), error.reason))
         else:
-            resources = list(resources_in(document.root, file.path, owner_files))
-            contents.resources += resources
-            if _is_untyped(document.root):
-                if not _is_workload(document, text):
-                    has_untyped = True
-                elif not resources:
-                    workloads.append(_untyped_workload(document.root))
+            has_untyped |= _is_untyped(document.root) and not _is_workload(document, text)
+            workloads += untyped_workload(document, text)
+            contents.resources += resources_in(document.root, file.path, owner_files)
     if contents.observations and not (contents.resources or _is_meant_as_manifest(text, is_over_limit)):
         contents.observations.clear()
     contents.observations += workloads
@@ -177,15 +173,17 @@ def _untyped_workloads(text: str, source: Source) -> list[Unresolved]:
     """Find the workloads in a file that has no apiVersion or no kind. Few files are parsed for this."""
     if not ("spec" in text and _IMAGE_OR_SELECTOR.search(text) and has_top_level_key(text, "spec")):
         return []
-    documents = (document for document in parse_documents(text, source) if _is_untyped(document.root))
-    return [_untyped_workload(document.root) for document in documents if _is_workload(document, text)]
+    return [found for document in parse_documents(text, source) for found in untyped_workload(document, text)]
 
 
 def _is_workload(document: Document, text: str) -> bool:
     return "spec" in document.root and bool(_IMAGE_OR_SELECTOR.search(text, document.start, document.end))
 
 
-def _untyped_workload(root: Node) -> Unresolved:
-    kind = root["kind"].text
+def untyped_workload(document: Document, text: str) -> Iterator[Unresolved]:
+    """Count a document that has no apiVersion or no kind, if its spec names an image or a selector."""
+    root = document.root
     missing = " and no ".join(key for key in ("apiVersion", "kind") if not root[key].text)
-    return Unresolved(root.head.span, f"this {kind or 'object'} has no {missing}", kind=kind or "no kind")
+    if missing and _is_untyped(root) and _is_workload(document, text):
+        kind = root["kind"].text
+        yield Unresolved(root.head.span, f"this {kind or 'object'} has no {missing}", kind=kind or "no kind")

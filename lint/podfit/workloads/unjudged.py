@@ -89,9 +89,8 @@ def _may_apply_manifests(products: Sequence[Product]) -> bool:
 
 
 def _has_pod_template(resource: Resource) -> bool:
-    return resource.group.endswith(".k8s.io") and bool(
-        resource.node["spec"]["template"]["spec"]["containers"]
-    )
+    is_built_in = not resource.group or resource.group.endswith(".k8s.io")
+    return is_built_in and bool(resource.node["spec"]["template"]["spec"]["containers"])
 
 
 def _live_signs(resource: Resource, products: Sequence[Product], is_listed: bool) -> Iterator[Sign]:

@@ -26,7 +26,7 @@ from podfit.render.programs import Programs
 from podfit.render.requests import HelmRequest
 from podfit.render.stage import Stage, as_yaml
 from podfit.syntax.parse import parse_documents, split_documents
-from podfit.syntax.resource import Contents, resources_in
+from podfit.syntax.resource import Contents, resources_in, untyped_workload
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?")
 _SOURCE_COMMENT = re.compile(r"\s*---\s+# Source: ([^\r\n]*)")
@@ -184,6 +184,7 @@ def _read_output(output: str, sources: ReleaseSources, chart: Chart, release: He
             if document.error:
                 reason = f"what it renders cannot be read: {document.error.reason}"
                 contents.observations.append(Skipped(path, reason, render=True, cause="render-failed"))
+            contents.observations += untyped_workload(document, text)
             for resource in resources_in(document.root, path, sources.owner_files):
                 if release.by is None:
                     mark_blanks(resource.node, source)
