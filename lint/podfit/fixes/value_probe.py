@@ -1,7 +1,7 @@
 """Finds the keys that a chart reads, by rendering it with a distinct marker under each candidate."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -80,7 +80,7 @@ class Release:
 
     def settings(self, title: str, field: Field, labels: Labels, excluded: Labels) -> Iterator[list[Setting]]:
         """Yield the settings that reach an object, and then those that the earlier ones have hidden."""
-        make = _selector_setting if field == "nodeSelector" else partial(_affinity_setting, excluded=excluded)
+        make = _setting_maker(field, excluded)
         named, guessed = self._keys(field)
         pending, may_be_hidden = [(*named, *guessed)], False
         for _ in range(_MAX_PROBES):
@@ -136,7 +136,7 @@ class Release:
     def _probe(self, field: Field, keys: tuple[KeyPath, ...]) -> _Objects:
         if (field, keys) not in self._renders:
             markers = values_of(
-                _SETTINGS[field](key, 0, ((f"podfit-probe-{number}", ("probe",)),), {}, {})
+                _setting_maker(field, ())(key, 0, ((f"podfit-probe-{number}", ("probe",)),), {}, {})
                 for number, key in enumerate(keys)
             )
             request = replace(self.request, values=[*self.request.values, markers])
@@ -169,3 +169,7 @@ def _affinity_setting(
     value = narrowed_affinity(build(old, _NOWHERE), labels, excluded, only_terms=not repeats)
     is_whole = key[-1].lower() == "affinity"
     return Setting(key=key, value=value if is_whole else value["nodeAffinity"], reach=reach, repeats=repeats)
+
+
+def _setting_maker(field: Field, excluded: Labels) -> Callable[[KeyPath, int, Labels, Any, Any], Setting]:
+    return _selector_setting if field == "nodeSelector" else partial(_affinity_setting, excluded=excluded)
