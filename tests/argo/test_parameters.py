@@ -110,8 +110,15 @@ def test_hooks(argo):
     def hook(value):
         return f"hooks: {{exit: {{template: work, {arguments(f'{{name: x, value: {value}}}')}}}}}"
 
-    result = argo.run(calling("step", f"{hook('near')}\n              onExit: work", hook("far")))
-    assert result.images == ["step", "fallback", "near", "far"]
+    assert argo.run(calling("step", hook("near"), hook("far"))).images == ["step", "near", "far"]
+    both = f"{hook('near')}\n              onExit: work"
+    assert argo.run(calling("step", both)).images == ["step", "fallback"]
+
+
+@pytest.mark.parametrize(("version", "image"), [("v3.0.0", "fallback"), ("v3.1.0", "top")])
+def test_an_exit_handler_gets_the_workflows_arguments(argo, version, image):
+    spec = calling("step", "onExit: work", arguments("{name: x, value: top}"))
+    assert argo.run(spec, version=version).images == ["step", image]
 
 
 def test_an_inline_template_sees_its_parents_inputs_first(argo):

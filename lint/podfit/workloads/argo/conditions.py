@@ -5,7 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from podfit.model.span import Label
 from podfit.syntax.limits import MAX_DEPTH
+from podfit.syntax.tree import Node
+from podfit.workloads.argo.tags import TagScope, has_tag
 
 # None stands for a value that is only known at run time.
 _Value = str | float | bool | tuple["_Value", ...] | None
@@ -25,6 +28,28 @@ _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 _COMPARISONS = ("==", "!=", "=~", "!~", "in", "IN", *_ORDERINGS)
+# A condition on these variables is usually settled when the workflow is submitted.
+_STATIC_VARIABLES = ("item", "inputs.", "workflow.parameters")
+
+
+def evaluate_when(when: Node, scope: TagScope) -> tuple[bool, tuple[Label, ...]]:
+    """Return whether the step may run, and a label if only podfit, not Argo, is unable to tell.
+
+    A condition that waits for a run-time value gets no label, since some run is expected to meet it.
+    """
+    if not when.text:
+        return True, ()
+    condition = scope.fill_condition(when)
+    try:
+        result = evaluate(condition)
+    except ValueError:
+        result, is_unsupported = None, True
+    else:
+        is_unsupported = result is None and "{{=" in condition
+    is_static = not has_tag(condition) or any(name in when.text for name in _STATIC_VARIABLES)
+    if is_unsupported and is_static:
+        return True, (when.label("podfit cannot evaluate this condition, so the pod may never exist"),)
+    return result is not False, ()
 
 
 def evaluate(condition: str) -> bool | None:

@@ -1,7 +1,8 @@
 """Expands one Argo object into its distinct pods, the objects that it creates, and its observations."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.record import Record
@@ -10,9 +11,10 @@ from podfit.syntax.allowance import POD_COST, spend
 from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.resource import Resource
 from podfit.syntax.tree import Node
+from podfit.workloads.argo.artifacts import collected_artifacts
 from podfit.workloads.argo.controller_limits import controller_limits, entrypoint_lookups
 from podfit.workloads.argo.created_objects import created_by_event, created_by_template
-from podfit.workloads.argo.helper_pods import agent_pod, argo_events_pod, artifact_gc_pod, needs_artifact_gc
+from podfit.workloads.argo.helper_pods import agent_pod, argo_events_pod, artifact_gc_pods
 from podfit.workloads.argo.misplaced_fields import misplaced_fields
 from podfit.workloads.argo.references import is_referenced
 from podfit.workloads.argo.run import TemplateCall, WorkflowRun, run_without_caller, submit
@@ -79,7 +81,7 @@ def _is_submitted(resource: Resource, context: Context) -> bool:
     return bool(workflow_spec(resource)["entrypoint"].text) and not is_referenced(resource, context)
 
 
-def _walk_unused(run: WorkflowRun, names: list[str]) -> Iterator[TemplateCall | Unresolved]:
+def _walk_unused(run: WorkflowRun, names: list[str]) -> Iterator[TemplateCall | Observation]:
     """Walk each template through the others that call it, or by itself if none does."""
     templates, walker = run.holder.templates, TemplateWalker(run)
     called = {callee for name in names for callee in called_names(templates[name])}
@@ -126,14 +128,14 @@ class _ExpandedCalls:
         return tuple(value.text if value else None for value in values)
 
 
-def _expand_calls(run: WorkflowRun, calls: Iterable[TemplateCall | Unresolved]) -> Iterator[Product]:
+def _expand_calls(run: WorkflowRun, calls: Iterable[TemplateCall | Observation]) -> Iterator[Product]:
     variants_by_template: dict[Node, dict[str, _PodVariant]] = defaultdict(dict)
     observations: dict[Observation, None] = {}
     agent_calls: list[TemplateCall] = []
     artifact_gc_calls: list[TemplateCall] = []
     expanded, pod_count = _ExpandedCalls(), 0
     for call in calls:
-        if isinstance(call, Unresolved):
+        if not isinstance(call, TemplateCall):
             observations[call] = None
         elif call.type in AGENT_TYPES:
             agent_calls.append(call)
@@ -149,20 +151,20 @@ def _expand_calls(run: WorkflowRun, calls: Iterable[TemplateCall | Unresolved]) 
                 else:
                     observations[product] = None
             expanded.add(call)
-            if needs_artifact_gc(run, call):
+            if collected_artifacts(run, call):
                 artifact_gc_calls.append(call)
     for variants in variants_by_template.values():
         yield from _named_drafts(list(variants.values()))
-    for calls_served, helper_pod in ((agent_calls, agent_pod), (artifact_gc_calls, artifact_gc_pod)):
-        if calls_served:
-            yield from (
-                product for product in helper_pod(run, calls_served) if _is_new(product, observations)
-            )
+    helpers = chain(
+        agent_pod(run, agent_calls) if agent_calls else (),
+        artifact_gc_pods(run, artifact_gc_calls) if artifact_gc_calls else (),
+    )
+    for helper in helpers:
+        if isinstance(helper, Draft):
+            yield helper
+        else:
+            observations[helper] = None
     yield from observations
-
-
-def _is_new(product: Draft | Observation, observations: Collection[Observation]) -> bool:
-    return isinstance(product, Draft) or product not in observations
 
 
 def _expand_call(

@@ -1,5 +1,6 @@
 """Builds the pods that belong to no single template: the agent, artifact GC, and those of Argo Events."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from podfit.config.cluster import Cluster
@@ -9,13 +10,13 @@ from podfit.syntax.embedded import embedded
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
+from podfit.workloads.argo.artifacts import collected_artifacts, collector_plugins
 from podfit.workloads.argo.misplaced_fields import ignored_by_agent
 from podfit.workloads.argo.patches import unparsable_patch
 from podfit.workloads.argo.placement import workflow_selector_site
-from podfit.workloads.argo.pod_builder import PLUGIN_SIDECAR_PREFIX, PodBuilder, artifact_plugin_names
+from podfit.workloads.argo.pod_builder import PLUGIN_SIDECAR_PREFIX, PodBuilder
 from podfit.workloads.argo.run import TemplateCall, WorkflowRun
 from podfit.workloads.argo.tags import TagScope
-from podfit.workloads.argo.template_pods import output_locations
 from podfit.workloads.argo.templates import SCHEDULING_FIELDS
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
@@ -54,7 +55,8 @@ def _agent_draft(run: WorkflowRun, call: TemplateCall, plugins: Sequence[Node]) 
         inherited_fields = (*SCHEDULING_FIELDS, "securityContext")
     else:
         builder = PodBuilder(run, call, f"{description}, which no workflow can place", _TAINT_ADVICE)
-    scope = TagScope(run.scope.globals)
+    # Whether a second pass reaches the agent pod depends on when the pod is made.
+    scope = TagScope(run.scope.globals, fills_twice=False)
     has_init = argo.has("agent-init")
     main_command = ("agent", "main") if has_init else ("agent",)
     containers = {
@@ -107,17 +109,36 @@ def _executor_plugin_config_maps(context: Context) -> list[Resource]:
     ]
 
 
-def needs_artifact_gc(run: WorkflowRun, call: TemplateCall) -> bool:
-    """Return whether Argo will start a pod to delete one of the call's output artifacts."""
-    default_strategy = run.spec["artifactGC"]["strategy"].text
-    return run.argo.has("artifact-gc") and any(
-        (artifact["artifactGC"]["strategy"].text or default_strategy) not in ("", "Never")
-        for artifact in call.template["outputs"]["artifacts"].items
-    )
+def artifact_gc_pods(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator[Draft | Observation]:
+    """Yield the pods that delete these calls' artifacts. They inherit no placement from the workflow."""
+    plugins: dict[str, set[str]] = defaultdict(set)
+    calls_served: dict[str, list[TemplateCall]] = defaultdict(list)
+    for call in calls:
+        for strategy, artifacts in collected_artifacts(run, call).items():
+            plugins[strategy].update(collector_plugins(run, call, artifacts))
+            calls_served[strategy].append(call)
+    for strategy, served in calls_served.items():
+        # Argo looks each template up by name, and gives up the whole strategy at an inline one.
+        if any(call.is_inline for call in served):
+            del plugins[strategy]
+    if not plugins:
+        return
+    calls = [call for strategy in plugins for call in calls_served[strategy]]
+    # Each strategy has a pod of its own, but only their plugins can tell them apart.
+    if len(set(map(frozenset, plugins.values()))) == 1:
+        yield _artifact_gc_draft(run, "artifact-gc", calls, next(iter(plugins.values())))
+    else:
+        for strategy, names in plugins.items():
+            yield _artifact_gc_draft(run, f"artifact-gc({strategy})", calls_served[strategy], names)
+    if run.argo.has("artifact-gc-patch"):
+        yield from unparsable_patch(
+            run, _most_certain(calls), run.spec["artifactGC"]["podSpecPatch"], run.scope
+        )
 
 
-def artifact_gc_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator[Draft | Observation]:
-    """Yield the pod that deletes these calls' artifacts. It inherits no placement from the workflow."""
+def _artifact_gc_draft(
+    run: WorkflowRun, name: str, calls: Sequence[TemplateCall], plugin_names: set[str]
+) -> Draft:
     takes_patch = run.argo.has("artifact-gc-patch")
     if takes_patch:
         description = "the pod that deletes its artifacts, which only spec.artifactGC.podSpecPatch places"
@@ -126,17 +147,14 @@ def artifact_gc_pod(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterator
         description = "the pod that deletes its artifacts, which no workflow can place"
         advice = _TAINT_ADVICE
     builder = PodBuilder(run, _most_certain(calls), description, advice)
-    names = artifact_plugin_names(location for call in calls for location in output_locations(run, call))
-    plugins = list(builder.artifact_plugin_containers(PLUGIN_SIDECAR_PREFIX, names))
+    plugins = list(builder.artifact_plugin_containers(PLUGIN_SIDECAR_PREFIX, sorted(plugin_names)))
     spec = {
         "initContainers": [builder.executor_container("init", "init")] if plugins else [],
         "containers": [*plugins, builder.executor_container("main", "artifact", "delete")],
     }
     scope, settings = TagScope(run.scope.globals), run.spec["artifactGC"]
     patches = builder.read_patch(settings["podSpecPatch"], scope) if takes_patch else []
-    yield builder.draft("artifact-gc", builder.node(spec), patches, scope.fill(settings["podMetadata"]))
-    if takes_patch:
-        yield from unparsable_patch(run, builder.call, settings["podSpecPatch"], scope)
+    return builder.draft(name, builder.node(spec), patches, scope.fill(settings["podMetadata"]))
 
 
 def _most_certain(calls: Sequence[TemplateCall]) -> TemplateCall:

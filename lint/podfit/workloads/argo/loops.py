@@ -25,6 +25,10 @@ def iterations(step: Node, scope: TagScope) -> Iterator[TagScope]:
         yield scope.with_locals({"item": as_tag_value(item), **fields})
 
 
+def has_loop(step: Node) -> bool:
+    return bool(step["withItems"].items or step["withParam"].text or step["withSequence"])
+
+
 def _loop_items(step: Node, scope: TagScope) -> Iterable[Node] | None:
     """Return None if the step has no loop, or its items are only known at run time."""
     if step["withItems"].items:

@@ -7,6 +7,7 @@ from podfit.model.observation import ControllerLimit
 from podfit.syntax.tree import Node
 from podfit.workloads.argo.run import TemplateCall, WorkflowRun
 from podfit.workloads.argo.tags import TagScope
+from podfit.workloads.argo.templates import WORKFLOW_TEMPLATE_KINDS
 
 # Another tool may fill in a placeholder such as ${LIMIT} before the workflow is submitted.
 _PLACEHOLDER_STARTS = ("$", "<", "%", "@")
@@ -19,12 +20,13 @@ def unparsable_patch(
     # If nothing is known to call the template, a caller may still give its tags other values.
     text = (patch if run.is_definition else scope.fill(patch)).text.strip()
     if run.argo.has("pod-spec-patch") and text.startswith("{") and (fault := _json_fault(text)):
+        never_runs = run.is_definition and run.owner.kind not in WORKFLOW_TEMPLATE_KINDS
         is_elsewhere = patch.span.path not in run.owner.owner_files
         yield ControllerLimit(
             run.span_in_owner(patch, call.trail),
-            f'this podSpecPatch starts with "{{" but is not JSON, so {run.argo.title} creates no pod: {fault}',
+            f"{run.argo.title} reads a podSpecPatch in braces as JSON, and so creates no pod: {fault}",
             "write it as JSON, with keys and strings in double quotes, or as YAML without the outer braces",
-            certain=not call.runtime_unknowns,
+            certain=not (call.runtime_unknowns or never_runs),
             related=(patch.label("the patch"),) if is_elsewhere else (),
         )
 

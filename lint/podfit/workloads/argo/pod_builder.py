@@ -98,8 +98,9 @@ class PodBuilder:
 
     def draft(self, name: str, spec: Node, patches: Sequence[Node], metadata: Node) -> Draft:
         """Apply the patches to the spec in order, and return the pod."""
+        drops_directives = self.run.argo.has("unmatched-directives-dropped")
         for patch in patches:
-            spec = merge(spec, patch)
+            spec = merge(spec, _without_unmatched_directives(spec, patch) if drops_directives else patch)
         if patches:
             for container in (*spec["initContainers"].items, *spec["containers"].items):
                 self._record_patched_image(container["name"].text, container["image"])
@@ -123,9 +124,21 @@ class PodBuilder:
             self._injections[name] = replace(self._injections[name], why=why, sources=sources)
 
 
-def artifact_plugin_names(locations: Iterable[Node]) -> list[str]:
-    """Return the plugins that these artifacts or artifact repositories use."""
-    return [name for location in locations if (name := location["plugin"]["name"].text)]
+def _without_unmatched_directives(base: Node, patch: Node) -> Node:
+    """Drop each mapping with `$patch` that has no counterpart in `base`, as a strategic merge does."""
+    changes = {
+        key: None
+        if "$patch" in value and not _is_serialized(key, base[key])
+        else _without_unmatched_directives(base[key], value)
+        for key, value in patch.entries.items()
+        if value.entries and "$patch" not in patch
+    }
+    return updated(patch, changes) if changes else patch
+
+
+def _is_serialized(key: str, value: Node) -> bool:
+    """Return whether the field is in the JSON that Argo patches. Go leaves out an empty selector."""
+    return bool(value.entries if key == "nodeSelector" else value)
 
 
 def _has_static_structure(patch: Node) -> bool:

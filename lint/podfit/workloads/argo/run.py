@@ -1,6 +1,6 @@
 """Works out what holds for a whole run of a workflow: its merged spec, its variables and its executor."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from podfit.model.observation import ControllerLimit, Misplaced, Observation, Unresolved
 from podfit.model.record import Record
@@ -9,7 +9,7 @@ from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.argo.installation import ArgoInstallation, find_installation
-from podfit.workloads.argo.merging import merge_fields, merge_specs
+from podfit.workloads.argo.merging import merge_fields, merge_specs, unmergeable_toleration
 from podfit.workloads.argo.parameters import ParameterReader
 from podfit.workloads.argo.tags import TagScope
 from podfit.workloads.argo.templates import (
@@ -75,6 +75,7 @@ class TemplateCall(Record):
     type: str
     # This is the template's name, or for an inline template its step's name. Findings point at it.
     anchor: Node
+    is_inline: bool
     holder: TemplateHolder
     # This fills the template's own text. An inline template also sees its parent's inputs and loop item.
     scope: TagScope
@@ -90,8 +91,13 @@ def submit(owner: Resource, context: Context) -> Iterator[WorkflowRun | Observat
     """Yield any problems with the object's workflowTemplateRef, and then its run if it can start."""
     argo, own_spec = context.once(find_installation), workflow_spec(owner)
     reference = own_spec["workflowTemplateRef"]
+    defaults = _spec_of_defaults(argo.config["workflowDefaults"])
     if not reference:
-        yield _make_run(owner, context, own_spec, owner.trail)
+        run = _make_run(owner, context, own_spec, owner.trail)
+        # Argo merges the defaults in again on each pass over the workflow, so they also meet themselves.
+        yield from _failed_merges(run, [(defaults, own_spec), (defaults, defaults)])
+        yield from _repeated_default_keys(run, defaults)
+        yield run
         return
     target = context.resolve(GROUP, (referenced_kind(reference),), reference["name"], owner)
     if isinstance(target, Unresolved):
@@ -110,7 +116,53 @@ def submit(owner: Resource, context: Context) -> Iterator[WorkflowRun | Observat
             related=(target_spec.key("podSpecPatch").label("the patch"),),
         )
     trail = (*owner.trail, reference["name"].label(f"runs {target.title}"))
-    yield _make_run(owner, context, merge_specs(target_spec, own_spec), trail)
+    spec = merge_specs(target_spec, own_spec, argo)
+    run = _make_run(owner, context, spec, trail)
+    yield from _failed_merges(run, [(target_spec, own_spec), (defaults, spec)])
+    yield run
+
+
+def keyless_toleration(
+    run: WorkflowRun, toleration: Node, trail: tuple[Label, ...], certain: bool
+) -> ControllerLimit:
+    """Report a toleration that `unmergeable_toleration` has found."""
+    is_elsewhere = toleration.span.path not in run.owner.owner_files
+    return ControllerLimit(
+        run.span_in_owner(toleration, trail),
+        f"{run.argo.title} merges tolerations by key, so one with no key fails the workflow",
+        "give the toleration a key, or move it to a podSpecPatch",
+        symptom="does not contain declared merge key: key",
+        certain=certain,
+        related=(toleration.label("this toleration has no key"),) if is_elsewhere else (),
+    )
+
+
+def _failed_merges(run: WorkflowRun, merges: Iterable[tuple[Node, Node]]) -> Iterator[ControllerLimit]:
+    """Report the first toleration that stops Argo from merging one of these pairs of specs."""
+    for base, override in merges:
+        toleration = unmergeable_toleration(base, override)
+        if not toleration and run.argo.has("template-defaults"):
+            toleration = unmergeable_toleration(base["templateDefaults"], override["templateDefaults"])
+        if toleration:
+            yield keyless_toleration(run, toleration, run.trail, certain=not run.runtime_unknowns)
+            return
+
+
+def _repeated_default_keys(run: WorkflowRun, defaults: Node) -> Iterator[ControllerLimit]:
+    """Report default tolerations with one key. Argo's second pass leaves only the last one's effect."""
+    earlier: dict[str, Node] = {}
+    for toleration in defaults["tolerations"].items:
+        key = toleration["key"].text
+        if key and earlier.setdefault(key, toleration).plain() != toleration.plain():
+            yield ControllerLimit(
+                run.span_in_owner(toleration, run.trail),
+                f'{run.argo.title} merges the default tolerations for "{key}" into one, '
+                "once it has made the workflow's first pods",
+                "use one toleration with no effect and the operator Exists, or move them to a podSpecPatch",
+                certain=False,
+                related=(toleration.label("this one overwrites the first"),),
+            )
+            return
 
 
 def run_without_caller(owner: Resource, context: Context) -> WorkflowRun:
@@ -128,7 +180,7 @@ def _make_run(
 ) -> WorkflowRun:
     argo, own_spec = context.once(find_installation), workflow_spec(owner)
     defaults = argo.config["workflowDefaults"]
-    spec = merge_specs(_spec_of_defaults(defaults), spec)
+    spec = merge_specs(_spec_of_defaults(defaults), spec, argo)
     if not argo.has("template-defaults"):
         spec = updated(spec, {"templateDefaults": None})
     own_metadata = merge_fields(_workflow_metadata(owner), spec["workflowMetadata"])

@@ -39,6 +39,8 @@ class TagScope(Record):
     locals: Mapping[str, Node] = field(default_factory=dict)
     # Filling adds each local name that it looks up. Calls that agree on these names give the same pod.
     names_read: set[str] = field(default_factory=set)
+    # If false, a tag in the value of a workflow.* variable stays unknown.
+    fills_twice: bool = True
 
     def with_locals(self, variables: Mapping[str, Node]) -> "TagScope":
         """Return a scope with more variables. Existing names win, since Argo fills the outer text first."""
@@ -97,7 +99,9 @@ class TagScope(Record):
             return self.locals.get(name)
         # Argo fills globals in a pass of their own, so its next pass fills the tags in their values.
         value = self.globals[name]
-        return value if inside_global else self._fill_scalar(value, inside_global=True)
+        return (
+            value if inside_global or not self.fills_twice else self._fill_scalar(value, inside_global=True)
+        )
 
 
 def _variable_name(tag_body: str) -> str:

@@ -7,13 +7,13 @@ from podfit.model.platform import OS_LABEL
 from podfit.model.pod import Injection
 from podfit.syntax.transform import merge, picked, updated
 from podfit.syntax.tree import Node
-from podfit.workloads.argo.merging import merge_fields
+from podfit.workloads.argo.artifacts import archives_logs, input_plugins, output_plugins
+from podfit.workloads.argo.merging import displaced_fields, merge_fields
 from podfit.workloads.argo.placement import pod_level_fields, template_selector_site
 from podfit.workloads.argo.pod_builder import (
     PLUGIN_INIT_PREFIX,
     PLUGIN_SIDECAR_PREFIX,
     PodBuilder,
-    artifact_plugin_names,
 )
 from podfit.workloads.argo.run import TemplateCall, WorkflowRun
 from podfit.workloads.argo.tags import TagScope
@@ -24,7 +24,6 @@ from podfit.workloads.draft import Draft
 _CONTAINER_FIELDS = ("name", "image", "securityContext", "resources", "volumeMounts", "restartPolicy")
 _COMMAND_FIELDS = ("command", "args")
 _RESOURCE_POD_SECURITY_CONTEXT = {"runAsUser": 8737, "runAsNonRoot": True, "capabilities": {"drop": ["ALL"]}}
-_ARTIFACT_STORES = ("plugin", "s3", "gcs", "azure", "oss", "hdfs", "artifactory", "http")
 # A pod with no init container gets the argoexec binary from this image volume.
 _ARGOEXEC_VOLUME = "argoexec-bin"
 
@@ -44,24 +43,6 @@ def mounted_volume_names(call: TemplateCall) -> Iterator[Node]:
         yield from (call.scope.fill(mount["name"]) for mount in container["volumeMounts"].items)
 
 
-def output_locations(run: WorkflowRun, call: TemplateCall) -> list[Node]:
-    """Return each artifact location to which the call's output artifacts and logs may go."""
-    outputs, archive = call.template["outputs"]["artifacts"].items, call.template["archiveLocation"]
-    if not _archives_logs(run, call) and all(map(_names_a_store, outputs)):
-        return list(outputs)
-    uses_default_repository = not (_names_a_store(archive) or run.spec["artifactRepositoryRef"])
-    return [*outputs, run.argo.config["artifactRepository"] if uses_default_repository else archive]
-
-
-def _names_a_store(location: Node) -> bool:
-    return any(store in location for store in _ARTIFACT_STORES)
-
-
-def _archives_logs(run: WorkflowRun, call: TemplateCall) -> bool:
-    setting = call.template["archiveLocation"]["archiveLogs"] or run.spec["archiveLogs"]
-    return setting.is_true or run.argo.config["artifactRepository"]["archiveLogs"].is_true
-
-
 class _TemplatePodBuilder(PodBuilder):
     def __init__(self, run: WorkflowRun, call: TemplateCall) -> None:
         super().__init__(run, call)
@@ -77,8 +58,7 @@ class _TemplatePodBuilder(PodBuilder):
     def build(self) -> Draft:
         run, call = self.run, self.call
         docker_volumes, docker_mounts = self._docker_volumes()
-        init_plugins = artifact_plugin_names(call.template["inputs"]["artifacts"].items)
-        sidecar_plugins = artifact_plugin_names(output_locations(run, call))
+        init_plugins, sidecar_plugins = input_plugins(run, call), output_plugins(run, call)
         if self._is_initless:
             init_plugins, sidecar_plugins = [], init_plugins + sidecar_plugins
         fields: dict[str, Any] = {
@@ -102,7 +82,8 @@ class _TemplatePodBuilder(PodBuilder):
         )
         spec = updated(pod_level_fields(run, call), fields)
         draft = self.draft(call.anchor.text, spec, self._patches, metadata)
-        draft.trail = (*lost_keys(draft.spec, call.boundary, run.spec), *draft.trail)
+        displaced = displaced_fields(call.written_template, call.template)
+        draft.trail = (*lost_keys(draft.spec, call.boundary, run.spec), *displaced, *draft.trail)
         draft.site = template_selector_site(run, call)
         names = (item["name"] for key in ("initContainers", "containers", "volumes") for item in fields[key])
         # What Argo adds stands at the template's name.
@@ -120,7 +101,7 @@ class _TemplatePodBuilder(PodBuilder):
         """Yield the executor that runs beside the main container, if the pod has one."""
         run, call = self.run, self.call
         if call.type == "resource":
-            saves_logs = run.argo.has("wait-for-archived-logs") and _archives_logs(run, call)
+            saves_logs = run.argo.has("wait-for-archived-logs") and archives_logs(run, call)
             is_needed = saves_logs or (self._is_initless and "manifestFrom" in call.template["resource"])
         else:
             is_needed = call.type != "data"

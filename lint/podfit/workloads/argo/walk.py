@@ -2,17 +2,18 @@
 
 from collections.abc import Hashable, Iterator
 
-from podfit.model.observation import Unresolved
+from podfit.model.observation import Observation, Unresolved
 from podfit.model.record import Record, replace
 from podfit.model.span import Label, Span
 from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
-from podfit.workloads.argo import conditions
-from podfit.workloads.argo.loops import iterations
-from podfit.workloads.argo.merging import merge_fields
+from podfit.workloads.argo.conditions import evaluate_when
+from podfit.workloads.argo.dag import hooks_that_still_run, left_out_tasks
+from podfit.workloads.argo.loops import has_loop, iterations
+from podfit.workloads.argo.merging import merge_template, unmergeable_toleration
 from podfit.workloads.argo.parameters import ParameterReader
-from podfit.workloads.argo.run import TemplateCall, TemplateHolder, WorkflowRun
+from podfit.workloads.argo.run import TemplateCall, TemplateHolder, WorkflowRun, keyless_toleration
 from podfit.workloads.argo.tags import TagScope, has_tag
 from podfit.workloads.argo.templates import (
     AGENT_TYPES,
@@ -20,6 +21,7 @@ from podfit.workloads.argo.templates import (
     GROUP,
     POD_TYPES,
     SCHEDULING_FIELDS,
+    hooks_of,
     referenced_kind,
     steps_of,
     template_type,
@@ -34,8 +36,6 @@ _MAX_ROUNDS = 8
 # Each item of a loop counts as a call, and a call with long inputs counts as several.
 _MAX_CALLS = 5 * MAX_PODS
 _CHARACTERS_PER_CALL = 4096
-# A condition on these variables is usually settled when the workflow is submitted.
-_STATIC_VARIABLES = ("item", "inputs.", "workflow.parameters")
 
 
 class _Caller(Record):
@@ -48,6 +48,8 @@ class _Caller(Record):
     runtime_unknowns: tuple[Label, ...]
     # These are the calls of the enclosing steps and dag templates, outermost first.
     stack: tuple[TemplateCall, ...] = ()
+    # Argo has stored the caller's inline templates as written, before it filled in the caller's inputs.
+    stores_inlines: bool = False
 
 
 class _Callee(Record):
@@ -60,7 +62,7 @@ class _Callee(Record):
 
 
 class TemplateWalker:
-    """Yields each call of a pod or agent template, and an `Unresolved` for a call that it cannot follow."""
+    """Yields each call of a pod or agent template, and an observation for a call that cannot be followed."""
 
     def __init__(self, run: WorkflowRun) -> None:
         self._run = run
@@ -80,23 +82,22 @@ class TemplateWalker:
         # This holds the span of the name of each template that has been called so far.
         self.reached: set[Span] = set()
 
-    def from_entrypoint(self) -> Iterator[TemplateCall | Unresolved]:
+    def from_entrypoint(self) -> Iterator[TemplateCall | Observation]:
         """Walk from the workflow's entrypoint, exit handler and hooks."""
         spec, workflow = self._run.spec, self._workflow
         if not spec["entrypoint"].text:
             yield self._unresolved(self._run.owner.name_node, workflow, "the workflow names no entrypoint")
-        for name in (spec["entrypoint"], spec["onExit"]):
-            if name.text:
-                step = build({"template": name, "arguments": spec["arguments"]}, name)
-                yield from self._follow_call(step, workflow)
-        for hook in spec["hooks"].entries.values():
+        else:
+            step = build({"template": spec["entrypoint"], "arguments": spec["arguments"]}, spec["entrypoint"])
+            yield from self._follow_call(step, workflow)
+        for hook in hooks_of(spec, spec["arguments"]):
             yield from self._follow_call(hook, workflow)
 
-    def from_template(self, template: Node) -> Iterator[TemplateCall | Unresolved]:
+    def from_template(self, template: Node) -> Iterator[TemplateCall | Observation]:
         """Walk from one template, as if it were called with no arguments."""
         yield from self._follow_call(build({"template": template["name"]}, template), self._workflow)
 
-    def _follow_call(self, step: Node, caller: _Caller) -> Iterator[TemplateCall | Unresolved]:
+    def _follow_call(self, step: Node, caller: _Caller) -> Iterator[TemplateCall | Observation]:
         if self._run.is_definition and step["templateRef"] and not step["inline"]:
             # The other WorkflowTemplate is judged where it is defined.
             return
@@ -105,10 +106,13 @@ class TemplateWalker:
             yield callee
             return
         call = self._make_call(step, caller, callee)
+        defaults = self._run.spec["templateDefaults"]
+        if not self._run.is_definition and (toleration := unmergeable_toleration(defaults, callee.template)):
+            yield keyless_toleration(self._run, toleration, call.trail, certain=not call.runtime_unknowns)
         if call.type in POD_TYPES or call.type in AGENT_TYPES:
             yield call
         elif call.type in BOUNDARY_TYPES:
-            yield from self._follow_steps(call, caller, is_inline=bool(step["inline"]))
+            yield from self._follow_steps(call, caller)
         elif not call.type:
             reason = f'template "{call.anchor.text}" is of no type that podfit knows'
             yield self._unresolved(call.anchor, caller, reason)
@@ -151,11 +155,13 @@ class TemplateWalker:
             self.reached.add(anchor.span)
         template = self._merged_templates[written]
 
-        template_scope = caller.scope if is_inline else self._run.scope
+        # Argo stores an inline template under its step's name, which a loop changes.
+        sees_caller = is_inline and (has_loop(step) or not caller.stores_inlines)
+        template_scope = caller.scope if sees_caller else self._run.scope
         inputs = self._parameters.inputs(template, step["arguments"], caller.scope, template_scope)
         self._calls_left -= sum(len(value.text) for value in inputs.values()) // _CHARACTERS_PER_CALL
         scope = pod_scope = self._run.scope.with_locals(_limit_recursion(inputs, written, caller.stack))
-        if is_inline:
+        if sees_caller:
             # The two scopes share `names_read`, so that it records what either of them fills.
             scope = replace(pod_scope, locals={**pod_scope.locals, **caller.scope.locals})
 
@@ -169,6 +175,7 @@ class TemplateWalker:
             template=template,
             type=template_type(written),
             anchor=anchor,
+            is_inline=is_inline,
             holder=callee.holder,
             scope=scope,
             pod_scope=pod_scope,
@@ -183,11 +190,9 @@ class TemplateWalker:
             return template
         # The template keeps its type, so the defaults for other types do not apply.
         other_types = {*POD_TYPES, *AGENT_TYPES, *BOUNDARY_TYPES} - {template_type(template)}
-        return merge_fields(updated(defaults, dict.fromkeys(other_types)), template)
+        return merge_template(updated(defaults, dict.fromkeys(other_types)), template)
 
-    def _follow_steps(
-        self, call: TemplateCall, caller: _Caller, is_inline: bool
-    ) -> Iterator[TemplateCall | Unresolved]:
+    def _follow_steps(self, call: TemplateCall, caller: _Caller) -> Iterator[TemplateCall | Observation]:
         """Follow the steps of a steps or dag template, unless it has been entered with these inputs."""
         values = tuple((name, value.text if value else None) for name, value in call.scope.locals.items())
         key = (call.written_template, call.holder, values, bool(call.runtime_unknowns))
@@ -197,9 +202,9 @@ class TemplateWalker:
         if len(caller.stack) >= _MAX_NESTING:
             yield self._unresolved(call.anchor, caller, f"templates nest more than {_MAX_NESTING} deep")
             return
-        is_boundary = self._run.argo.has("boundary") and not is_inline
+        is_boundary = self._run.argo.has("boundary") and not call.is_inline
         runtime_unknowns = call.runtime_unknowns
-        if is_inline:
+        if call.is_inline:
             runtime_unknowns += self._inline_placement_unknowns(call)
         parent = _Caller(
             holder=call.holder,
@@ -208,15 +213,29 @@ class TemplateWalker:
             trail=call.trail,
             runtime_unknowns=runtime_unknowns,
             stack=(*caller.stack, call),
+            stores_inlines=self._stores_inlines(call, caller),
         )
+        left_out = left_out_tasks(call.template["dag"], call.scope, self._run.argo)
         for step in steps_of(call.template):
-            for scope in iterations(step, call.scope):
+            status = left_out.get(step, "")
+            self._calls_left -= bool(status)
+            for scope in () if status else iterations(step, call.scope):
                 self._calls_left -= 1
                 if self._calls_left < 0:
                     reason = f"the workflow makes more than {_MAX_CALLS} calls; the rest were not followed"
                     yield self._unresolved(self._run.owner.name_node, self._workflow, reason)
                     return
-                yield from self._follow_step(step, replace(parent, scope=scope))
+                yield from self._follow_step(step, scope, parent)
+            for hook in hooks_that_still_run(step, status):
+                yield from self._follow_call(hook, parent)
+
+    def _stores_inlines(self, call: TemplateCall, caller: _Caller) -> bool:
+        if call.is_inline or call.holder is self._run.holder:
+            return False
+        is_local_call = call.holder is caller.holder
+        return self._run.argo.has(
+            "stored-inline-templates" if is_local_call else "stored-inline-by-reference"
+        )
 
     def _inline_placement_unknowns(self, call: TemplateCall) -> tuple[Label, ...]:
         """Point at an inline template's placement, in the releases where its effect is not known."""
@@ -225,17 +244,23 @@ class TemplateWalker:
             return (placement.label(f"{argo.title} may or may not pass an inline template's placement on"),)
         return ()
 
-    def _follow_step(self, step: Node, caller: _Caller) -> Iterator[TemplateCall | Unresolved]:
-        may_run, runtime_unknowns = _evaluate_when(step["when"], caller.scope)
-        if not may_run:
-            return
+    def _follow_step(
+        self, step: Node, scope: TagScope, caller: _Caller
+    ) -> Iterator[TemplateCall | Observation]:
+        """Follow one item of a step, and its hooks. `scope` is the caller's, with the item added."""
+        may_run, runtime_unknowns = evaluate_when(step["when"], scope)
         if runtime_unknowns:
             caller = replace(caller, runtime_unknowns=caller.runtime_unknowns + runtime_unknowns)
-        yield from self._follow_call(step, caller)
-        if step["onExit"].text:
-            yield from self._follow_call(build({"template": step["onExit"]}, step), caller)
-        for hook in step["hooks"].entries.values():
-            yield from self._follow_call(hook, caller)
+        item_caller = replace(caller, scope=scope)
+        if may_run:
+            yield from self._follow_call(step, item_caller)
+        # The hooks of a task belong to its whole loop, and do not see the item.
+        is_task = caller.stack[-1].type == "dag"
+        if may_run or (is_task and has_loop(step)):
+            passes_arguments = self._run.argo.has("exit-hook-arguments")
+            arguments = self._run.spec["arguments"] if passes_arguments else build(None, step)
+            for hook in hooks_of(step, arguments, with_exit=may_run):
+                yield from self._follow_call(hook, caller if is_task else item_caller)
 
     def _unresolved(self, node: Node, caller: _Caller, reason: str) -> Unresolved:
         return Unresolved(self._run.span_in_owner(node, caller.trail), reason)
@@ -252,23 +277,3 @@ def _limit_recursion(
         name: value if value.text == rounds[-1].get(name, value).text else build(None, value)
         for name, value in inputs.items()
     }
-
-
-def _evaluate_when(when: Node, scope: TagScope) -> tuple[bool, tuple[Label, ...]]:
-    """Return whether the step may run, and a label if only podfit, not Argo, is unable to tell.
-
-    A condition that waits for a run-time value gets no label, since some run is expected to meet it.
-    """
-    if not when.text:
-        return True, ()
-    condition = scope.fill_condition(when)
-    try:
-        result = conditions.evaluate(condition)
-    except ValueError:
-        result, is_unsupported = None, True
-    else:
-        is_unsupported = result is None and "{{=" in condition
-    is_static = not has_tag(condition) or any(name in when.text for name in _STATIC_VARIABLES)
-    if is_unsupported and is_static:
-        return True, (when.label("podfit cannot evaluate this condition, so the pod may never exist"),)
-    return result is not False, ()
