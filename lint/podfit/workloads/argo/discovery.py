@@ -83,9 +83,7 @@ def _controllers_in_manifests(context: Context) -> list[FoundController]:
 def _controllers_in_unit(resources: Sequence[Resource], urls: Sequence[Value]) -> list[FoundController]:
     deployments = _with_patches_applied(resource for resource in resources if resource.kind == "Deployment")
     controllers = [
-        controller
-        for deployment in deployments
-        for controller in _controllers_in_deployment(deployment, urls)
+        controller for deployment in deployments for controller in controllers_in_deployment(deployment, urls)
     ]
     controllers = controllers or [_from_url(url) for url in urls]
     new_tags = [
@@ -103,7 +101,7 @@ def _controllers_in_unit(resources: Sequence[Resource], urls: Sequence[Value]) -
     ]
 
 
-def _controllers_in_deployment(deployment: Resource, urls: Sequence[Value]) -> Iterator[FoundController]:
+def controllers_in_deployment(deployment: Resource, urls: Sequence[Value]) -> Iterator[FoundController]:
     pod_spec, is_patch = deployment.node["spec"]["template"]["spec"], deployment.role == "patch"
     for container in pod_spec["containers"].items:
         image = container["image"]

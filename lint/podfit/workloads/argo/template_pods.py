@@ -221,8 +221,6 @@ def _with_mounts(container: Node, mounts: Sequence[object]) -> Node:
 def _docker_injection(run: WorkflowRun, host_path: str, mount_path: str) -> Injection:
     argo, pools = run.argo, run.context.cluster.pools
     advice = "use the emissary executor"
-    if not argo.has("emissary-executor"):
-        advice += ", from Argo v3.1.0"
     may_be_windows = not pools or any(pool.platform.os == "windows" for pool in pools)
     if may_be_windows and argo.has("docker-pipe") and mount_path != _DOCKER_PIPE:
         selector = f"put {OS_LABEL}: windows in this template's own nodeSelector, where Argo looks"
@@ -237,6 +235,7 @@ def _docker_injection(run: WorkflowRun, host_path: str, mount_path: str) -> Inje
         "Argo's docker executor",
         f"the docker executor of {argo.title} mounts {host_path} in this pod",
         advice=advice,
+        advice_needs=None if argo.has("emissary-executor") else ("argo", (3, 1, 0)),
         assumed=assumed,
         sources=(choice.label("the executor is chosen here"),) if choice.text == "docker" else argo.sources,
     )
