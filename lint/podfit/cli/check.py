@@ -7,11 +7,13 @@ from typing import Annotated
 import typer
 
 from podfit.cli.common import (
+    ArgoOption,
     ConfigOption,
     NoCacheOption,
     OutputOption,
     PathsArgument,
     TargetsOption,
+    TektonOption,
     select,
 )
 from podfit.cli.findings import (
@@ -57,6 +59,8 @@ WriteBaselineOption = Annotated[
 def check(
     paths: PathsArgument = None,
     targets: TargetsOption = None,
+    argo: ArgoOption = None,
+    tekton: TektonOption = None,
     config: ConfigOption = None,
     output_format: FormatOption = Format.text,
     output: OutputOption = None,
@@ -98,7 +102,9 @@ def check(
         require_images=Required.images in (require or ()),
         require_apps=Required.apps in (require or ()),
     )
-    selections = select(config, paths, targets, tracked=tracked, use_cache=not no_cache)
+    selections = select(
+        config, paths, targets, argo=argo, tekton=tekton, tracked=tracked, use_cache=not no_cache
+    )
     accepted = rewritten = None
     if baseline or write_baseline:
         from podfit.cli import baselining

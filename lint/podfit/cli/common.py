@@ -33,6 +33,12 @@ TargetsOption = Annotated[
         "--target", metavar="PLATFORM", help="Judge on OS/ARCH[:RELEASE], not on the pools. Repeatable."
     ),
 ]
+ArgoOption = Annotated[
+    str | None, typer.Option("--argo", metavar="VERSION", help="The installed release of Argo Workflows.")
+]
+TektonOption = Annotated[
+    str | None, typer.Option("--tekton", metavar="VERSION", help="The installed release of Tekton Pipelines.")
+]
 OutputOption = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write to this file, not to standard output."),
@@ -70,15 +76,23 @@ def select(
     paths: Sequence[str] | None,
     targets: Sequence[str] | None = (),
     *,
+    argo: str | None = None,
+    tekton: str | None = None,
     tracked: bool = False,
     use_cache: bool = True,
 ) -> list["Selection"]:
     """Return the projects that the paths lie in, each with the files to report on."""
+    from podfit.config.releases import parse_release_flags
     from podfit.files.storage import read_standard_input
     from podfit.project.selection import STANDARD_INPUT, ProjectFinder
 
     finder = ProjectFinder(
-        Path.cwd(), config, cache=open_cache(use_cache), targets=targets or (), only_tracked=tracked
+        Path.cwd(),
+        config,
+        cache=open_cache(use_cache),
+        targets=targets or (),
+        releases=parse_release_flags(argo, tekton),
+        only_tracked=tracked,
     )
     finder.add_paths(path for path in paths or ["."] if path != "-")
     if "-" in (paths or ()):

@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 from podfit.cli.common import (
+    ArgoOption,
     ConfigOption,
     NoCacheOption,
     OutputOption,
     PathsArgument,
     TargetsOption,
+    TektonOption,
     deliver,
     select,
 )
@@ -28,6 +30,8 @@ class ExplainFormat(StrEnum):
 def explain(
     paths: PathsArgument = None,
     targets: TargetsOption = None,
+    argo: ArgoOption = None,
+    tekton: TektonOption = None,
     config: ConfigOption = None,
     output_format: Annotated[
         ExplainFormat, typer.Option("--format", help="How to print it.")
@@ -42,7 +46,8 @@ def explain(
     from podfit.report.combined import combine, path_from
 
     matrix = build_matrix(
-        select(config, paths, targets, use_cache=not no_cache), partial(path_from, Path.cwd())
+        select(config, paths, targets, argo=argo, tekton=tekton, use_cache=not no_cache),
+        partial(path_from, Path.cwd()),
     )
     report = combine(matrix.parts, Path.cwd()).report
     if output_format is ExplainFormat.text:

@@ -11,6 +11,7 @@ import typer
 from podfit.cli.common import echo, echo_error, open_cache
 from podfit.files.storage import read_file, read_stream, write_atomically
 from podfit.model.errors import InputError
+from podfit.model.version import format_version
 from podfit.syntax.text import TextFile
 
 # A CI runner may leave a pipe open and never write to it, so only `--nodes -` waits longer than this.
@@ -23,13 +24,15 @@ def init(
         typer.Option(
             "--nodes",
             metavar="FILE",
-            help="The output of `kubectl get nodes -o yaml` or `-o json`; - is standard input.",
+            help="The output of `kubectl get nodes,deployments -A -o yaml`; - is standard input.",
         ),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the pools of an existing config.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the pools or releases of an existing config.")
+    ] = False,
     stdout: Annotated[bool, typer.Option("--stdout", help="Print the config and write nothing.")] = False,
 ) -> None:
-    """Write podfit.yaml from a node dump, or from the Karpenter and eksctl files in the project."""
+    """Write podfit.yaml from a dump of nodes and Deployments, or from Karpenter and eksctl files."""
     from podfit.config.pools import platform_text
     from podfit.init.proposal import config_location, propose
     from podfit.report.phrases import counted
@@ -37,22 +40,29 @@ def init(
 
     location = config_location(Path.cwd())
     shown_path = Path(os.path.relpath(location)).as_posix()
-    if os.path.lexists(location) and not (force or stdout):
-        raise InputError(f"{shown_path} exists; --stdout shows what would be written, and --force writes it")
+    is_protected = os.path.lexists(location) and not (force or stdout)
+    refusal = InputError(f"{shown_path} exists; --stdout shows what would be written, and --force writes it")
     dumps = [_read_dump(name) for name in dict.fromkeys(nodes)] if nodes else _piped_dumps()
+    # A release may be added to an existing config, since that loses nothing.
+    if is_protected and not (dumps and location.is_file()):
+        raise refusal
     proposal = propose(Path.cwd(), dumps, open_cache())
+    if is_protected and proposal.replaces:
+        raise refusal
     for remark in proposal.remarks:
         echo_error(printable(f"note: {remark}"))
     if stdout:
         echo(proposal.text.removesuffix("\n"))
         return
     write_atomically(location, proposal.text.encode("utf-8", "replace"))
-    pools = proposal.pools
-    source = "the node dump" if dumps else "the project's declarations"
-    echo(f"Wrote {shown_path} with {counted(len(pools), 'pool')}, from {source}:")
-    width = max(len(pool.name) for pool in pools)
-    for pool in pools:
-        echo(f"  {pool.name:{width}}  {platform_text(pool.platform)}")
+    if pools := proposal.pools:
+        source = "the node dump" if proposal.has_nodes else "the project's declarations"
+        echo(f"Wrote {shown_path} with {counted(len(pools), 'pool')}, from {source}:")
+        width = max(len(pool.name) for pool in pools)
+        for pool in pools:
+            echo(f"  {pool.name:{width}}  {platform_text(pool.platform)}")
+    for product, version in proposal.releases.items():
+        echo(f"Set {product}.version to {format_version(version)} in {shown_path}.")
     echo("\nNext, fetch the remote charts, record the platforms of the images, and check the project:")
     echo("  podfit update\n  podfit check")
     echo("Or ask what a change would break, as in:\n  podfit impact --add-pool linux/arm64")

@@ -13,6 +13,7 @@ from podfit.config.cluster import Cluster
 from podfit.config.cluster_keys import read_cluster, read_named_cluster, texts
 from podfit.config.cluster_paths import ClusterPaths
 from podfit.config.pools import parse_platform
+from podfit.config.releases import flag_node
 from podfit.data.kinds import KindRow, by_group_and_kind
 from podfit.files.cache import Cache, content_key
 from podfit.files.discovery import git_root
@@ -23,6 +24,7 @@ from podfit.model.errors import InputError
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
 from podfit.model.span import Span
+from podfit.model.version import Version
 from podfit.syntax.parse import parse_file
 from podfit.syntax.schema import schema_bytes, suggest, validate
 from podfit.syntax.text import TextFile
@@ -102,6 +104,25 @@ class Config(Record, eq=False, order=False, dict=True):
         if not pools:
             return self
         return self.with_clusters(lambda cluster: replace(cluster, pools=pools, complete=False))
+
+    def with_releases(self, releases: Mapping[str, Version]) -> "Config":
+        """Return a config in which every cluster declares these releases of "argo" and "tekton"."""
+
+        def declared(cluster: Cluster) -> Cluster:
+            argo, tekton = cluster.argo, cluster.tekton
+            if version := releases.get("argo"):
+                argo = replace(argo, declared_version=flag_node(version))
+            if version := releases.get("tekton"):
+                tekton = replace(tekton, declared_version=flag_node(version))
+            return replace(cluster, argo=argo, tekton=tekton)
+
+        return self.with_clusters(declared) if releases else self
+
+    def version_key(self, product: str, cluster: Cluster) -> str:
+        """Return the key that declares a cluster's release of "argo" or "tekton"."""
+        # A cluster's own block replaces the top-level one whole.
+        has_own_block = getattr(cluster, product).anchor is not getattr(self.default, product).anchor
+        return f"clusters.{cluster.name}.{product}.version" if has_own_block else f"{product}.version"
 
 
 def find_config(folder: Path) -> Path | None:

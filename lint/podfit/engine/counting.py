@@ -15,18 +15,24 @@ _UNSETTLED = (Outcome.PARTLY_KNOWN, Outcome.UNKNOWN)
 
 def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> PodCounts:
     """Count the pods of one file. A Task or template alone is no pod, but its unknown images count."""
-    pods, uncertain, unpinned, unknown, partly_known, gaps = set(), set(), set(), set(), set(), set()
-    nameless = set()
+    pods, uncertain, unpinned, helpers, nameless, gaps = set(), set(), set(), set(), set(), set()
+    unknown, partly_known = set[str](), set[str]()
     for verdicts in all_verdicts:
         pod = verdicts.pod
         reached = [] if pod.is_definition else verdicts.reached
         for container in verdicts.uses:
             if container.image.evidence is None and not container.image.invalid:
-                unknown.add(str(container.image.ref or container.name))
+                names = unknown
                 if not container.image.ref:
                     nameless.add(container.name)
             elif any(container.on(pool).outcome in _UNSETTLED for pool in reached):
-                partly_known.add(str(container.image.ref or container.name))
+                names = partly_known
+            else:
+                continue
+            names.add(str(container.image.ref or container.name))
+            injection = container.container.injection
+            if injection and injection.controller and not container.image.ref:
+                helpers.add(container.name)
         if pod.is_definition:
             continue
         key = pod_key(pod)
@@ -47,5 +53,7 @@ def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> 
         unknown_images=frozenset(unknown),
         nameless_images=frozenset(nameless),
         partly_known_images=frozenset(partly_known),
+        unnamed_helpers=frozenset(helpers),
+        unknown_releases=frozenset(verdicts.pod.unknown_release for verdicts in all_verdicts) - {""},
         not_checked=frozenset(gaps),
     )

@@ -14,7 +14,7 @@ from podfit.model.observation import Observation
 from podfit.model.pod import Pod, SelectorSite
 from podfit.model.record import replace
 from podfit.model.source_paths import is_in_source
-from podfit.model.span import Label, Span, Value
+from podfit.model.span import COMMAND_LINE, Label, Span, Value
 from podfit.rules import Rule, all_rules, is_opt_in
 from podfit.verdicts.model import Cause, Options, PodVerdicts, Problem
 from podfit.verdicts.wording import listed
@@ -142,7 +142,7 @@ def _to_finding(cause: Cause) -> Finding:
         message=problem.message,
         span=problem.span,
         label=problem.label,
-        related=problem.related,
+        related=tuple(label for label in problem.related if label.span.path != COMMAND_LINE),
         pools=tuple(dict.fromkeys(pool.name for pool in problem.pools if pool.declared)),
         notes=problem.notes,
         symptom=problem.symptom,
@@ -234,6 +234,6 @@ def _primary_label(problem: Problem, places: list[Span], pod: Pod) -> Label:
 def distinct_labels(labels: Iterable[Label], primary: Span) -> tuple[Label, ...]:
     by_span: dict[Span, Label] = {}
     for label in labels:
-        if label.span != primary:
+        if label.span != primary and label.span.path != COMMAND_LINE:
             by_span.setdefault(label.span, label)
     return tuple(by_span.values())[:_MAX_RELATED]

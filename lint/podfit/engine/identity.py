@@ -76,6 +76,8 @@ def duplicate_key(finding: Finding) -> Hashable:
     if finding.image and all_rules()[finding.rule].about_evidence:
         # A note is given once. An error is given in each file, so that a file checked alone has it too.
         return finding.rule, finding.image, finding.span.path if finding.severity == "error" else ""
+    if all_rules()[finding.rule].once_per_file:
+        return finding.rule, finding.message, finding.span.path
     key = finding.rule, finding.span, finding.message, finding.image
     # One line of the user's may stand for many objects of a source.
     return (key, finding.in_source, finding.pod, _release(finding)) if finding.in_source else key

@@ -91,7 +91,7 @@ class ReportDraft(Struct):
         )
         findings = (*self._for_each_app(standing), *self.unused_suppression_findings())
         kept = filter(None, (apply_config(finding, config.severities) for finding in findings))
-        summary = replace(self._summary(), is_routine=not is_whole or project.files.tracked is not None)
+        summary = replace(self._summary(config), is_routine=not is_whole or project.files.tracked is not None)
         if config.clusters:
             summary = self._with_clusters(summary, config)
         if config.clusters and is_whole:
@@ -124,16 +124,24 @@ class ReportDraft(Struct):
             unmatched_files=tuple(sorted(unmatched)),
         )
 
-    def _summary(self) -> Summary:
+    def _summary(self, config: Config) -> Summary:
         unknown_images = _union(counts.unknown_images for counts in self.counts)
+        partly_known = _union(counts.partly_known_images for counts in self.counts) - unknown_images
+        helpers = _union(counts.unnamed_helpers for counts in self.counts)
+        releases = {
+            (product, config.version_key(product, config.cluster_named(counts.cluster)))
+            for counts in self.counts
+            for product in counts.unknown_releases
+        }
         return Summary(
             files=len(self.files),
             pods=len(_union(counts.pods for counts in self.counts)),
             unknown_images=len(unknown_images),
             nameless_images=len(_union(counts.nameless_images for counts in self.counts)),
-            partly_known_images=len(
-                _union(counts.partly_known_images for counts in self.counts) - unknown_images
-            ),
+            partly_known_images=len(partly_known),
+            unknown_helpers=len(unknown_images & helpers),
+            partly_known_helpers=len(partly_known & helpers),
+            unknown_releases=tuple(sorted(releases)),
             uncertain_pods=len(_union(counts.uncertain_pods for counts in self.counts)),
             unpinned_pods=len(_union(counts.unpinned_pods for counts in self.counts)),
             not_checked=tuple(sorted(self.all_not_checked(), key=_place)),

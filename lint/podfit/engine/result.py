@@ -50,6 +50,10 @@ class PodCounts(Record, kw_only=True):
     # Of those, these have no name that a registry could be asked about.
     nameless_images: frozenset[str]
     partly_known_images: frozenset[str]
+    # Of those two, these are the helper images whose reference is not known.
+    unnamed_helpers: frozenset[str]
+    # The release of these products is not known.
+    unknown_releases: frozenset[str]
     # These are the DaemonSets that the API server refuses, and the mutations that could not be applied.
     not_checked: frozenset[Unresolved]
 

@@ -32,7 +32,10 @@ class ResultCache:
 
 def _settings(config: Config) -> Iterable[str]:
     yield from (str(config.root), config.file.path, config.file.text)
-    # `--target` and `impact` change these without changing the text.
+    # `--target`, `--argo`, `--tekton` and `impact` change these without changing the text.
     for cluster in config.all_clusters:
-        releases = (cluster.argo.upgrade, cluster.tekton.upgrade)
-        yield repr((cluster.name, cluster.pools, cluster.complete, [node and node.text for node in releases]))
+        argo, tekton = cluster.argo, cluster.tekton
+        releases = (argo.declared_version, argo.upgrade, tekton.declared_version, tekton.upgrade)
+        yield repr(
+            (cluster.name, cluster.pools, cluster.complete, [node.text if node else "" for node in releases])
+        )

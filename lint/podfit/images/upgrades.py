@@ -1,7 +1,9 @@
 """Chooses one release of Argo or Tekton for all that is wrong with a pod."""
 
 from functools import lru_cache
+from itertools import groupby
 
+from podfit.data.releases import products
 from podfit.data.step_lookup_behaviour import releases_that_change_lookup
 from podfit.images.evidence import Evidence
 from podfit.images.matching import Host, Outcome, match
@@ -9,7 +11,7 @@ from podfit.images.releases import Release, defects_of, listed_versions, release
 from podfit.images.step_commands import missed_command
 from podfit.model.platform import Platform
 from podfit.model.record import Record, replace
-from podfit.model.version import Version
+from podfit.model.version import Version, parse_version
 
 
 class ImageNeed(Record):
@@ -83,3 +85,31 @@ def best_release(needs: PodNeeds, cured: Need) -> Version | None:
     if any(isinstance(need, CommandNeed) for need in needs.unmet):
         versions |= releases_that_change_lookup()
     return min(filter(cured.is_met_by, versions - {needs.installed}), key=rank, default=None)
+
+
+@lru_cache(maxsize=64)
+def releases_for(
+    product: str, image: str, host: Host
+) -> tuple[list[tuple[Version, Version | None]], list[Version]]:
+    """Return the ranges of releases whose image runs on the host, and the single releases in them that fail.
+
+    A range with no end includes the newest release of the table.
+    """
+    rows = products()[product].images[image].releases
+    spans = [(parse_version(row.first), parse_version(row.last)) for row in rows if not row.suffix]
+    ordered = sorted((first, last) for first, last in spans if first and last)
+    ranges: list[tuple[Version, Version | None]] = []
+
+    def outcome(version: Version) -> Outcome:
+        return match(release_evidence(Release(product, image, version)), host).outcome
+
+    for runs, group in groupby(ordered, key=lambda span: outcome(span[1]) is Outcome.FITS):
+        adjacent = list(group)
+        if runs:
+            ranges.append((adjacent[0][0], None if adjacent[-1] == ordered[-1] else adjacent[-1][1]))
+    exceptions = [
+        version
+        for version in listed_versions(product)
+        if any(first <= version <= (last or version) for first, last in ranges) and outcome(version).fails
+    ]
+    return ranges, exceptions

@@ -1,27 +1,22 @@
 """Parses a planned change to a cluster, and applies it to the config."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
-from podfit.config.argo_version import parse_argo_version
 from podfit.config.cluster import Cluster, Controller
 from podfit.config.loading import Config
 from podfit.config.pools import parse_distribution, parse_platform, parse_runtime, parse_taint
+from podfit.config.releases import flag_node, parse_release_flags
 from podfit.model.errors import InputError
 from podfit.model.platform import PLATFORM_LABELS, stable_label
 from podfit.model.pool import Pool
 from podfit.model.record import Record, replace
-from podfit.model.version import Version, format_version, parse_version
+from podfit.model.version import Version
 from podfit.scheduling.providers import effective_pools
 from podfit.scheduling.reach import is_label_value
 from podfit.syntax.schema import suggest
-from podfit.syntax.text import TextFile
-from podfit.syntax.tree import Scalar
 
 _Settings = TypeVar("_Settings", bound=Controller)
-
-# This is the path of a span that lies in no file.
-COMMAND_LINE = "<command line>"
 
 _SETTINGS = ["taint", "label", "runtime", "distribution", "providerTaints"]
 
@@ -93,7 +88,8 @@ def parse_change(
         pools = tuple(map(parse_pool, dict.fromkeys(add)))
     except ValueError as error:
         raise InputError(f"--add-pool: {error}") from None
-    versions = _version("--argo", argo, parse_argo_version), _version("--tekton", tekton, _parse_any_version)
+    releases = parse_release_flags(argo, tekton)
+    versions = releases.get("argo"), releases.get("tekton")
     return Change(pools, tuple(dict.fromkeys(remove)), *versions, tuple(dict.fromkeys(clusters)))
 
 
@@ -134,24 +130,8 @@ def _labelled(pool: Pool, text: str) -> Pool:
     return replace(pool, labels={**pool.labels, key: (*pool.labels.get(key, ()), value)})
 
 
-def _version(flag: str, text: str | None, parse: Callable[[str], Version]) -> Version | None:
-    try:
-        return None if text is None else parse(text)
-    except ValueError as error:
-        raise InputError(f"{flag}: {error}") from None
-
-
-def _parse_any_version(text: str) -> Version:
-    if version := parse_version(text):
-        return version
-    raise ValueError(f'"{text}" is not a version such as v1.2.3')
-
-
 def _upgraded(controller: _Settings, version: Version | None) -> _Settings:
-    if version is None:
-        return controller
-    text = format_version(version)
-    return replace(controller, upgrade=Scalar(TextFile(COMMAND_LINE, text), 0, len(text), text))
+    return replace(controller, upgrade=flag_node(version)) if version else controller
 
 
 def _check_names(flag: str, noun: str, wanted: Sequence[str], names: list[str]) -> None:

@@ -11,7 +11,7 @@ from podfit.explain.definitions import UsedDefinitions
 from podfit.explain.matrix import Column, state_of
 from podfit.explain.naming import Naming, PodName, Relocate, namings_for
 from podfit.images.alternatives import TagFinder
-from podfit.impact.change import COMMAND_LINE, Change
+from podfit.impact.change import Change
 from podfit.impact.difference import PodDifference, differences, worst_ranks
 from podfit.impact.nearest import on_nearest_pool
 from podfit.impact.result import AffectedPod, EvidenceGap, Impact, PodOutcome
@@ -271,7 +271,6 @@ def _fault_keys(finding: Finding) -> list[Hashable]:
 
 
 def _as_reported(finding: Finding, group: CauseGroup | None) -> Finding:
-    """Add the cures that suit all pods with the image, and drop the places that are in no file."""
+    """Add the cures that suit all pods with the image."""
     cures = (cure.text for cure in (group.cures if group else ()) if cure.kind != "advice")
-    related = tuple(label for label in finding.related if label.span.path != COMMAND_LINE)
-    return replace(finding, notes=(*finding.notes, *cures), related=related)
+    return replace(finding, notes=(*finding.notes, *cures))

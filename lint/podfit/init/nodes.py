@@ -1,7 +1,7 @@
-"""Reads the output of `kubectl get nodes -o yaml` or `-o json`."""
+"""Reads the nodes of a dump."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from podfit.data.distributions import distribution_table
@@ -10,8 +10,6 @@ from podfit.init.groups import NodeGroup, NodeGroups, lasting_taints, platform_a
 from podfit.model.errors import InputError
 from podfit.model.platform import ARCH_LABEL, BUILD_LABEL, OS_LABEL, Platform
 from podfit.model.version import Version, parse_version
-from podfit.syntax.parse import parse_documents
-from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 
 # containerd reports `10.0.17763.5329`, and Docker reports `10.0 17763 (17763.1.amd64fre...)`.
@@ -19,29 +17,10 @@ _WINDOWS_KERNEL = re.compile(r"10\.0[. ](\d{5})\b", re.ASCII)
 _RUNTIME = re.compile(r"(containerd|docker|cri-o)://(.*)")
 
 
-def read_nodes(file: TextFile, node_groups: NodeGroups) -> None:
-    """Add each node of a dump to `node_groups`. Raise InputError if the file is no dump."""
-    nodes = list(_nodes(file))
-    if not nodes:
-        raise InputError(
-            "there are no nodes here; expected the output of `kubectl get nodes -o yaml` or `-o json`",
-            file.span(0, 0),
-        )
+def read_nodes(nodes: Iterable[Node], node_groups: NodeGroups) -> None:
+    """Add each node of a dump to `node_groups`."""
     for node in nodes:
         node_groups.add(f'the node "{node["metadata"]["name"].text}"', partial(_read_node, node))
-
-
-def _nodes(file: TextFile) -> Iterator[Node]:
-    for document in parse_documents(file.text, file):
-        if document.error:
-            raise InputError(document.error.reason, file.span(document.error.offset, document.error.offset))
-        root = document.root
-        for item in root["items"].items or root.items or (root,):
-            # The API server's own lists leave out each item's kind.
-            is_in_node_list = root["kind"].text == "NodeList" and item["metadata"]
-            looks_like_node = item["status"]["nodeInfo"] or is_in_node_list
-            if item["kind"].text == "Node" or (looks_like_node and not item["kind"]):
-                yield item
 
 
 def _read_node(node: Node) -> Iterator[NodeGroup]:

@@ -106,6 +106,11 @@ class Summary(Record):
     nameless_images: int = 0
     # The evidence about these distinct images does not settle some pool that they reach.
     partly_known_images: int = 0
+    # Of those two counts, so many are helper images whose reference is not known, so no update can help.
+    unknown_helpers: int = 0
+    partly_known_helpers: int = 0
+    # The release of these products is not known. Each comes with the config key that would name it.
+    unknown_releases: tuple[tuple[str, str], ...] = ()
     # It is not known whether these pods can land on some pool, or they may change at run time.
     uncertain_pods: int = 0
     # These pods have no OS selector, on a cluster with no declared pools.

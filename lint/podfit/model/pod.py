@@ -249,6 +249,8 @@ class Pod(Record):
     colocations: tuple[Colocation, ...] = ()
     # It is the affinity assistant of its colocations, and is placed first.
     is_affinity_assistant: bool = False
+    # This is "argo" or "tekton" if that controller builds the pod, and its release is not known.
+    unknown_release: str = ""
     # Its kind has no row, and its spec stands elsewhere than in a pod template at a usual path.
     is_guessed: bool = False
     # These may change any part of the pod at run time, as a patch from an earlier step's output does.

@@ -9,6 +9,9 @@ ValueKind = Literal["string", "number", "boolean", "null", "mapping", "list"]
 
 _PLACEHOLDER = re.compile(r"[${}<>%]|@\w+@|^ko://")
 
+# This is the path of a span that lies in no file.
+COMMAND_LINE = "<command line>"
+
 
 class Span(Record, tag=True):
     """A stretch of a file. Lines and columns count characters from 1; `end_column` is one past the end."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,6 +18,7 @@ from podfit.files.storage import is_pipe, read_file
 from podfit.model.errors import InputError
 from podfit.model.observation import Skipped, Unresolved
 from podfit.model.record import field, replace
+from podfit.model.version import Version
 from podfit.project.project import Project
 from podfit.syntax.text import TextFile
 
@@ -88,11 +89,13 @@ class ProjectFinder:
         *,
         cache: Cache | None = None,
         targets: Sequence[str] = (),
+        releases: Mapping[str, Version] | None = None,
         only_tracked: bool = False,
     ) -> None:
         self._cwd = cwd
         self._cache = cache or Cache(None)
         self._targets = targets
+        self._releases = releases or {}
         self._only_tracked = only_tracked
         self._chosen = Path(os.path.abspath(cwd / config)) if config else None  # noqa: PTH100 - links stay as named
         self._selections: dict[Path, Selection] = {}
@@ -140,7 +143,7 @@ class ProjectFinder:
             from podfit.files.tracked import tracked_paths
 
             files.tracked = tracked_paths(root)
-        return Project(config.with_targets(self._targets), files, self._cache)
+        return Project(config.with_targets(self._targets).with_releases(self._releases), files, self._cache)
 
     def _add_file(self, location: Path) -> None:
         selection = self.project_of(location.parent)

@@ -65,6 +65,7 @@ def coverage_data(report: Report) -> dict[str, Any]:
     return {
         "apps": [_app(coverage) for coverage in summary.apps],
         "notChecked": [_not_checked_entry(entry) for entry in summary.not_checked],
+        "unknownReleases": sorted({key for _, key in summary.unknown_releases}),
         "unmatchedFiles": summary.unmatched_files,
         "unmatchedPatterns": [
             {"cluster": entry.cluster, "pattern": entry.pattern} for entry in summary.unmatched_patterns

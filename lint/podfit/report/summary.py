@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from podfit.model.finding import Report, Severity, Summary
 from podfit.model.observation import Skipped, Unresolved
@@ -10,6 +12,7 @@ from podfit.report.kinds import object_lines
 from podfit.report.phrases import and_more, counted, wrapped
 from podfit.report.safe import printable
 from podfit.report.style import Style
+from podfit.verdicts.wording import listed
 
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _MAX_LISTED = 3
@@ -52,8 +55,8 @@ def _no_findings(summary: Summary, style: Style) -> str:
     """Say that there are no findings, so that nobody takes it for a pass of what was not seen."""
     if summary.apps_with_gaps or any(_is_news(entry, summary) for entry in summary.not_checked):
         return "nothing found in what was judged"
-    has_unknown_images = summary.unknown_images or summary.partly_known_images
-    if has_unknown_images or summary.uncertain_pods or _has_unknown_pools(summary):
+    has_unknowns = summary.unknown_images or summary.partly_known_images or summary.unknown_releases
+    if has_unknowns or summary.uncertain_pods or _has_unknown_pools(summary):
         return "no findings in what is known"
     return style("no findings", "ok")
 
@@ -81,15 +84,30 @@ def _unpinned(summary: Summary) -> Iterator[str]:
 
 
 def _unknowns(summary: Summary) -> Iterator[str]:
-    if summary.unknown_images:
-        images = counted(summary.unknown_images, "image")
+    yield from _unknown_releases(summary)
+    if count := summary.unknown_images - summary.unknown_helpers:
+        images = counted(count, "image")
         step = "See" if summary.nameless_images == summary.unknown_images else "Run `podfit update`, or see"
         yield f"Unknown: {images} with no evidence. {step} `podfit check --show-unknown`."
-    if summary.partly_known_images:
-        images = counted(summary.partly_known_images, "image")
+    if count := summary.partly_known_images - summary.partly_known_helpers:
+        images = counted(count, "image")
         yield f"Unknown: the CPU or Windows build of {images}. Run `podfit update`."
     if summary.uncertain_pods:
         yield f"Unknown: where {counted(summary.uncertain_pods, 'pod')} can land. `podfit explain` says why."
+
+
+def _unknown_releases(summary: Summary) -> Iterator[str]:
+    """Say once for each product which key to set, however many pods and projects lack it."""
+    for product, pairs in groupby(sorted(summary.unknown_releases), key=itemgetter(0)):
+        keys = listed(f"`{key}`" for _, key in pairs)
+        yield (
+            f"Unknown: the release of {product.capitalize()}, which decides what it adds to each pod. "
+            f"Set {keys} in podfit.yaml, or pass --{product}."
+        )
+    if summary.unknown_releases:
+        yield "To read it from a cluster: `kubectl get deployments -A -o yaml | podfit init`."
+    elif count := summary.unknown_helpers + summary.partly_known_helpers:
+        yield f"Unknown: {counted(count, 'helper image')} of Argo or Tekton. `podfit explain` shows which."
 
 
 def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:

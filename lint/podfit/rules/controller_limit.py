@@ -8,6 +8,7 @@
   index that has an `os.version`, as Windows entries do.
 - Tekton's `#!win` scripts need `enable-api-fields: alpha`, and cannot share a Task with other scripts.
 - A container of an Argo template cannot be named like one that Argo adds, such as `init` or `wait`.
+- Tekton refuses some runs, or cannot finish them. The manual's page on Tekton lists the reasons.
 - Some releases have a helper that does not work on Windows.
 
 It is a warning where the failure is inferred from the controller's source, or rests on an assumed setting.

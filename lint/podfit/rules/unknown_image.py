@@ -44,8 +44,10 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
 def _advice(image: ContainerImage) -> str:
     if image.ref:
         return _UPDATE
-    if image.container.injection:
-        return "its release is not known; for Argo and Tekton, set the version in podfit.yaml"
+    if (injection := image.container.injection) and injection.controller:
+        return f"set the version or the images under {injection.controller} in podfit.yaml"
+    if injection:
+        return "its release is not known"
     return "it is only known at run time"
 
 

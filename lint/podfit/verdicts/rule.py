@@ -61,6 +61,8 @@ class Rule(Record, kw_only=True):
     # It is about what podfit knows of an image, not about the pod. It is shown once for each image, and no
     # doubt about the pod lowers its severity.
     about_evidence: bool = False
+    # It is about the cluster, so of the findings with one message a file shows only the first.
+    once_per_file: bool = False
 
     # Traits that `impact`, `explain` and the editor read.
 

@@ -12,7 +12,7 @@ from podfit.syntax.resource import Resource
 from podfit.workloads.admission import admit
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
-from podfit.workloads.front_ends import front_end_for
+from podfit.workloads.front_ends import FRONT_END_BY_NAME, front_end_for
 from podfit.workloads.unjudged import unjudged_parts
 
 _MAX_NESTING = 8
@@ -54,10 +54,18 @@ def _expand_nested(outermost: Resource, context: Context) -> Iterator[list[Pod] 
             if isinstance(product, Resource):
                 pending.append((product, depth + 1))
             elif outermost.role == "base":
-                pods.append(admit(replace(product, is_definition=True), context))
+                pods.append(_pod(replace(product, is_definition=True), context))
             else:
-                pods.append(admit(product, context))
+                pods.append(_pod(product, context))
         else:
             if outermost.role == "object":
                 yield from unjudged_parts(resource, products, pods, context)
         yield pods
+
+
+def _pod(draft: Draft, context: Context) -> Pod:
+    controller = next(filter(None, (injection.controller for injection in draft.injections.values())), "")
+    pod = admit(draft, context)
+    if controller and FRONT_END_BY_NAME[controller].installed_version(context) is None:
+        return replace(pod, unknown_release=controller)
+    return pod

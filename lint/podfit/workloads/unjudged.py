@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from podfit.apps.kinds import DEPLOYER_GROUPS, is_deployer
-from podfit.data.kinds import bundled_kinds, bundled_row, operator_kinds
+from podfit.data.kinds import KindRow, as_tuple, bundled_kinds, bundled_row, operator_kinds
 from podfit.data.unlisted_kinds import treatment_of, unlisted_kinds
 from podfit.model.observation import Observation, Unresolved
 from podfit.model.pod import Pod
