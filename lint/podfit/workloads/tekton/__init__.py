@@ -78,7 +78,7 @@ def _task_run(context: TektonContext) -> Iterator[Product]:
             pod_template=template,
             overrides=spec,
             params=params,
-            object_name=static_name(run),
+            object_name=static_name(context),
             bound_workspaces=frozenset(binding["name"].text for binding in spec["workspaces"].items),
             bindings=spec["workspaces"].items,
             metadata=(run.node["metadata"],),
@@ -101,7 +101,7 @@ def _pipeline_run(context: TektonContext) -> Iterator[Product]:
         pod_template=PodTemplate(written_run_template(owner)).over_default(context.tekton),
         task_run_specs=spec["taskRunSpecs"],
         params=params,
-        object_name=static_name(owner),
+        object_name=static_name(context),
         is_stopped=runs_only_finally(spec),
         workspaces={binding["name"].text: scope.fill(binding) for binding in spec["workspaces"].items},
     )

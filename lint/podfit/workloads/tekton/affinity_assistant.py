@@ -57,14 +57,15 @@ class AffinityAssistants:
         for assistant in self._assistants.values():
             if assistant.displaced_by and assistant.colocation in colocations:
                 other, mode = assistant.displaced_by, self._mode
+                assumed = mode.assumed or ("" if self._tekton.version else "tekton.version")
                 advice = f'bind the task to "{other.text}" with a subPath, or {self._advice_to_turn_off()}'
                 yield ControllerLimit(
                     span=task.span,
                     problem=f'this task waits for the affinity assistant of "{assistant.workspace}", '
                     "which is never made",
-                    advice=advice_with_assumption(advice, mode.assumed),
+                    advice=advice_with_assumption(advice, assumed),
                     symptom="Pending, node(s) didn't match pod affinity rules",
-                    certain=not mode.assumed and self._tekton.version is not None,
+                    certain=not assumed,
                     related=(
                         other.label("of the workspaces on one claim, only the last gets one"),
                         *mode.sources,

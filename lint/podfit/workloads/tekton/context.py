@@ -36,6 +36,12 @@ class TektonContext(Record):
         """Whether the owner is a run to which no overlay will add."""
         return not self.is_definition and self.owner.role == "object"
 
+    @property
+    def is_as_code(self) -> bool:
+        """Whether Pipelines-as-Code submits the owner. It renames the run, and embeds what that refers to."""
+        annotations = self.owner.node["metadata"]["annotations"].entries
+        return any(key.startswith("pipelinesascode.tekton.dev/") for key in annotations)
+
     def through(self, node: Node, message: str, target: Resource | None = None) -> "TektonContext":
         """Return the context with `node` added to the trail. Pass `target` if it refers to another object."""
         return replace(self, current=target or self.current, trail=(*self.trail, node.label(message)))

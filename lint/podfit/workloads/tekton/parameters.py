@@ -8,10 +8,9 @@ from collections.abc import Iterable, Mapping
 
 from podfit.model.record import replace
 from podfit.model.span import has_placeholder
-from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, filled, merge
 from podfit.syntax.tree import Map, Node, Seq, nothing
-from podfit.workloads.tekton.context import TektonDefinition
+from podfit.workloads.tekton.context import TektonContext, TektonDefinition
 from podfit.workloads.tekton.installation import TektonInstallation
 from podfit.workloads.tekton.variables import Values, VariableScope, variables_in, with_defaults
 
@@ -80,12 +79,10 @@ def step_action_scope(action: Node, params: Values, tekton: TektonInstallation) 
     return VariableScope(values)
 
 
-def static_name(run: Resource) -> str:
+def static_name(context: TektonContext) -> str:
     """Return the run's name, or "" if the API server or Pipelines-as-Code generates one."""
-    metadata = run.node["metadata"]
-    annotations = metadata["annotations"].entries
-    is_as_code = any(key.startswith("pipelinesascode.tekton.dev/") for key in annotations)
-    return "" if is_as_code or has_placeholder(metadata["name"].text) else metadata["name"].text
+    name = context.owner.node["metadata"]["name"].text
+    return "" if context.is_as_code or has_placeholder(name) else name
 
 
 def child_name(parent_name: str, pipeline_task: Node) -> str:

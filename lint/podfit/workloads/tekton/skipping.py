@@ -161,7 +161,8 @@ class TaskPlan:
             )
 
     def _emptied_when_lists(self) -> Iterator[ControllerLimit]:
-        if self._pipeline.is_embedded or not self._tekton.has("filled-pipeline-validated"):
+        is_embedded = self._pipeline.is_embedded or self._pipeline.context.is_as_code
+        if is_embedded or not self._tekton.has("filled-pipeline-validated"):
             return
         for task in pipeline_tasks(self._pipeline.spec):
             if values := emptied_values(task, self._scope):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from podfit.model.observation import ControllerLimit, Misplaced
-from podfit.syntax.tree import Node
+from podfit.syntax.tree import Node, nothing
 from podfit.workloads.tekton.context import TektonContext
 from podfit.workloads.tekton.steps import Step
 from podfit.workloads.tekton.variables import VariableScope, scalars, variables_in
@@ -66,16 +66,21 @@ def unfilled_volumes(
 def undefined_in_images(steps: Sequence[Step], scope: VariableScope) -> Iterator[ControllerLimit]:
     """Report an image that still names a parameter which nothing in `scope` declares or passes."""
     for step in steps:
-        image = step.fields["image"]
-        if variable := scope.undefined_param(image.text):
-            yield step.context.at_owner(
+        image, context = step.fields["image"], step.context
+        if "$(" not in image.text:
+            continue
+        # A StepAction's own parameter may be an earlier step's result, whose items and keys are unknown.
+        declared = step.action["params"].items if step.written["ref"] else ()
+        own = VariableScope({param["name"].text: nothing(param.span) for param in declared})
+        if variable := scope.then(own).undefined_param(image.text):
+            yield context.at_owner(
                 ControllerLimit(
                     span=image.span,
                     problem=f"nothing gives this image a value for {variable}",
                     advice="pass that parameter down to the task; for an object, pass every key",
                     symptom="" if step.is_sidecar else "non-existent variable",
-                    # The first releases of Triggers filled in `$(params.NAME)` themselves.
-                    certain=not step.context.owner.trail,
+                    # Whatever submits the run, such as a trigger, may fill in more than podfit sees.
+                    certain=not (context.owner.trail or context.is_as_code),
                     related=image.origins,
                 )
             )
