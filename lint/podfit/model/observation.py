@@ -62,9 +62,10 @@ class Misplaced(Record, tag=True):
     # This is a sentence such as "nodeSelector has no effect inside a container".
     problem: str
     advice: str
-    # Strict field validation refuses the object.
+    # Strict field validation refuses the object, or else the controller does with `symptom`.
     refused: bool
     related: tuple[Label, ...] = ()
+    symptom: str = "strict decoding error: unknown field"
 
 
 class ValuesPlacement(Record, tag=True):

@@ -24,7 +24,7 @@ def on_observation(observation: Observation, options: Options) -> Iterator[Probl
             observation.span,
             "error" if observation.refused else "warning",
             related=observation.related,
-            symptom="strict decoding error: unknown field" if observation.refused else "",
+            symptom=observation.symptom if observation.refused else "",
             help=observation.advice,
         )
     elif isinstance(observation, ValuesPlacement) and observation.meant_for:

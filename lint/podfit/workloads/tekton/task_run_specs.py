@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from podfit.model.observation import ControllerLimit
+from podfit.model.observation import ControllerLimit, Misplaced
 from podfit.model.span import has_placeholder
 from podfit.syntax.tree import Node
 from podfit.workloads.tekton.context import TektonContext
@@ -29,7 +29,7 @@ def task_template(entries: list[Node], run_template: PodTemplate, context: Tekto
 
 def entries_for_missing_tasks(
     task_run_specs: Node, pipeline_spec: Node, context: TektonContext
-) -> Iterator[ControllerLimit]:
+) -> Iterator[ControllerLimit | Misplaced]:
     """Report each entry that is for a task which the Pipeline lacks."""
     task_names = {task["name"].text for task in pipeline_tasks(pipeline_spec)}
     if any(map(has_placeholder, task_names)) or not context.tekton.has("task-run-specs-validated"):
@@ -37,10 +37,10 @@ def entries_for_missing_tasks(
     for entry in task_run_specs.items:
         name = entry["pipelineTaskName"]
         if name.text and name.text not in task_names and not has_placeholder(name.text):
-            yield ControllerLimit(
-                span=name.span,
-                problem=f'the Pipeline has no task "{name.text}" for this entry, so the run fails',
-                advice="name one of its tasks, or remove the entry",
-                symptom="pipelineRun's taskrunSpecs defined wrong taskName",
-                certain=context.is_whole_run,
-            )
+            problem = f'the Pipeline has no task "{name.text}" for this entry, so the run fails'
+            advice = "name one of its tasks, or remove the entry"
+            symptom = "pipelineRun's taskrunSpecs defined wrong taskName"
+            if entry["podTemplate"] or entry["taskPodTemplate"]:
+                yield Misplaced(name.span, problem, advice, refused=context.is_whole_run, symptom=symptom)
+            else:
+                yield ControllerLimit(name.span, problem, advice, symptom, certain=context.is_whole_run)
