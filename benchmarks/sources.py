@@ -1,8 +1,9 @@
-"""`podfit update` against `helm pull` for each chart in turn, on a slow loopback Helm repository.
+"""`podfit fetch` and `update` against `helm pull` for each chart in turn, on a slow loopback repository.
 
-An update also renders each chart, to find its images. `podfit fetch` only downloads, so it is timed as well.
-So is an update from a large index, for its memory. It needs helm. It exits with 1 unless the update is
-5 times as fast, has locked the digests of the files that helm pulled, and stays under 300 MB.
+`podfit fetch` does the same work as helm: it downloads and verifies. An update also renders each chart, to
+find its images. An update from a large index is timed too, for its memory. It needs helm. It exits with 1
+unless the fetch is 5 times as fast, the lock has the digests of the files that helm pulled, and the update
+stays under 300 MB.
 """
 
 import argparse
@@ -154,10 +155,8 @@ def main():
         lock = (update.folder / "podfit.sources.json").read_text()
         pulled = [hashlib.sha256(file.read_bytes()).hexdigest() for file in scratch.glob("*.tgz")]
         agree = len(pulled) == len(names) and all(digest in lock for digest in pulled)
-        ratio = helms.wall_seconds / ours.wall_seconds
-        print(
-            f"  update is {ratio:.1f} times as fast, and fetch {helms.wall_seconds / fetch.wall_seconds:.1f}"
-        )
+        ratio, of_update = (helms.wall_seconds / run.wall_seconds for run in (fetch, ours))
+        print(f"  fetch is {ratio:.1f} times as fast, and update {of_update:.1f}")
         print(f"  the digests {'agree' if agree else 'DIFFER'}")
 
         index = repository.folder / "index.yaml"

@@ -186,6 +186,8 @@ def test_a_clusters_mirror_is_asked_and_the_url_is_locked_as_written(stage, proj
     stage.deploy("web", "1.x", down)
     stage.run("update")
     assert f'"url": "{down}/web"' in project.read(LOCK)
+    stage.deploy("absent", "1.x", down)
+    assert "through `mirrors`: " in stage.run("update", status=1).stderr
 
 
 def test_a_missing_helm_is_named(stage, tmp_path):

@@ -47,7 +47,7 @@ CAUSE_TEXTS: dict[SkipCause, CauseText] = {
     ),
     "not-read": CauseText("its folder is not read", "check it out, commit it, or stop excluding it"),
     "secret": CauseText(
-        "values come from a secret", "keep images and placement in plain values, outside the secret"
+        "values come from a secret", "if it sets images or placement, move those to plain values"
     ),
     "missing-values": CauseText("values are not in the project", "add the file or ConfigMap to the project"),
     "missing-dependency": CauseText("a chart lacks a dependency", "run `helm dependency build`"),

@@ -18,6 +18,7 @@ from podfit.sources.downloads import DownloadFetcher
 from podfit.sources.fetcher import Fetcher, Network, SourceError
 from podfit.sources.git import GitFetcher
 from podfit.sources.helm_repository import HelmRepositoryFetcher
+from podfit.sources.mirrors import mirrored
 from podfit.sources.oci import OciFetcher
 from podfit.sources.written_urls import WrittenUrls
 
@@ -87,7 +88,9 @@ class Retriever:
         try:
             self.stored[order.source] = answer.result()
         except (SourceError, ImageError) as error:
-            self.failures[order.source] = str(error)
+            url = order.source.url
+            way = "" if mirrored(url, self._network) == url else "through `mirrors`: "
+            self.failures[order.source] = f"{way}{error}"
 
 
 def _fetched_as(source: Source) -> SourceKind:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from podfit.model.record import field
+from podfit.model.source_paths import is_in_source, original_of
 from podfit.model.span import Span
 from podfit.render.helm.chart import is_chart
 from podfit.render.helm.dependencies import declared_dependencies, find_dependency
@@ -103,6 +104,9 @@ class ChartStager:
     def add_requested_files(self, arguments: Sequence[str]) -> None:
         """Stage the unlisted files that templates ask for. Call this once the values are staged too."""
         for at, folder in self._folders_at.items():
+            # Every file of a stored source is listed, and so is staged already.
+            if is_in_source(folder) and original_of(folder) is None:
+                continue
             chart_folder = ChartFolder(self._stage, folder)
             # A file that goes through `tpl` may ask for further files.
             while names := self._missing_names(chart_folder, at, arguments):
