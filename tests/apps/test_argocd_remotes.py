@@ -300,3 +300,12 @@ def test_a_release_whose_chart_is_missing_keeps_its_values(project):
     (deployment,) = deployments_of(opened.files.contents("app.yaml").resources[0], scope)
     file, inline = deployment.request.settings.values
     assert (file, inline.plain()) == ("prod.yaml", {"tag": "inline"})
+
+
+def test_the_copy_of_a_chart_goes_to_helm_though_it_holds_a_kustomization(project):
+    require("helm")
+    project.write("podfit.yaml", f"sources: {{'{CHARTS}/web': ../web}}")
+    for name, text in {**chart(), "kustomization.yaml": "resources: [absent.yaml]"}.items():
+        project.write(f"../web/{name}", text)
+    project.write("app.yaml", app(WEB_SOURCE))
+    assert (gaps(project), len(project.pods())) == ([], 1)

@@ -16,6 +16,7 @@ from podfit.apps.deployment import Deployment, Scope
 from podfit.apps.unread import in_absent_submodule, unread_parts
 from podfit.model.record import replace
 from podfit.model.source import location_of, without_secrets
+from podfit.model.source_paths import original_of
 from podfit.model.span import has_placeholder
 from podfit.render.helm.chart import is_chart
 from podfit.render.layout import ProjectPaths
@@ -105,6 +106,9 @@ class SourceReader:
         paths, original = self._paths, self._source
         source = self._source = overridden(original, folder, paths)
         node, tools = source.node, _tools(source.node)
+        if not tools and node["chart"] and original_of(folder) is not None:
+            # The copy of a chart may hold a kustomization that its package leaves out.
+            tools = ["helm"]
         if problem := _blocking_problem(source):
             yield from self._unrendered(problem, folder)
         elif tools in ([], ["kustomize"]) and (kustomization := self._scope.kustomizations.at(folder)):
