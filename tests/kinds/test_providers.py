@@ -40,12 +40,11 @@ def test_default_taints(provider, pool, taints):
     assert list(map(str, only.taints)) == taints
 
 
-def test_a_label_is_added_only_where_certain_on_every_pool():
-    assert [pool.labels for pool in pools("gke", {"a": "linux/amd64", "b": WINDOWS})] == [
-        {},
-        {VERSION: ("2022",)},
-    ]
-    assert [pool.labels for pool in pools("gke", {"a": "windows/amd64", "b": WINDOWS})] == [{}, {}]
+def test_a_label_is_added_to_each_pool_on_which_it_is_certain():
+    linux, unknown_release, windows = pools("gke", {"a": "linux/amd64", "b": "windows/amd64", "c": WINDOWS})
+    assert (linux.labels[VERSION], windows.labels[VERSION]) == ((), ("2022",))
+    assert VERSION in unknown_release.open_keys
+    assert unknown_release.labels == {}
 
 
 def test_a_key_that_the_config_declares_is_completed():
