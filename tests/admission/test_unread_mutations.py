@@ -76,6 +76,8 @@ def test_a_required_selector(project, key, expected):
         (webhook("vpa-webhook-config"), NO_SELECTOR),
         (webhook("pod-identity-webhook"), NO_SELECTOR),
         (webhook("aws-load-balancer-webhook"), NO_SELECTOR),
+        (webhook("inferenceservice.kfserving-webhook-server.pod-mutator"), NO_SELECTOR),
+        (webhook("k8tz"), NO_SELECTOR),
         (webhook("kueue"), NO_SELECTOR),
         (webhook("noe", rules=[PODS | {"resources": ["pods/exec", "services"]}]), NO_SELECTOR),
         (webhook("noe", rules=[PODS | {"operations": ["UPDATE"]}]), NO_SELECTOR),
@@ -128,6 +130,15 @@ def test_cel(project, expression, expected):
 def test_the_summary_names_it_even_if_nothing_fails(project):
     lay_out(project, deployment(BOTH), webhook("noe"))
     assert """the webhook "noe" may change the pod's node selection""" in invoke(project, "check").stdout
+
+
+def test_it_is_not_listed_among_the_references(project):
+    lay_out(project, deployment(), webhook("noe"))
+    text = invoke(project, "check").stdout
+    assert "Did not apply 1 admission rule:" in text
+    assert "Could not follow" not in text
+    report = json.loads(invoke(project, "check", "--format", "json").stdout)
+    assert [entry["kind"] for entry in report["notChecked"]] == ["mutation"]
 
 
 def test_explain_and_impact_agree_with_check(project):

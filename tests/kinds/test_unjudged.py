@@ -10,6 +10,8 @@ from support import require
 SPEC = "{containers: [{name: a, image: 'registry.example/a:1'}]}"
 TEMPLATE = f"{{template: {{spec: {SPEC}}}}}"
 JOB = f"{{apiVersion: batch/v1, kind: Job, metadata: {{name: j}}, spec: {TEMPLATE}}}"
+DYNAKUBE = ("DynaKube", "dynatrace.com/v1beta5")
+KAFKA = ("Kafka", "kafka.strimzi.io/v1beta2")
 X64 = "{kubernetes.io/arch: x64}"
 TERM = "{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [x64]}]}"
 
@@ -57,6 +59,11 @@ def counted(project, text):
         (manifest(f"spec: {TEMPLATE}", "Rollout", "argoproj.oi/v1"), "Rollout in the group argoproj.io?"),
         (manifest("spec: {steps: [{image: a}]}", "Taks", "tekton.dev/v1"), "did you mean the kind Task?"),
         (manifest(f"spec: {{head: {TEMPLATE}}}", "RayCluster", "ray.io/v1"), "no pod is seen to get that"),
+        (
+            manifest("spec: {oneAgent: {cloudNativeFullStack: {image: a, codeModulesImage: a}}}", *DYNAKUBE),
+            "names an image at spec.oneAgent.cloudNativeFullStack.codeModulesImage; no pod is seen",
+        ),
+        (manifest("spec: {kafka: {image: a}, jmxTrans: {image: b}}", *KAFKA), "at spec.jmxTrans.image"),
         (f"kind: Job\nmetadata: {{name: a}}\nspec: {TEMPLATE}\n", "this Job has no apiVersion"),
         (f"apiVersion: batch/v1\nspec: {TEMPLATE}\n", "this object has no kind"),
         (manifest("", "Service", "v1") + f"---\nkind: Job\nspec: {TEMPLATE}\n", "has no apiVersion"),
@@ -80,6 +87,10 @@ def test_it_is_counted_once(project, text, words):
         manifest(f"spec: {{rules: [{{validate: {{pattern: {SPEC}}}}}]}}", "Policy", "kyverno.io/v1"),
         manifest("spec: {images: [{image: 'a:1'}]}", "ImageCatalog", "postgresql.cnpg.io/v1"),
         manifest("spec: {java: {image: 'a:1'}}", "Instrumentation", "opentelemetry.io/v1alpha1"),
+        manifest("spec: {oneAgent: {hostMonitoring: {image: a}}, activeGate: {image: b}}", *DYNAKUBE),
+        manifest("spec: {kafka: {image: a}, jmxTrans: {enabled: false, image: b}}", *KAFKA),
+        manifest("spec: {build: {output: {image: a}}}", "KafkaConnect", KAFKA[1]),
+        manifest("spec: {override: {nodeAgent: {image: {tag: '7'}}}}", "DatadogAgent", "datadoghq.com/v2"),
         "kind: pipeline\nsteps: [{name: a, image: golang}]\n",
     ],
 )

@@ -33,7 +33,8 @@ def count_pods(path: str, cluster: str, all_verdicts: Sequence[PodVerdicts]) -> 
         pods.add(key)
         if pod.daemon and (refusal := pod.placement.refusal):
             gaps.add(Unresolved(refusal.span, refusal.message))
-        gaps.update(Unresolved(item.label.span, item.label.message) for item in pod.unread_mutations)
+        for mutation in pod.unread_mutations:
+            gaps.add(Unresolved(mutation.label.span, mutation.label.message, is_mutation=True))
         if pod.runtime_unknowns or any(reach.answer == "maybe" for reach in verdicts.reaches):
             uncertain.add(key)
         if not verdicts.cluster.pools and not constrains(pod.placement, OS_LABEL):

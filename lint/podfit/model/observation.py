@@ -53,6 +53,8 @@ class Unresolved(Record, tag=True):
     source: Source | None = None
     # It stands for a whole object of this kind, such as "Vault.ledger.example", whose pods are not known.
     kind: str = ""
+    # It is a policy or a webhook that may change pods, and was not applied.
+    is_mutation: bool = False
 
 
 class Misplaced(Record, tag=True):

@@ -65,6 +65,8 @@ class Container(Record):
     # The controller makes it run these programs, named as in the table of known defects, such as "kubectl".
     runs: frozenset[str] = frozenset()
     lookup: Lookup | None = None
+    # An operator or an injector chooses the image, and no object of the pod's names it.
+    has_default_image: bool = False
 
 
 class HostPath(Record):

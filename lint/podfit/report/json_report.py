@@ -130,5 +130,5 @@ def _not_checked_entry(entry: Skipped | Unresolved) -> dict[str, Any]:
             "kind": "render" if entry.render else "file",
             "reason": entry.reason,
         }
-    kind = "object" if entry.kind else "reference"
+    kind = "object" if entry.kind else "mutation" if entry.is_mutation else "reference"
     return {"path": entry.span.path, "line": entry.span.line, "kind": kind, "reason": entry.reason}

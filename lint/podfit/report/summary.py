@@ -103,7 +103,10 @@ def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
     renders = [entry for entry in skipped if entry.render]
     places = {gap.span for gap in named}
     unresolved = [entry for entry in summary.not_checked if isinstance(entry, Unresolved)]
-    references = [entry for entry in unresolved if not entry.kind and entry.span not in places]
+    mutations = [entry for entry in unresolved if entry.is_mutation]
+    references = [
+        entry for entry in unresolved if not (entry.kind or entry.is_mutation or entry.span in places)
+    ]
     yield from object_lines([entry for entry in unresolved if entry.kind], verbose)
     if verbose:
         yield from _entry_list("Skipped", "file", files, verbose)
@@ -114,6 +117,7 @@ def _not_checked(summary: Summary, verbose: bool) -> Iterator[str]:
     yield from _entry_list("Left out", "template", switched_off, verbose)
     yield from _entry_list("Did not render", "source", renders, verbose)
     yield from _entry_list("Could not follow", "reference", references, verbose)
+    yield from _entry_list("Did not apply", "admission rule", mutations, verbose)
 
 
 def _entry_list(

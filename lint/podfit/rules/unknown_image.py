@@ -2,8 +2,8 @@
 
 Such images are always counted in the summary. `--show-unknown` lists each once, as a note. With
 `--require images`, a static image that the snapshot lacks is an error. With `--locked` it is too, and so is a
-chart or kustomization that was not rendered. `--locked` only warns of an image in a kind with no row, unless
-it stands in a pod template at a usual path.
+chart or kustomization that was not rendered. `--locked` only warns of an operator's or an injector's default
+image, and of an image in a kind with no row that stands outside a pod template at a usual path.
 
 **Fix:** run `podfit update`, and commit `podfit.lock.json`.
 """
@@ -22,8 +22,9 @@ _UPDATE = "run podfit update"
 
 def on_verdicts(pod_verdicts: PodVerdicts) -> Iterator[Problem]:
     options = pod_verdicts.options
-    severity: Severity = "warning" if pod_verdicts.pod.is_guessed and not options.require_images else "error"
     for image in pod_verdicts.uses:
+        is_inferred = pod_verdicts.pod.is_guessed or image.container.has_default_image
+        severity: Severity = "warning" if is_inferred and not options.require_images else "error"
         written = image.container.image
         if (options.locked or options.require_images) and image.ref and not image.in_snapshot:
             yield about_image(

@@ -31,6 +31,8 @@ class Draft(Struct):
     # The key of these two is a container's name.
     runs: dict[str, frozenset[str]] = field(default_factory=dict)
     lookups: dict[str, Lookup] = field(default_factory=dict)
+    # The containers with these names run an operator's or an injector's default image.
+    default_images: frozenset[str] = frozenset()
     # The author's own containers and volumes that share a name with an injected one are named here.
     namesakes: frozenset[Span] = frozenset()
     daemon: bool = False

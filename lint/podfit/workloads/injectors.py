@@ -151,8 +151,10 @@ def _with_container(
         sources=(*match.sources, image.label("its image is set here")) if image else match.sources,
         is_named_by_pod=image is not None and _is_in_annotations(image, draft),
     )
+    is_default = not (is_overridden or injection.is_named_by_pod)
     return replace(
         draft,
+        default_images=draft.default_images | {name} if is_default else draft.default_images,
         spec=updated(draft.spec, {list_name: [*others, added]}),
         injections={**draft.injections, name: injection},
     )

@@ -86,6 +86,7 @@ def _container(node: Node, role: Role, draft: Draft) -> Container:
         injection=injection,
         runs=draft.runs.get(draft.key_of(node), frozenset()),
         lookup=None if injection else draft.lookups.get(name),
+        has_default_image=name in draft.default_images,
     )
 
 

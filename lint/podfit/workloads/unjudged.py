@@ -16,6 +16,7 @@ from podfit.workloads.draft import Draft, Product
 from podfit.workloads.front_ends import FRONT_ENDS
 from podfit.workloads.kubernetes.pod_signs import Sign, is_manifest_text, signs_in
 from podfit.workloads.kubernetes.unlisted import judged_specs
+from podfit.workloads.kubernetes.unread_images import unread_images
 from podfit.workloads.loose_placement import loose_placement
 from podfit.workloads.near_kinds import nearest_kind
 
@@ -52,6 +53,8 @@ def unjudged_parts(
         return
     yield from loose_placement(signs, products, pods, is_listed, context)
     left = _left_by_front_end(signs, products) if is_listed else _left_by_search(resource, signs)
+    if row and pods and "." in resource.group:
+        left += unread_images(resource, row, signs)
     correction = "" if is_listed or group_and_kind in _DATA_KINDS else _correction(resource, context)
     if left or correction:
         # An image or a spec is the surer sign of a pod.

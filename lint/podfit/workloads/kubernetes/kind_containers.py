@@ -1,7 +1,7 @@
 """Builds the containers that a kind's controller makes, and finds their images."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from podfit.data.kinds import ControllerContainerRow, ImageRow, as_tuple
 from podfit.model.pod import Injection
@@ -14,6 +14,7 @@ from podfit.workloads.context import Context
 from podfit.workloads.paths import Place
 
 _PART = re.compile(r"\{([^{}]+)\}")
+_FIXED_NAME = re.compile(r"(?:^|/)\w")
 # A mapping that stands for a container may have a name or other keys that the controller does not pass on.
 _CONTAINER_FIELDS = ("command", "args", "env", "workingDir", "resources", "volumeMounts", "securityContext")
 
@@ -24,10 +25,16 @@ class MadeContainer(Record):
     node: Node
     # If the image is the operator's default, its Deployment names it here.
     installed_at: Label | None = None
+    # The image's name comes from the operator, though the object may give its registry or tag.
+    has_default_image: bool = False
 
     @property
     def list_key(self) -> str:
         return "initContainers" if self.row.init else "containers"
+
+    def keeps_default_image(self, spec: Node) -> bool:
+        image = spec[self.list_key].named(self.name)["image"]
+        return self.has_default_image and image.text == self.node["image"].text
 
     def injection(self, spec: Node) -> Injection | None:
         """Say why the pod has this container, unless its author chose the image in the finished `spec`."""
@@ -58,28 +65,37 @@ def make_container(
         if place := item.first(paths):
             fields[key] = place.node
     ways = (row.image,) if isinstance(row.image, str) else row.image
-    image, installed_at = _first_image(ways, item, anchor, context)
+    image, installed_at, is_default = _first_image(ways, item, anchor, context)
     node = build(fields, anchor)
-    return MadeContainer(row, name, updated(node, {"image": image}) if image else node, installed_at)
+    if image:
+        node = updated(node, {"image": image})
+    return MadeContainer(row, name, node, installed_at, is_default)
 
 
 def _first_image(
     ways: Sequence[str | ImageRow], item: Place, anchor: Node, context: Context | None
-) -> tuple[Node | None, Label | None]:
+) -> tuple[Node | None, Label | None, bool]:
+    """Return the image, the operator's setting that names it, and whether it is the operator's default."""
     for way in ways:
         if isinstance(way, str):
             if (place := item.first(way)) and place.node.text:
-                return place.node, None
+                return place.node, None, False
         elif not item.meets(way):
             continue
         elif way.installed:
             setting = _installed_setting(way, context)
             text = _entry_of(setting.text, way, item) if setting else ""
             if setting and text and re.search(way.matches, text):
-                return build(text, anchor), setting.label("the operator's default image is set here")
+                return build(text, anchor), setting.label("the operator's default image is set here"), True
         elif (image := _filled_in(way.text, item, anchor)) and re.search(way.matches, image.text):
-            return _tagged(image, way, item), None
-    return None, None
+            return _tagged(image, way, item), None, bool(_FIXED_NAME.search(_PART.sub("{}", way.text)))
+    return None, None, False
+
+
+def image_paths(row: ControllerContainerRow) -> Iterator[str]:
+    """Yield each path from which the container may get its image, or a part of it."""
+    for way in (row.image,) if isinstance(row.image, str) else row.image:
+        yield from (way,) if isinstance(way, str) else _PART.findall(way.text)
 
 
 def _installed_setting(way: ImageRow, context: Context | None) -> Node | None:

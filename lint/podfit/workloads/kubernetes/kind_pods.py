@@ -64,6 +64,7 @@ def draft_of(
         trail=resource.trail,
         site=pod.site,
         injections=pod.injections,
+        default_images=pod.default_images,
         daemon=daemon,
         runtime_unknowns=tuple(map(_unknown_placement, placed_by)),
     )

@@ -27,6 +27,7 @@ class AssembledPod(Record):
     spec: Node
     metadata: Node
     injections: dict[str, Injection]
+    default_images: frozenset[str]
     site: SelectorSite | None
     # These mappings of the object, as it is written, take placement fields.
     holders: tuple[Place, ...]
@@ -73,6 +74,7 @@ def assemble(row: PodRow, item: Place, anchor: Node, context: Context | None = N
         spec=spec,
         metadata=metadata,
         injections={container.name: why for container in made if (why := container.injection(spec))},
+        default_images=frozenset(container.name for container in made if container.keeps_default_image(spec)),
         site=selector_site(layers, spec),
         holders=tuple(reversed(holders)),
         controller_has_images=row.containers is not None,
