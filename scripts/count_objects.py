@@ -1,9 +1,10 @@
 """Counts the objects with containers in a folder, and finds each judged or counted by podfit.
 
-    python scripts/count_objects.py [--list judged|counted|silent] FOLDER...
+    python scripts/count_objects.py [--list judged|counted|deleted|silent] FOLDER...
 
 The objects are found with a plain YAML load and a walk, and none of podfit's readers. The exit status is 1
-if any is silent: podfit neither judges it nor says that it left it out.
+if any is silent: podfit neither judges it nor says that it left it out. An object that a kustomization
+removes with `$patch: delete` is never deployed, so it is called deleted.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +24,9 @@ from podfit.model.observation import Skipped
 from podfit.project.selection import ProjectFinder
 from podfit.verdicts.model import Options
 
-STATES = ("judged", "counted", "silent")
+STATES = ("judged", "counted", "deleted", "silent")
 _LISTS = ("containers", "initContainers", "steps", "sidecars")
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _SINGLE = ("container", "script")
 # Below these keys, containers are a record, or what a policy looks for or changes in other objects.
 _NO_PODS_BELOW = ("metadata", "status", "validate", "mutate", "mutations", "assign")
@@ -39,6 +42,7 @@ class Found(NamedTuple):
     first_line: int
     last_line: int
     kind: str
+    name: str
 
 
 def objects_with_containers(root: Path) -> Iterator[Found]:
@@ -50,7 +54,7 @@ def objects_with_containers(root: Path) -> Iterator[Found]:
                 path, line = location.relative_to(root).as_posix(), 1
                 for text in re.split(r"(?m)^(?=---)", location.read_text("utf-8-sig", "replace")):
                     if kind := _kind_with_containers(text):
-                        yield Found(path, line, line + text.rstrip("\n").count("\n"), kind)
+                        yield Found(path, line, line + text.rstrip("\n").count("\n"), kind, _name_in(text))
                     line += text.count("\n")
 
 
@@ -82,6 +86,68 @@ def _has_containers(value: Any) -> bool:
     if any(isinstance(container, dict) and container.get("image") for container in containers):
         return True
     return any(_has_containers(child) for key, child in value.items() if key not in _NO_PODS_BELOW)
+
+
+def _documents(text: str) -> list[dict[str, Any]]:
+    try:
+        return [document for document in YAML(typ="base").load_all(text) if isinstance(document, dict)]
+    except (YAMLError, TypeError, RecursionError):
+        return []
+
+
+def _name_of(document: dict[str, Any]) -> str:
+    metadata = document.get("metadata")
+    return str(metadata.get("name", "")) if isinstance(metadata, dict) else ""
+
+
+def _name_in(text: str) -> str:
+    return next(map(_name_of, _documents(text)), "")
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+
+
+@cache
+def _kustomization_in(folder: Path) -> dict[str, Any]:
+    texts = (_text_of(folder / name) for name in _KUSTOMIZATIONS)
+    return next((document for text in texts for document in _documents(text)), {})
+
+
+def _entries(kustomization: dict[str, Any], *keys: str) -> list[Any]:
+    return [entry for key in keys for entry in kustomization.get(key) or ()]
+
+
+def _deletions(folder: Path, seen: frozenset[Path] = frozenset()) -> Iterator[tuple[str, str]]:
+    """Yield the kind and the name that each deleting patch of a kustomization selects, as patterns."""
+    kustomization = _kustomization_in(folder)
+    for entry in _entries(kustomization, "patches", "patchesStrategicMerge"):
+        patch = entry if isinstance(entry, dict) else {"patch" if "\n" in entry else "path": entry}
+        for document in _documents(patch.get("patch") or _text_of(folder / patch.get("path", ""))):
+            if document.get("$patch") != "delete":
+                continue
+            target = patch.get("target") or {"kind": document.get("kind", ""), "name": _name_of(document)}
+            # Labels are not read here, so such a patch excuses no object.
+            if not {"labelSelector", "annotationSelector"} & target.keys():
+                yield target.get("kind", ".*"), target.get("name", ".*")
+    for component in {(folder / name).resolve() for name in _entries(kustomization, "components")} - seen:
+        yield from _deletions(component, seen | {component})
+
+
+def _is_built_from(folder: Path, file: Path, seen: frozenset[Path] = frozenset()) -> bool:
+    names = _entries(_kustomization_in(folder), "resources", "bases", "components")
+    parts = {(folder / name).resolve() for name in names} - seen
+    return file in parts or any(_is_built_from(part, file, seen | {part}) for part in parts)
+
+
+def _is_deleted(found: Found, root: Path) -> bool:
+    folders = {file.parent for name in _KUSTOMIZATIONS for file in root.rglob(name)}
+    return any(
+        re.fullmatch(kind, found.kind) and re.fullmatch(name, found.name)
+        for folder in folders
+        if _is_built_from(folder, root / found.path)
+        for kind, name in _deletions(folder)
+    )
 
 
 class Seen:
@@ -136,7 +202,9 @@ class Seen:
 
 def states_in(root: Path) -> dict[Found, str]:
     seen = Seen(root.resolve())
-    return {found: seen.state_of(found) for found in objects_with_containers(root)}
+    states = {found: seen.state_of(found) for found in objects_with_containers(root)}
+    silent = (found for found, state in states.items() if state == "silent")
+    return states | {found: "deleted" for found in silent if _is_deleted(found, root.resolve())}
 
 
 def main() -> int:

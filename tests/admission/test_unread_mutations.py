@@ -88,6 +88,35 @@ def test_webhooks(project, hook, expected):
     assert found(project, deployment(), hook) == expected
 
 
+def annotating_namespaces(key="openshift.io/node-selector", **resources):
+    patch = {"patchStrategicMerge": {"metadata": {"annotations": {key: f"{ARCH}=amd64"}}}}
+    return kyverno(patch, ["Namespace"], resources)
+
+
+ASSIGNS_SELECTOR = {
+    "match": {"scope": "Cluster"},
+    "location": 'metadata.annotations."scheduler.alpha.kubernetes.io/node-selector"',
+    "parameters": {"assign": {"value": f"{ARCH}=amd64"}},
+}
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        (annotating_namespaces(), MAYBE_NO_SELECTOR),
+        (annotating_namespaces(selector={"matchLabels": {"team": "a"}}), MAYBE_NO_SELECTOR),
+        (
+            manifest("mutations.gatekeeper.sh/v1", "AssignMetadata", "a", spec=ASSIGNS_SELECTOR),
+            MAYBE_NO_SELECTOR,
+        ),
+        (annotating_namespaces(names=["legacy-*"]), NO_SELECTOR),
+        (annotating_namespaces("owner"), NO_SELECTOR),
+    ],
+)
+def test_a_policy_that_gives_a_namespace_a_selector(project, policy, expected):
+    assert found(project, deployment(), policy) == expected
+
+
 def test_noe_keeps_no_pod_off_windows(project):
     pools = {"x86": "linux/amd64", "win": "windows/amd64:ltsc2022"}
     assert found(project, deployment(), webhook("noe"), pools=pools) == NO_SELECTOR

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from cases.test_cases import CASES, lay_out
+from support import require
 
 ROOT = Path(__file__).parents[2]
 states_in = runpy.run_path(str(ROOT / "scripts" / "count_objects.py"))["states_in"]
@@ -22,6 +23,17 @@ def test_the_count_tells_the_three_states_apart(project):
     project.write("left-out.yaml", POD)
     states = [(found.path, found.first_line, state) for found, state in states_in(project.root).items()]
     assert states == [("app.yaml", 1, "judged"), ("app.yaml", 5, "counted"), ("left-out.yaml", 1, "silent")]
+
+
+@pytest.mark.parametrize(("name", "target"), [("a", ""), ("any", ", target: {kind: Pod, name: a}")])
+def test_only_the_object_that_a_patch_removes_is_deleted(project, name, target):
+    require("kustomize")
+    project.write("podfit.yaml", "exclude: [left-out.yaml]\n")
+    project.write("app.yaml", f"{POD}---\n{POD.replace('{name: a}', '{name: b}')}")
+    project.write("left-out.yaml", POD)
+    project.write("delete.yaml", f"apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}}}\n$patch: delete\n")
+    project.write("kustomization.yaml", f"resources: [app.yaml]\npatches: [{{path: delete.yaml{target}}}]\n")
+    assert list(states_in(project.root).values()) == ["deleted", "judged", "silent"]
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -91,6 +91,11 @@ def test_it_is_counted_once(project, text, words):
         manifest("spec: {kafka: {image: a}, jmxTrans: {enabled: false, image: b}}", *KAFKA),
         manifest("spec: {build: {output: {image: a}}}", "KafkaConnect", KAFKA[1]),
         manifest("spec: {override: {nodeAgent: {image: {tag: '7'}}}}", "DatadogAgent", "datadoghq.com/v2"),
+        manifest(
+            f"spec:\n template: {{spec: {SPEC}}}\n triggers: [imageChangeParams: {{lastTriggeredImage: a}}]",
+            "DeploymentConfig",
+            "apps.openshift.io/v1",
+        ),
         "kind: pipeline\nsteps: [{name: a, image: golang}]\n",
     ],
 )

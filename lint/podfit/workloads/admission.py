@@ -14,14 +14,13 @@ from podfit.syntax.tree import Node
 from podfit.workloads.context import Context
 from podfit.workloads.draft import Draft
 from podfit.workloads.injectors import inject
-from podfit.workloads.placement import read_placement, read_toleration
+from podfit.workloads.placement import NAMESPACE_SELECTORS, read_placement, read_toleration
 from podfit.workloads.pod_defaults import with_pod_defaults
 from podfit.workloads.podspec import read_pod
 from podfit.workloads.policies import declared_mutations
 from podfit.workloads.refusals import invalid_values, wrong_types
 from podfit.workloads.volumes import with_volumes
 
-_NAMESPACE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
 _DAEMON_TOLERATIONS = tuple(
     Toleration(f"node.kubernetes.io/{condition}", "Exists", effect=effect)
     for effect, conditions in (
@@ -70,7 +69,7 @@ def _with_policies(draft: Draft, namespace: Node, context: Context) -> Draft:
         return draft
     from podfit.workloads.policies.applying import mutate
 
-    annotations = [namespace["metadata"]["annotations"][key] for key in _NAMESPACE_SELECTORS]
+    annotations = [namespace["metadata"]["annotations"][key] for key in NAMESPACE_SELECTORS]
     selector = {
         entry.key.text: build(entry.values[0].text, annotation)
         for annotation in annotations
@@ -85,7 +84,7 @@ def _with_namespace_selectors(pod: Pod, namespace: Node, unknowns: Sequence[Labe
     placement = pod.placement
     if unknowns:
         placement = replace(placement, unknowns=(*placement.unknowns, *unknowns))
-    for key in _NAMESPACE_SELECTORS:
+    for key in NAMESPACE_SELECTORS:
         if annotation := namespace["metadata"]["annotations"][key]:
             placement = _with_selector(placement, _parse_selector(annotation), "its Namespace")
     return pod if placement is pod.placement else replace(pod, placement=placement)
@@ -158,7 +157,7 @@ def _namespace(draft: Draft, context: Context) -> tuple[Node, list[Label]]:
     settings = [picked(metadata, ("labels", "annotations")).plain() for metadata in metadatas]
     if namespaces and all(other == settings[0] for other in settings):
         return namespaces[0].node, []
-    selectors = (metadata["annotations"][key] for metadata in metadatas for key in _NAMESPACE_SELECTORS)
+    selectors = (metadata["annotations"][key] for metadata in metadatas for key in NAMESPACE_SELECTORS)
     selector = next(filter(None, selectors), None)
     unknowns = [selector.label(f'several Namespaces are called "{name}"')] if selector else []
     return build(None, draft.anchor), unknowns

@@ -9,6 +9,8 @@ from podfit.syntax.tree import Node
 from podfit.workloads.misplaced import REQUIRED_AFFINITY
 
 PREFERRED_AFFINITY = "preferredDuringSchedulingIgnoredDuringExecution"
+# These annotations of a Namespace give its pods a node selector.
+NAMESPACE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
 _TERM_FIELDS = ("matchExpressions", "matchFields")
 
 

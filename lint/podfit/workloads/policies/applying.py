@@ -35,6 +35,7 @@ _PART_NAMES = {
     "containers": "containers",
 }
 _NO_LABELS = re.compile(r"(?!)")
+_ANY_LABEL = re.compile("")
 _USUAL_LABELS = r"^(?:app|name|component|role|instance|cluster)$|kubernetes\.io/"
 _CONTROLLER_LABELS = re.compile(
     r"^(?:(?:batch|apps|statefulset)\.kubernetes\.io/|job-name$|controller-(?:uid|revision-hash)$|pod-template-)"
@@ -48,6 +49,7 @@ def mutate(draft: Draft, mutations: Sequence[Mutation], namespace: Node, selecto
     admission = _Admission(draft, mutations, namespace)
     # The work grows with the number of policies, which no loop in the pod's file multiplies.
     with free_of_charge():
+        admission.note_namespace_selectors()
         admission.admit_controllers()
         admission.admit_pod(selector)
     return replace(admission.draft, unread_mutations=tuple(dict.fromkeys(admission.unread())))
@@ -60,6 +62,24 @@ class _Admission:
         self._namespace = namespace
         self._is_built_in = "." not in draft.owner.group
         self._undecided: dict[Mutation, None] = {}
+
+    def note_namespace_selectors(self) -> None:
+        """Note the mutations that may give the pod's Namespace a node selector."""
+        name = self.draft.owner.namespace or "default"
+        for mutation in self._mutations:
+            if any(effect.is_on_namespace for effect in mutation.effects):
+                request = Request(
+                    group="",
+                    kind="Namespace",
+                    node=self._namespace
+                    or build({"metadata": {"name": name, "annotations": GENERATED}}, self.draft.anchor),
+                    namespace_name=name,
+                    namespace=self._namespace,
+                    added_labels=_NO_LABELS if self._namespace else _ANY_LABEL,
+                    is_daemon=False,
+                )
+                if mutation.matches(request) is not False:
+                    self._undecided[mutation] = None
 
     def admit_controllers(self) -> None:
         owner = self.draft.owner

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from podfit.model.pod import PodPart
 from podfit.model.record import Record
 from podfit.syntax.tree import Node
-from podfit.workloads.placement import PREFERRED_AFFINITY
+from podfit.workloads.placement import NAMESPACE_SELECTORS, PREFERRED_AFFINITY
 from podfit.workloads.policies.containers import CONTAINER_LISTS
 
 # Kyverno writes these around a key: "+" adds it if it is missing, and the others make it a condition.
@@ -28,6 +28,8 @@ class Effect(Record):
     # It overwrites what the pod has in this field: "nodeSelector" or "affinity".
     overwrites: str = ""
     has_variable: bool = False
+    # It reaches pods through an annotation of their Namespace.
+    is_on_namespace: bool = False
 
 
 def has_variable(text: str) -> bool:
@@ -73,7 +75,9 @@ def adds_below(node: Node) -> bool:
 def _of_leaf(path: tuple[str, ...], leaf: Node, container: str, *, overwrites: bool) -> Iterator[Effect]:
     last = path[-1]
     is_variable = has_variable(leaf.text) or any(map(has_variable, path))
-    if any(key in _METADATA for key in path):
+    if last in NAMESPACE_SELECTORS:
+        yield Effect("selection", is_on_namespace=True)
+    elif any(key in _METADATA for key in path):
         yield Effect(None)
     elif "tolerations" in path:
         yield Effect("tolerations", has_variable=is_variable)

@@ -175,8 +175,9 @@ def _matches(mutator: Resource, exempt: list[str], request: Request) -> Match:
         and matches_any(texts(entry["kinds"]) or ["*"], request.kind)
         for entry in match["kinds"].items
     )
+    other_scope = "Namespaced" if request.kind == "Namespace" else "Cluster"
     # "Generated" stands for the mock pods that Gatekeeper makes only to validate their controllers.
-    is_in_scope = match["scope"].text != "Cluster" and match["source"].text != "Generated"
+    is_in_scope = match["scope"].text != other_scope and match["source"].text != "Generated"
     if not (is_bound and is_kind and is_in_scope) or _IGNORE_LABEL in request.namespace["metadata"]["labels"]:
         return False
     return all_of(
