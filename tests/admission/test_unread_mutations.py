@@ -76,6 +76,8 @@ def test_a_required_selector(project, key, expected):
         (webhook("vpa-webhook-config"), NO_SELECTOR),
         (webhook("pod-identity-webhook"), NO_SELECTOR),
         (webhook("aws-load-balancer-webhook"), NO_SELECTOR),
+        (webhook("inferenceservice.kfserving-webhook-server.pod-mutator"), NO_SELECTOR),
+        (webhook("k8tz"), NO_SELECTOR),
         (webhook("kueue"), NO_SELECTOR),
         (webhook("noe", rules=[PODS | {"resources": ["pods/exec", "services"]}]), NO_SELECTOR),
         (webhook("noe", rules=[PODS | {"operations": ["UPDATE"]}]), NO_SELECTOR),
@@ -84,6 +86,35 @@ def test_a_required_selector(project, key, expected):
 )
 def test_webhooks(project, hook, expected):
     assert found(project, deployment(), hook) == expected
+
+
+def annotating_namespaces(key="openshift.io/node-selector", **resources):
+    patch = {"patchStrategicMerge": {"metadata": {"annotations": {key: f"{ARCH}=amd64"}}}}
+    return kyverno(patch, ["Namespace"], resources)
+
+
+ASSIGNS_SELECTOR = {
+    "match": {"scope": "Cluster"},
+    "location": 'metadata.annotations."scheduler.alpha.kubernetes.io/node-selector"',
+    "parameters": {"assign": {"value": f"{ARCH}=amd64"}},
+}
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        (annotating_namespaces(), MAYBE_NO_SELECTOR),
+        (annotating_namespaces(selector={"matchLabels": {"team": "a"}}), MAYBE_NO_SELECTOR),
+        (
+            manifest("mutations.gatekeeper.sh/v1", "AssignMetadata", "a", spec=ASSIGNS_SELECTOR),
+            MAYBE_NO_SELECTOR,
+        ),
+        (annotating_namespaces(names=["legacy-*"]), NO_SELECTOR),
+        (annotating_namespaces("owner"), NO_SELECTOR),
+    ],
+)
+def test_a_policy_that_gives_a_namespace_a_selector(project, policy, expected):
+    assert found(project, deployment(), policy) == expected
 
 
 def test_noe_keeps_no_pod_off_windows(project):
@@ -128,6 +159,15 @@ def test_cel(project, expression, expected):
 def test_the_summary_names_it_even_if_nothing_fails(project):
     lay_out(project, deployment(BOTH), webhook("noe"))
     assert """the webhook "noe" may change the pod's node selection""" in invoke(project, "check").stdout
+
+
+def test_it_is_not_listed_among_the_references(project):
+    lay_out(project, deployment(), webhook("noe"))
+    text = invoke(project, "check").stdout
+    assert "Did not apply 1 admission rule:" in text
+    assert "Could not follow" not in text
+    report = json.loads(invoke(project, "check", "--format", "json").stdout)
+    assert [entry["kind"] for entry in report["notChecked"]] == ["mutation"]
 
 
 def test_explain_and_impact_agree_with_check(project):
