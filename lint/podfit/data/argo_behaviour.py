@@ -48,6 +48,7 @@ ArgoFeature = Literal[
     "agent-switch",
     "workflow-executor-plugins",
     "artifact-gc",
+    "artifact-gc-needs-artifact",
     "artifact-gc-patch",
 ]
 

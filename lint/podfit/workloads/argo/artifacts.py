@@ -6,6 +6,7 @@ from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
 from podfit.workloads.argo.run import TemplateCall, WorkflowRun
 
+_NO_STRATEGY = ("", "Never")
 # A location is complete if it has these fields of its store.
 _REQUIRED_FIELDS = {
     "s3": ("endpoint", "bucket", "key"),
@@ -40,14 +41,23 @@ def output_plugins(run: WorkflowRun, call: TemplateCall) -> list[str]:
     return _plugins(run, call, call.template["outputs"]["artifacts"].items) + for_logs
 
 
-def collected_artifacts(run: WorkflowRun, call: TemplateCall) -> dict[str, list[Node]]:
-    """Return the call's output artifacts that Argo will delete, by their strategy."""
+def collected_artifacts(run: WorkflowRun, template: Node) -> dict[str, list[Node]]:
+    """Return the template's output artifacts that are to be deleted, by their strategy."""
     by_strategy: dict[str, list[Node]] = {}
-    for artifact in call.template["outputs"]["artifacts"].items if run.argo.has("artifact-gc") else ():
+    for artifact in template["outputs"]["artifacts"].items if run.argo.has("artifact-gc") else ():
         strategy = artifact["artifactGC"]["strategy"].text or run.spec["artifactGC"]["strategy"].text
-        if strategy not in ("", "Never"):
+        if strategy not in _NO_STRATEGY:
             by_strategy.setdefault(strategy, []).append(artifact)
     return by_strategy
+
+
+def collects_artifacts(run: WorkflowRun, calls: Iterable[TemplateCall]) -> bool:
+    """Return whether Argo turns garbage collection on. It decides at the start, without templateDefaults."""
+    has_strategy = run.spec["artifactGC"]["strategy"].text not in _NO_STRATEGY
+    if has_strategy and not run.argo.has("artifact-gc-needs-artifact"):
+        return True
+    templates = (*run.spec["templates"].items, *(call.written_template for call in calls))
+    return any(collected_artifacts(run, template) for template in templates)
 
 
 def collector_plugins(run: WorkflowRun, call: TemplateCall, artifacts: Iterable[Node]) -> list[str]:

@@ -151,7 +151,7 @@ def _expand_calls(run: WorkflowRun, calls: Iterable[TemplateCall | Observation])
                 else:
                     observations[product] = None
             expanded.add(call)
-            if collected_artifacts(run, call):
+            if collected_artifacts(run, call.template):
                 artifact_gc_calls.append(call)
     for variants in variants_by_template.values():
         yield from _named_drafts(list(variants.values()))

@@ -10,7 +10,7 @@ from podfit.syntax.embedded import embedded
 from podfit.syntax.resource import Resource
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
-from podfit.workloads.argo.artifacts import collected_artifacts, collector_plugins
+from podfit.workloads.argo.artifacts import collected_artifacts, collector_plugins, collects_artifacts
 from podfit.workloads.argo.misplaced_fields import ignored_by_agent
 from podfit.workloads.argo.patches import unparsable_patch
 from podfit.workloads.argo.placement import workflow_selector_site
@@ -114,14 +114,14 @@ def artifact_gc_pods(run: WorkflowRun, calls: Sequence[TemplateCall]) -> Iterato
     plugins: dict[str, set[str]] = defaultdict(set)
     calls_served: dict[str, list[TemplateCall]] = defaultdict(list)
     for call in calls:
-        for strategy, artifacts in collected_artifacts(run, call).items():
+        for strategy, artifacts in collected_artifacts(run, call.template).items():
             plugins[strategy].update(collector_plugins(run, call, artifacts))
             calls_served[strategy].append(call)
     for strategy, served in calls_served.items():
         # Argo looks each template up by name, and gives up the whole strategy at an inline one.
         if any(call.is_inline for call in served):
             del plugins[strategy]
-    if not plugins:
+    if not (plugins and collects_artifacts(run, calls)):
         return
     calls = [call for strategy in plugins for call in calls_served[strategy]]
     # Each strategy has a pod of its own, but only their plugins can tell them apart.
