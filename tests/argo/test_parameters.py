@@ -259,3 +259,12 @@ def test_any_condition_is_answered_or_declined(tokens):
         assert evaluate(" ".join(tokens)) in (True, False, None)
     except ValueError:
         return
+
+
+def test_an_inputs_config_map_outranks_its_value(argo):
+    argo.file("values.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: values}, data: {x: stored}}")
+    source = "value: written, valueFrom: {configMapKeyRef: {name: values, key: x}}"
+    spec = f"""
+    entrypoint: work
+    templates:{WORK.replace("default: fallback", source)}"""
+    assert argo.run(spec).images == ["stored"]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
 
 from podfit.syntax.tree import Node
 from podfit.workloads.argo import conditions
@@ -65,12 +64,6 @@ def hooks_that_still_run(task: Node, status: str) -> Iterator[Node]:
             expression = expression.replace(variable, f"'{status}'")
         if event != "exit" and _evaluate(expression):
             yield hook
-
-
-def is_waited_for(task: Node, dag: Node, scope: TagScope) -> bool:
-    """Return whether another task of the DAG depends on this one."""
-    matches = (_DEPENDENCY.finditer(_depends(other, scope)) for other in dag["tasks"].items)
-    return any(match[1] == task["name"].text for match in chain.from_iterable(matches))
 
 
 def _depends(task: Node, scope: TagScope) -> str:

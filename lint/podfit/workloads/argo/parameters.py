@@ -62,7 +62,9 @@ class ParameterReader(Record):
 
     def _value(self, parameter: Node, scope: TagScope, use_default: bool = False) -> Node:
         value = parameter["value"]
-        if not value and parameter["valueFrom"]:
+        # In an input, but not in an argument, the ConfigMap outranks a value beside it.
+        prefers_config_map = use_default and parameter["valueFrom"]["configMapKeyRef"]
+        if prefers_config_map or (not value and parameter["valueFrom"]):
             return self._from_config_map(scope.fill(parameter["valueFrom"]))
         if not value and use_default:
             value = parameter["default"]

@@ -53,14 +53,12 @@ def steps_of(template: Node) -> Iterator[Node]:
     yield from template["dag"]["tasks"].items
 
 
-def hooks_of(holder: Node, exit_arguments: Node, with_exit: bool = True) -> Iterator[Node]:
+def hooks_of(holder: Node, exit_arguments: Node) -> Iterator[Node]:
     """Yield the hooks of a step or a spec. The exit hook gets `exit_arguments` if it has none of its own."""
     hooks = dict(holder["hooks"].entries)
     if holder["onExit"].text:
         # Argo then ignores hooks.exit.
         hooks["exit"] = build({"template": holder["onExit"]}, holder["onExit"])
-    if not with_exit:
-        hooks.pop("exit", None)
     for name, hook in hooks.items():
         has_arguments = hook["arguments"]["parameters"].items or hook["arguments"]["artifacts"].items
         yield hook if has_arguments or name != "exit" else updated(hook, {"arguments": exit_arguments})

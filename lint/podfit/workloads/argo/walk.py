@@ -9,7 +9,7 @@ from podfit.syntax.limits import MAX_PODS
 from podfit.syntax.transform import build, picked, updated
 from podfit.syntax.tree import Node
 from podfit.workloads.argo.conditions import evaluate_when
-from podfit.workloads.argo.dag import hooks_that_still_run, is_waited_for, left_out_tasks
+from podfit.workloads.argo.dag import hooks_that_still_run, left_out_tasks
 from podfit.workloads.argo.loops import has_loop, iterations
 from podfit.workloads.argo.merging import merge_template, unmergeable_toleration
 from podfit.workloads.argo.parameters import ParameterReader
@@ -256,12 +256,10 @@ class TemplateWalker:
             yield from self._follow_call(step, item_caller)
         # The hooks of a task belong to its whole loop, and do not see the item.
         dag = caller.stack[-1].template["dag"]
-        if (step["hooks"] or step["onExit"]) and (may_run or (dag and has_loop(step))):
+        if may_run or (dag and has_loop(step)):
             passes_arguments = self._run.argo.has("exit-hook-arguments")
             arguments = self._run.spec["arguments"] if passes_arguments else build(None, step)
-            # A loop whose items are all skipped ends at once. Only a waiting task brings Argo back to it.
-            with_exit = may_run or is_waited_for(step, dag, caller.scope)
-            for hook in hooks_of(step, arguments, with_exit):
+            for hook in hooks_of(step, arguments):
                 yield from self._follow_call(hook, caller if dag else item_caller)
 
     def _unresolved(self, node: Node, caller: _Caller, reason: str) -> Unresolved:
