@@ -14,8 +14,8 @@ def cel(expression):
     return {"when": [{"cel": expression}]}
 
 
-def colocations(tekton, first, second, *others, pools=(["amd64"], ["arm64"])):
-    """Return the severities of `colocation` for tasks on one claim. Only the first few have a placement."""
+def findings_on(tekton, first, second, *others, pools=(["amd64"], ["arm64"]), is_final=False, config=CONFIG):
+    """Return what `colocation` finds for tasks on one claim. Only the first few have a placement."""
     tasks = [{"workspaces": [{"name": "w"}], **task} for task in (first, second, *others)]
     specs = []
     for position, architectures in enumerate(pools):
@@ -25,10 +25,16 @@ def colocations(tekton, first, second, *others, pools=(["amd64"], ["arm64"])):
         specs.append({"pipelineTaskName": f"t{position}", "podTemplate": {"affinity": affinity}})
     claim = {"name": "w", "persistentVolumeClaim": {"claimName": "data"}}
     run = tekton.pipeline_run(*tasks, {"name": "detect"}, workspaces=[claim], taskRunSpecs=specs)
+    if is_final:
+        pipeline = run["spec"]["pipelineSpec"]
+        pipeline["finally"] = [pipeline["tasks"].pop(1)]
     tekton.write("run.yaml", run)
-    tekton.write("podfit.yaml", CONFIG)
-    findings = tekton.project.check().findings
-    return [one.severity for one in findings if one.rule == "colocation" and one.severity != "note"]
+    tekton.write("podfit.yaml", config)
+    return [one for one in tekton.project.check().findings if one.rule == "colocation"]
+
+
+def colocations(tekton, *tasks, **options):
+    return [one.severity for one in findings_on(tekton, *tasks, **options) if one.severity != "note"]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +44,11 @@ def colocations(tekton, first, second, *others, pools=(["amd64"], ["arm64"])):
         (when("in", "a"), when("notin", "a", "b"), []),
         (cel(f"'{OS}' == 'a'"), cel(f"'{OS}' != 'a'"), []),
         (cel(f"'{OS}' in ['a', 'b']"), when("in", "c"), []),
+        (when("in", "a"), when("in", "b", operand="$(tasks.detect.results['os'])"), []),
+        (when("in", OS, operand="a"), when("notin", "a"), []),
+        (cel(f"'a' == '{OS}'"), when("in", "b"), []),
+        (when("in", OS, operand="a"), when("in", "a"), ["error"]),
+        (when("in", "$(tasks.detect.results.all[*])", operand="a"), when("in", "b"), ["warning"]),
         (when("in", "a", "b"), when("in", "b"), ["error"]),
         (when("in", "a", "b"), when("notin", "a"), ["error"]),
         (when("notin", "a"), when("notin", "b"), ["error"]),
@@ -67,3 +78,28 @@ def test_a_result_hands_its_condition_on_and_run_after_does_not(tekton, link, ex
 def test_three_tasks_that_fit_only_in_pairs(tekton, third, expected):
     pools = (["amd64", "arm64"], ["arm64", "ppc64le"], ["ppc64le", "amd64"])
     assert colocations(tekton, {}, when("in", "a"), when("in", third), pools=pools) == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        (("in", "None"), ["warning"]),
+        (("notin", "Succeeded", "Failed"), ["warning"]),
+        (("in", "Failed"), ["error"]),
+        (("notin", "Succeeded"), ["error"]),
+    ],
+)
+def test_a_finally_task_that_stands_in_for_a_skipped_one(tekton, test, expected):
+    fallback = when(*test, operand="$(tasks.t0.status)")
+    assert colocations(tekton, when("in", "a"), fallback, is_final=True) == expected
+
+
+@pytest.mark.parametrize(("second", "advice"), [("arm64", "turn the affinity"), ("amd64", "put the task's")])
+def test_the_assistant_is_to_be_moved_only_if_one_pool_suits_every_task(tekton, second, advice):
+    [note] = findings_on(tekton, when("in", "a"), when("in", "b"), pools=(["amd64"], [second]))
+    assert note.help.startswith(advice)
+
+
+def test_with_the_release_unknown_the_advice_names_the_older_flag_too(tekton):
+    [finding] = findings_on(tekton, {}, {}, config=CONFIG.partition("tekton:")[0])
+    assert "coschedule: disabled (before v1.0, disable-affinity-assistant" in finding.help

@@ -135,6 +135,8 @@ def _left_behind(
     colocation: Colocation, assistant: PodVerdicts, tasks: list[PodVerdicts]
 ) -> Iterator[tuple[PodVerdicts, Problem]]:
     """Yield a note on the first task that cannot follow the assistant to every one of its pools."""
+    # Tasks that never run together may need different pools, so that no assistant suits them all.
+    advice = _MOVE_THE_ASSISTANT if tasks and _can_share_a_node(tasks) else colocation.advice
     for task in tasks:
         reached = set(task.reached)
         if out_of_reach := [pool for pool in assistant.reached if pool not in reached]:
@@ -144,7 +146,7 @@ def _left_behind(
                 colocation.cause.span,
                 "note",
                 label=colocation.cause.message,
-                help=_MOVE_THE_ASSISTANT,
+                help=advice,
                 generic_message=f"{landing}, where the pod cannot follow",
                 pools=tuple(out_of_reach),
             )

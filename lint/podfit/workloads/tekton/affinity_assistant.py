@@ -188,6 +188,8 @@ class AffinityAssistants:
         flag = "coschedule: disabled"
         if self._tekton.has(DISABLE_FLAG) and not self._tekton.flags[DISABLE_FLAG].is_on:
             flag = f'{DISABLE_FLAG}: "true"'
+        elif self._tekton.version is None:
+            flag += f' (before v1.0, {DISABLE_FLAG}: "true")'
         return f"turn the affinity assistant off with Tekton's feature flag {flag}"
 
 

@@ -144,7 +144,10 @@ class TaskPlan:
         tests = read_when(task, self._scope)
         outcomes = [test.outcome(statuses) for test in tests]
         needed = [self._fate_of(name) for name in (*self._producers(task), *_must_have_run(tests))]
-        own = (test.condition for test, outcome in zip(tests, outcomes, strict=True) if outcome is None)
+        own = [test.condition for test, outcome in zip(tests, outcomes, strict=True) if outcome is None]
+        if any(test.needs_a_skipped_task for test in tests):
+            # It then runs where another task's conditions fail, which no list of conditions can say.
+            own.append(Condition(""))
         return _Fate(
             is_skipped=False in outcomes or any(fate.is_skipped for fate in needed),
             conditions=_joined(own, *(fate.conditions for fate in needed)),

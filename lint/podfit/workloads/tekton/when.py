@@ -12,6 +12,9 @@ from podfit.workloads.tekton.variables import VariableScope
 # These match the CEL expressions that say the same as an input, an operator and values.
 _CEL_STRING = r"""'[^'\\]*'|"[^"\\]*\""""
 _CEL_TEST = re.compile(rf"({_CEL_STRING})\s*(==|!=|in)\s*(\[[^\[\]]*\]|{_CEL_STRING})")
+# Tekton fills in `params['os']` and `params.os` alike, and so it does with results.
+_QUOTED_NAME = re.compile(r"""\[["']([^"']+)["']\]""")
+_TASK_STATUS = re.compile(r"\$\(tasks\.[^.]+\.status\)")
 
 
 class When(Record):
@@ -24,9 +27,21 @@ class When(Record):
 
     @property
     def condition(self) -> Condition:
-        if self.operand is None or any(map(has_placeholder, self.values)):
+        if self.operand is None:
             return Condition("")
-        return Condition(self.operand, frozenset(self.values), self.is_in)
+        operand, values = self.operand, self.values
+        # A test against one value may be written either way round.
+        if len(values) == 1 and has_placeholder(values[0]) and not has_placeholder(operand):
+            operand, values = values[0], (operand,)
+        if any(map(has_placeholder, values)) or "[*]" in operand:
+            return Condition("")
+        return Condition(_QUOTED_NAME.sub(r".\1", operand), frozenset(values), self.is_in)
+
+    @property
+    def needs_a_skipped_task(self) -> bool:
+        """Whether it is true only of a task that did not run."""
+        ran = [(status in self.values) == self.is_in for status in ("Succeeded", "Failed")]
+        return not any(ran) and _TASK_STATUS.fullmatch(self.operand or "") is not None
 
     def outcome(self, possible: Mapping[str, Collection[str]]) -> bool | None:
         """Return None if it is only known at run time. `possible` lists what some variables can become."""
