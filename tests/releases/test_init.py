@@ -75,6 +75,15 @@ def test_an_executor_that_is_not_the_stock_one_is_named(project):
 
 
 @pytest.mark.parametrize(
+    ("config", "is_told"), [("{}", True), ("tekton: {featureFlags: {coschedule: disabled}}", False)]
+)
+def test_the_first_tekton_release_comes_with_a_note_on_its_flags(project, config, is_told):
+    project.write("podfit.yaml", config)
+    result = project.run("init", stdin=dump(tekton_controller("v1.6.0")))
+    assert (result.returncode, "tekton.featureFlags" in result.stderr) == (0, is_told)
+
+
+@pytest.mark.parametrize(
     ("before", "after"),
     [
         ("", "argo:\n  version: v3.5.5\n"),

@@ -27,6 +27,10 @@ from podfit.syntax.text import TextFile
 from podfit.syntax.tree import Node
 
 _NO_CONTROLLER = "None of these Deployments is the controller of Argo Workflows or Tekton Pipelines."
+_STOCK_FLAGS = (
+    "Deployments do not show Tekton's feature flags, so those that the project does not set count as stock. "
+    "If the cluster changes coschedule or enable-api-fields, for example, set them under tekton.featureFlags."
+)
 _NO_POOLS = "No pools are written. To add them: kubectl get nodes -o yaml | podfit init --force"
 
 
@@ -74,6 +78,8 @@ def _with_releases(proposed: ProposedConfig, found: FoundReleases, location: Pat
         declared = parse_version(getattr(config.default, product).declared_version.text)
         if declared != version:
             file, replaces = with_version(file, product, version), replaces or declared is not None
+        if product == "tekton" and declared is None and not config.default.tekton.feature_flags:
+            remarks.append(_STOCK_FLAGS)
         if config.clusters:
             remarks.append(
                 f"{product}.version holds for every cluster with no {product} block of its own. "
