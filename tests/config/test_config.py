@@ -54,7 +54,6 @@ CLUSTERS = """
         ("tekton:\n  version: 1", 2, "is not a version"),
         ("clusters:\n  a:\n    pools: {}", 3, "paths"),
         ("clusters:\n  a:\n    paths: [a]\n    argo: {version: 3.4}", 4, "needs its patch number"),
-        ("argo: {version: 0.41.0}", 1, "not the version of its chart"),
         ("rules:\n  os-field: fatal", 2, "is not allowed here"),
         ("rules:\n  os-feild: note", 2, 'did you mean "os-field"'),
         ("\n\n[]", 3, "expected a mapping"),

@@ -26,7 +26,6 @@ CONFIG = {"pools": {"general": AMD64}}
         (f"--add-pool {ARM64},providerTaints=no", "true or false"),
         ("--argo latest", '--argo: "latest" is not a version'),
         ("--argo 3.4", '--argo: Argo "3.4" needs its patch number'),
-        ("--argo 1.0.2", "not the version of its chart"),
         ("--tekton=", '--tekton: "" is not a version'),
         ("--argo v3.5.5 --cluster prod", 'no cluster "prod"'),
     ],

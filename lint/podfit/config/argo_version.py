@@ -8,19 +8,13 @@ from podfit.data.releases import products
 from podfit.model.version import Version, format_version, parse_version
 
 _HAS_PATCH = re.compile(r"v?\d+\.\d+\.\d")
-_FIRST_RELEASE = (2, 0, 0)
 
 
 def parse_argo_version(text: str) -> Version:
-    """Return the version, or raise ValueError if the text is no release or needs its patch number."""
+    """Return the version, or raise ValueError if the text is none or needs its patch number."""
     version = parse_version(text)
     if version is None:
         raise ValueError(f'"{text}" is not a version such as v3.5.5')
-    if version < _FIRST_RELEASE:
-        raise ValueError(
-            f'"{text}" is below {format_version(_FIRST_RELEASE)}, the oldest Argo that podfit knows; '
-            "give the tag of the workflow-controller image, not the version of its chart"
-        )
     if not _HAS_PATCH.match(text.strip()) and (change := next(_changes_within(version), None)):
         later, difference = change
         earlier = _previous_patch(later)

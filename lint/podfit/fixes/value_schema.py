@@ -19,6 +19,7 @@ from podfit.syntax.transform import merge
 from podfit.syntax.tree import Node
 
 _SCHEMA_NAME = "values.schema.json"
+_MAX_NESTED_REFERENCES = 40
 # A schema is someone else's file, and jsonschema raises all of these for one that is malformed.
 _UNUSABLE = (ValueError, TypeError, AttributeError, RecursionError, re.error, UnknownType, Unresolvable)
 
@@ -57,9 +58,19 @@ def _validator(schema: Any, chart: StagedChart) -> Any:
     """Nothing is fetched. A reference to a schema that the chart does not hold allows any value."""
     draft = validators.validator_for(schema, default=Draft202012Validator)
 
-    def follow_if_known(*arguments: Any) -> Iterator[ValidationError]:
-        with suppress(Unresolvable):
-            yield from draft.VALIDATORS["$ref"](*arguments)
+    depth = 0
+
+    def follow_if_known(*arguments: Any) -> list[ValidationError]:
+        nonlocal depth
+        if depth > _MAX_NESTED_REFERENCES:
+            raise ValueError("the references form a cycle")
+        depth += 1
+        try:
+            return list(draft.VALIDATORS["$ref"](*arguments))
+        except Unresolvable:
+            return []
+        finally:
+            depth -= 1
 
     registry: Registry[Any] = Registry().with_resources(_published_schemas(chart))
     lenient = validators.extend(draft, {"$ref": follow_if_known})  # type: ignore[no-untyped-call]
