@@ -152,6 +152,9 @@ def _namespace(draft: Draft, context: Context) -> tuple[Node, list[Label]]:
     If one of those that disagree has a node selector, the list holds a label for it.
     """
     name = draft.owner.namespace
+    # A project may have thousands of releases without a chart, and the look-up renders other apps.
+    if draft.owner.role == "values" and not context.index.units(("Namespace",), "node-selector"):
+        name = ""
     namespaces = context.index.find("", ("Namespace",), name, draft.owner, context.unit) if name else []
     metadatas = [namespace.node["metadata"] for namespace in namespaces]
     settings = [picked(metadata, ("labels", "annotations")).plain() for metadata in metadatas]

@@ -6,6 +6,7 @@ from podfit.apps.deployment import Scope
 from podfit.apps.flux.origins import Unavailable
 from podfit.apps.flux.repositories import is_git
 from podfit.apps.flux.source_objects import identity_of, title_of
+from podfit.files.files import Files
 from podfit.model.record import Record
 from podfit.model.source_paths import is_in_source
 from podfit.render.layout import inside
@@ -28,7 +29,7 @@ def includes_of(location: Location, scope: Scope) -> dict[str, Location]:
     """Map each folder that the location's GitRepository includes to where it comes from."""
     files, user = scope.paths.files, location.user
     # Few projects use this, and the others need no look-up.
-    may_include = is_in_source(user.path) or files.mentioning(("GitRepository",), containing="include")
+    may_include = is_in_source(user.path) or _mentions_include(files)
     if not (is_git(location.reference) and may_include):
         return {}
     return {
@@ -38,6 +39,13 @@ def includes_of(location: Location, scope: Scope) -> dict[str, Location]:
         for repository in scope.search(*identity_of(location.reference, user), user)[:1]
         for entry in repository.node["spec"]["include"].items
     }
+
+
+def _mentions_include(files: Files) -> bool:
+    """Flux's own CustomResourceDefinitions hold the word too, and are not among a file's objects."""
+    paths = files.mentioning(("GitRepository",), containing="include")
+    resources = (resource for path in paths for resource in files.contents(path).resources)
+    return any("include" in str(resource.node.plain()) for resource in resources)
 
 
 def past_includes(location: Location, scope: Scope) -> Location:
