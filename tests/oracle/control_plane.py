@@ -11,6 +11,7 @@ import time
 from support import require
 
 _PATIENCE_SECONDS = 180
+_IDLE_SECONDS = 30
 _CERTIFICATE = (
     "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=oracle -keyout key.pem -out cert.pem "
     "-addext subjectAltName=IP:127.0.0.1"
@@ -41,6 +42,7 @@ BOUND = {"pv.kubernetes.io/bind-completed": "yes"}
 
 class ControlPlane:
     def __init__(self, folder):
+        self._last_request = 0
         self._folder = folder
         self._token = secrets.token_hex(16)
         self._processes = {}
@@ -197,6 +199,10 @@ class ControlPlane:
         assert status == 200, answer
 
     def _request(self, method, path, body=None):
+        # The API server closes a connection that has been idle for long.
+        if time.monotonic() - self._last_request > _IDLE_SECONDS:
+            self._connection.close()
+        self._last_request = time.monotonic()
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         self._connection.request(method, path, body and json.dumps(body), headers)
