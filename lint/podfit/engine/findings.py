@@ -191,8 +191,9 @@ def _pod_finding(cause: Cause, pod_verdicts: PodVerdicts) -> Finding:
 
 def _curing_mutations(problem: Problem, pod: Pod) -> list[Label]:
     """Return the policies and webhooks for which the problem was put in doubt."""
-    labels = (mutation.label for mutation in pod.unread_mutations)
-    return [label for label in labels if any(label.message in note for note in problem.notes)]
+    # Mutations at different places may have the same message, and each of them is shown.
+    doubts = {doubt.message for doubt in problem.doubts}
+    return [mutation.label for mutation in pod.unread_mutations if mutation.label.message in doubts]
 
 
 def _site_notes(site: SelectorSite) -> Iterator[str]:

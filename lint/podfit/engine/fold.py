@@ -6,7 +6,7 @@ missing-selector rule. Every other cause is reported once under its own rule, wi
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from podfit.engine.severity import surely_lands, uncertain_reach_note, weigh_reach, worst
+from podfit.engine.severity import reach_doubts, surely_lands, uncertain_reach_note, weigh_reach, worst
 from podfit.images.matching import Outcome
 from podfit.model.finding import SEVERITY_RANK
 from podfit.model.platform import PLATFORM_LABELS, stable_label
@@ -139,7 +139,8 @@ def _merge(causes: Sequence[Cause]) -> Cause:
     if len(causes) == 1:
         return first
     severity = worst(cause.severity for cause in causes)
-    return Cause(first.rule, severity, replace(first.problem, notes=_distinct_notes(causes)))
+    doubts = tuple(doubt for cause in causes for doubt in cause.problem.doubts)
+    return Cause(first.rule, severity, replace(first.problem, notes=_distinct_notes(causes), doubts=doubts))
 
 
 def _distinct_notes(causes: Iterable[Cause]) -> tuple[str, ...]:
@@ -222,9 +223,11 @@ def _missing_selector(
     if others:
         notes += dict.fromkeys(f"{group.problem.message} on {pool_names(group.pools)}" for group in groups)
     notes += _distinct_notes(group.cause for group in groups)
+    doubts = [doubt for group in groups for doubt in group.problem.doubts]
     is_certain = surely_lands(avoided)
     if not is_certain:
         notes.append(uncertain_reach_note(avoided))
+        doubts += reach_doubts(avoided)
 
     where = pool_names(avoided_pools, pod_verdicts.cluster.name)
     outcome = "it does not run" if others and lead.cause.severity == "error" else lead.problem.message
@@ -237,6 +240,7 @@ def _missing_selector(
         message=f"{'can' if is_certain else 'may'} land on {where}, where {outcome}",
         related=(*lead.problem.related, *other_places),
         notes=tuple(notes),
+        doubts=tuple(doubts),
         help=either(advice, *_other_cures(lead.problem, has_fix=fix is not None)),
         fix=fix,
         pools=avoided_pools,
@@ -280,6 +284,7 @@ def _join(folded: Cause, outcome: str, request: Cause) -> Cause:
         joined = replace(
             first,
             notes=(*first.notes, *second.notes),
+            doubts=(*first.doubts, *second.doubts),
             help=second.help if second.fix else f"{first.help}; also {second.help}",
             fix=second.fix or first.fix,
             folded_rules=rules,

@@ -24,6 +24,7 @@ from podfit.model.finding import SEVERITY_RANK, Finding, Severity
 from podfit.model.observation import Skipped
 from podfit.model.pod import Pod, UnreadMutation
 from podfit.model.record import replace
+from podfit.model.span import Label
 from podfit.rules import Rule, all_rules
 from podfit.verdicts.causes import causes_of
 from podfit.verdicts.model import Cause, PodVerdicts, Problem, Verdict
@@ -52,7 +53,7 @@ def make_cause(rule: Rule, problem: Problem) -> Cause:
 
 def weigh_mutation(cause: Cause, mutation: UnreadMutation) -> Cause:
     """Weigh a cause that this mutation could cure. `podfit.engine.cures` decides which those are."""
-    return _in_doubt(cause, mutation.label.message)
+    return _in_doubt(cause, mutation.label.message, (mutation.label,))
 
 
 def weigh_reach(cause: Cause, verdicts: Sequence[Verdict], *, fails_everywhere: bool = False) -> Cause:
@@ -62,7 +63,7 @@ def weigh_reach(cause: Cause, verdicts: Sequence[Verdict], *, fails_everywhere: 
     """
     if fails_everywhere or surely_lands(verdicts):
         return cause
-    return _in_doubt(cause, uncertain_reach_note(verdicts))
+    return _in_doubt(cause, uncertain_reach_note(verdicts), reach_doubts(verdicts))
 
 
 def weigh_runtime_unknowns(cause: Cause, pod: Pod) -> Cause:
@@ -143,6 +144,12 @@ def uncertain_reach_note(verdicts: Iterable[Verdict]) -> str:
     return f"it is not certain that the pod can land there: {reasons}"
 
 
+def reach_doubts(verdicts: Iterable[Verdict]) -> tuple[Label, ...]:
+    """Return the places of the reasons that `uncertain_reach_note` lists."""
+    reasons = (reason for verdict in verdicts for reason in verdict.reach.reasons)
+    return tuple(Label(reason.span, reason.message) for reason in reasons if reason.span)
+
+
 def breaks_pod(finding: Finding, pod_verdicts: PodVerdicts) -> bool:
     """Return whether a finding, before the config is applied, means that the pod fails or is likely to."""
     if finding.severity == "note":
@@ -157,9 +164,10 @@ def _missing_part_note(missing: Skipped) -> str:
     return f"a part of the app is missing, and may cure this: {missing.reason}"
 
 
-def _in_doubt(cause: Cause, note: str) -> Cause:
+def _in_doubt(cause: Cause, note: str, places: tuple[Label, ...] = ()) -> Cause:
     """Decide again with a doubt. The note is added only if that changes the severity."""
     severity = decide_severity(all_rules()[cause.rule], cause.severity, in_doubt=True)
     if severity == cause.severity:
         return cause
-    return Cause(cause.rule, severity, replace(cause.problem, notes=(*cause.problem.notes, note)))
+    notes, doubts = (*cause.problem.notes, note), (*cause.problem.doubts, *places)
+    return Cause(cause.rule, severity, replace(cause.problem, notes=notes, doubts=doubts))

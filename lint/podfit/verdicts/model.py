@@ -58,6 +58,8 @@ class Problem(Record):
     cured_by_selecting: tuple[tuple[str, tuple[str, ...]], ...] = ()
     # The problem concerns something injected, so it is shown on the template or task that gets it.
     injection: Injection | None = None
+    # The engine fills this in. It holds each place that a note names as a reason for doubt.
+    doubts: tuple[Label, ...] = ()
     # The engine fills in these three for a problem that comes from `on_pool`.
     pools: tuple[Pool, ...] = ()
     causes: tuple[CauseKey, ...] = ()
