@@ -5,7 +5,7 @@ import re
 
 from podfit.files.files import Files
 from podfit.model.errors import InputError
-from podfit.model.source import MissingSource, Source
+from podfit.model.source import Source
 from podfit.model.span import Label
 from podfit.render.layout import ProjectPaths, first_document, inside, joined
 from podfit.render.remote import NAME_A_COPY, Absence, is_unfilled
@@ -47,11 +47,6 @@ def not_in_project(by: Label, deployer: Resource, what: str) -> UnrenderedReques
     return UnrenderedRequest(
         by, f"{deployer.title} deploys {what}, which is not in the project", "outside-project"
     )
-
-
-def not_on_machine(by: Label, deployer: Resource, missing: MissingSource) -> UnrenderedRequest:
-    reason = f"{deployer.title} deploys {missing.source}, which {missing}"
-    return UnrenderedRequest(by, reason, missing.cause, missing_source=missing.source)
 
 
 def missing_values(written: str) -> str:

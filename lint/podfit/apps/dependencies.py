@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 from podfit.apps.common import listed_document, missing_values
 from podfit.files.files import Files
 from podfit.model.observation import Skipped
-from podfit.model.record import replace
 from podfit.render.helm.chart import Chart
 from podfit.render.helm.dependencies import declared_dependencies, find_dependency
 from podfit.render.kustomize.charts import chart_entries, value_layers
@@ -104,8 +103,15 @@ def folders_for_missing_applications(chart: Chart) -> Iterator[tuple[str, Skippe
             f"{chart.path} lacks the dependency {_APPLICATIONS_CHART}, whose Applications are not followed"
         )
         span = dependency["name"].span
-        skip = Skipped(chart.path, reason, render=True, cause=absence.cause, span=span, may_cure=True)
-        skip = replace(skip, source=absence.source)
+        skip = Skipped(
+            chart.path,
+            reason,
+            render=True,
+            cause=absence.cause,
+            span=span,
+            may_cure=True,
+            source=absence.source,
+        )
         defaults = listed_document(files, chart.folder, "values.yaml")
         for values in filter(None, (defaults, *_environment_values(chart.folder, files))):
             for keys, value in scalars(values[(dependency["alias"] or dependency["name"]).text]):

@@ -9,10 +9,7 @@ from podfit.syntax.tree import Node
 
 def merged_values(settings: ReleaseSettings, at: Node, files: Files) -> tuple[Node, bool]:
     """Return the values, merged as helm merges them, and whether every layer could be read."""
-    layers = [
-        listed_document(files, "", layer) if isinstance(layer, str) else layer for layer in settings.values
-    ]
-    layers += (parameter.as_values() for parameter in settings.parameters)
+    layers = settings.layers(lambda path: listed_document(files, "", path))
     values = build({}, at)
     for layer in layers:
         if layer and layer.entries:

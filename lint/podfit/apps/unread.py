@@ -8,7 +8,7 @@ from podfit.files.globs import matches
 from podfit.files.names import CONFIG_NAMES
 from podfit.model.observation import Skipped
 from podfit.model.skip_cause import SkipCause
-from podfit.model.source_paths import is_in_source, original_of, top_of
+from podfit.model.source_paths import is_in_source, is_in_stored_source, original_of, top_of
 from podfit.model.span import Label
 from podfit.render.layout import ProjectPaths, joined
 from podfit.render.requests import UnrenderedRequest
@@ -83,16 +83,12 @@ def _nested_project(path: str, paths: ProjectPaths) -> str:
     return ""
 
 
-def _is_stored(path: str) -> bool:
-    return is_in_source(path) and original_of(path) is None
-
-
 def _cause(path: str) -> SkipCause:
-    return "outside-project" if _is_stored(path) else "not-read"
+    return "outside-project" if is_in_stored_source(path) else "not-read"
 
 
 def _why_absent(submodule: str) -> str:
-    if _is_stored(submodule):
+    if is_in_stored_source(submodule):
         return f"{submodule} {_NOT_FETCHED}"
     return f"{original_of(submodule) or submodule} {_NOT_CHECKED_OUT}"
 

@@ -126,11 +126,7 @@ class Release:
     @cached_property
     def _values(self) -> Node:
         request = self.request
-        layers = [
-            first_document(layer, self._paths.text(layer)) if isinstance(layer, str) else layer
-            for layer in request.values
-        ]
-        layers += (parameter.as_values() for parameter in request.parameters)
+        layers = request.layers(lambda path: first_document(path, self._paths.text(path)))
         return ReleaseValues(self._chart, layers, request.without_defaults).merged
 
     def _probe(self, field: Field, keys: tuple[KeyPath, ...]) -> _Objects:

@@ -115,8 +115,3 @@ def _numbers(tag: str) -> list[int]:
 
 def _negated(numbers: list[int]) -> list[int]:
     return [-number for number in numbers]
-
-
-def fitting_tags(snapshot: Snapshot, ref: ImageRef, hosts: Sequence[Host]) -> list[ImageRef]:
-    """Return every tag that `TagFinder.nearest` would. Each call reads the whole repository."""
-    return TagFinder(snapshot).nearest(ref, hosts, len(snapshot.tags(ref.repository)))

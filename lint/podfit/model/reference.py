@@ -12,7 +12,7 @@ _LABEL = r"[a-zA-Z0-9]++(?:-++[a-zA-Z0-9]++|(?!))*+"
 _HOST = re.compile(rf"(?:{_LABEL}(?:\.{_LABEL}|(?!))*+|\[[a-fA-F0-9:]++\])(?::[0-9]++)?")
 _COMPONENT = r"[a-z0-9]++(?:(?:__|[._]|-++)[a-z0-9]++|(?!))*+"
 _PATH = re.compile(rf"{_COMPONENT}(?:/{_COMPONENT}|(?!))*+")
-_TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
+TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}")
 _BARE_ID = re.compile(r"[0-9a-f]{64}")
 _MAX_PATH = 255
@@ -62,7 +62,7 @@ def parse_reference(text: str) -> ImageRef:
     tag = ""
     if name.rfind(":") > name.rfind("/"):
         name, _, tag = name.rpartition(":")
-        if not _TAG.fullmatch(tag):
+        if not TAG.fullmatch(tag):
             raise ValueError("a tag is 1 to 128 letters, digits, _ . or -, and does not start with . or -")
     host, path = _split_host(name)
     # The grammar also lets the first part pass as a path component, as in my_host.example/app.

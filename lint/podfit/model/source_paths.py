@@ -22,6 +22,11 @@ def is_in_source(path: str) -> bool:
     return path.startswith(_PREFIX)
 
 
+def is_in_stored_source(path: str) -> bool:
+    """Say whether a path lies in a source that was fetched, and not in a local copy."""
+    return is_in_source(path) and original_of(path) is None
+
+
 def user_files(paths: Set[str]) -> list[str]:
     """Leave out the files of sources, and the real paths of those that are in local copies."""
     in_sources = set(filter(is_in_source, paths))

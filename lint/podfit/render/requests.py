@@ -1,8 +1,8 @@
 """Describes what the config, Argo CD and Flux ask to have deployed, in terms that are the same for all."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, TypeVar
 
 from podfit.model.record import Record, field
 from podfit.model.skip_cause import SkipCause
@@ -13,6 +13,8 @@ from podfit.syntax.transform import build
 from podfit.syntax.tree import Node
 
 _MAX_PARAMETER_DEPTH = 32
+
+_Parsed = TypeVar("_Parsed")
 
 
 class Parameter(Record):
@@ -49,6 +51,11 @@ class ReleaseSettings(Record, kw_only=True):
     def files(self) -> list[str]:
         """Return the paths of the values files."""
         return [layer for layer in self.values if isinstance(layer, str)]
+
+    def layers(self, parsed: Callable[[str], _Parsed]) -> list[Node | _Parsed]:
+        """Return the values and then the parameters, as trees. `parsed` reads a values file."""
+        values = (parsed(layer) if isinstance(layer, str) else layer for layer in self.values)
+        return [*values, *(parameter.as_values() for parameter in self.parameters)]
 
 
 class HelmRequest(ReleaseSettings):

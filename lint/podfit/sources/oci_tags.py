@@ -2,17 +2,16 @@
 
 import re
 
+from podfit.model.reference import TAG
 from podfit.model.source import Source
 from podfit.sources.fetcher import SourceError
 from podfit.sources.versions import best_version, is_strict_version, newest_first, parse_version
-
-_TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 
 
 def tag_to_try(source: Source) -> str:
     """Return the tag that the constraint itself may be, or "" if only the list of tags can tell."""
     tag = source.constraint.replace("+", "_")
-    if source.by != "version" and (not tag or _TAG.fullmatch(tag)):
+    if source.by != "version" and (not tag or TAG.fullmatch(tag)):
         return tag or "latest"
     if source.by == "tag":
         raise SourceError(f"{source.constraint[:150]!r} is not a tag; write letters, digits, _ . or -")
@@ -20,12 +19,12 @@ def tag_to_try(source: Source) -> str:
     is_exact = (
         parse_version(source.constraint) if source.kind == "helm" else is_strict_version(source.constraint)
     )
-    return tag if is_exact and not source.tag_filter and _TAG.fullmatch(tag) else ""
+    return tag if is_exact and not source.tag_filter and TAG.fullmatch(tag) else ""
 
 
 def tag_in_range(source: Source, tags: list[str]) -> str:
     try:
-        kept = filter(re.compile(source.tag_filter).search, filter(_TAG.fullmatch, tags))
+        kept = filter(re.compile(source.tag_filter).search, filter(TAG.fullmatch, tags))
     except re.error as error:
         raise SourceError(f"the tag filter is not a regular expression ({error}); correct it") from None
     by_version = {tag.replace("_", "+"): tag for tag in kept}

@@ -11,11 +11,11 @@ from podfit.apps.unread import in_absent_submodule
 from podfit.model.source import Source, chart_at, source_at
 from podfit.model.source_paths import is_in_source
 from podfit.render.helm.chart import is_chart
+from podfit.render.helm.dependencies import EXACT_VERSION
 from podfit.render.layout import first_document, inside, joined
 
 # helm's --devel stands for this range.
 _ANY_VERSION = ">0.0.0-0"
-_EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 
 
 def chart_folder(release: Release) -> str:
@@ -89,7 +89,7 @@ def _locked_version(name: str, version: str, state: State) -> str:
     files = state.templates.files
     stem = re.sub(r"(?:\.ya?ml)?(?:\.gotmpl)?$", "", posixpath.basename(state.path), count=1)
     path = joined(state.folder, state.spec["lockFilePath"].text or f"{stem}.lock")
-    if _EXACT_VERSION.fullmatch(version) or path is None or not files.is_file(path):
+    if EXACT_VERSION.fullmatch(version) or path is None or not files.is_file(path):
         return version
     locked = {
         entry["version"].text

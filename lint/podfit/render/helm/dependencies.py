@@ -1,14 +1,17 @@
 """Finds the chart for a dependency that is not vendored in charts/."""
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 
 from podfit.model.source import without_secrets
-from podfit.model.source_paths import is_in_source, original_of
+from podfit.model.source_paths import is_in_stored_source
 from podfit.render.helm.chart_lock import as_locked, is_repository_name
 from podfit.render.layout import ProjectPaths, joined
 from podfit.render.remote import NAME_A_COPY, Absence, remote_chart
 from podfit.syntax.tree import Node
+
+EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 
 
 def declared_dependencies(parsed: Callable[[str], Node]) -> tuple[str, Sequence[Node]]:
@@ -40,7 +43,7 @@ def find_dependency(paths: ProjectPaths, folder: str | None, dependency: Node) -
 
 def _unvendored(name: str, repository: str, folder: str | None) -> Absence:
     """Say what to do about a dependency that `podfit update` cannot fetch."""
-    if folder is not None and is_in_source(folder) and original_of(folder) is None:
+    if folder is not None and is_in_stored_source(folder):
         place = f", which is in {without_secrets(repository)}" if repository else ""
         reason = f"the fetched chart lacks the dependency {name}{place}; {NAME_A_COPY} that has it"
         return Absence(reason, "outside-project")

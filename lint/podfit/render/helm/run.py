@@ -62,11 +62,7 @@ def _rendered(render: Callable[[Mapping[str, bytes]], str], stage: Stage, releas
 
 
 def _sources(chart: StagedChart, release: HelmRequest, stage: Stage) -> ReleaseSources:
-    layers = [
-        first_document(layer, stage.text(layer)) if isinstance(layer, str) else layer
-        for layer in release.values
-    ]
-    layers += (parameter.as_values() for parameter in release.parameters)
+    layers = release.layers(lambda path: first_document(path, stage.text(path)))
     return ReleaseSources(chart, ReleaseValues(chart, layers, release.without_defaults))
 
 

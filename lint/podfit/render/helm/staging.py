@@ -2,16 +2,15 @@
 
 import json
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from podfit.model.record import field
-from podfit.model.source_paths import is_in_source, original_of
+from podfit.model.source_paths import is_in_stored_source
 from podfit.model.span import Span
 from podfit.render.helm.chart import is_chart
-from podfit.render.helm.dependencies import declared_dependencies, find_dependency
+from podfit.render.helm.dependencies import EXACT_VERSION, declared_dependencies, find_dependency
 from podfit.render.helm.folder import FILES_USE, ChartFolder, real_folder
 from podfit.render.helm.templates import made_repeatable
 from podfit.render.layout import NotRendered, first_document, inside
@@ -28,7 +27,6 @@ KeyPath = tuple[str, ...]
 
 _MAX_DEPTH = 12
 _MAX_CHARTS = 500
-_EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 
 
 class StagedChart(Struct, eq=False):
@@ -105,7 +103,7 @@ class ChartStager:
         """Stage the unlisted files that templates ask for. Call this once the values are staged too."""
         for at, folder in self._folders_at.items():
             # Every file of a stored source is listed, and so is staged already.
-            if is_in_source(folder) and original_of(folder) is None:
+            if is_in_stored_source(folder):
                 continue
             chart_folder = ChartFolder(self._stage, folder)
             # A file that goes through `tpl` may ask for further files.
@@ -256,7 +254,7 @@ def _vendored_for(
         return by_version[version]
     asked = {other["version"].text for other in dependencies if other["name"].text == name}
     spare = [subchart for held, subchart in by_version.items() if held not in asked]
-    return next(reversed(spare if spare or _EXACT_VERSION.fullmatch(version) else by_version.values()), None)
+    return next(reversed(spare if spare or EXACT_VERSION.fullmatch(version) else by_version.values()), None)
 
 
 def _stub_files(dependency: Node, number: int) -> dict[str, bytes]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from podfit.model.source_paths import is_in_source, original_of, top_of
+from podfit.model.source_paths import is_in_source, is_in_stored_source, top_of
 from podfit.render.kustomize.kustomization import (
     GENERATOR_PLUGINS,
     KNOWN_FIELDS,
@@ -60,7 +60,7 @@ def missing_reference(reference: Reference, folder: str, paths: ProjectPaths) ->
         )
     if paths.folder(path) is not None:
         return Problem(node, f"{written} is a folder with no kustomization.yaml; add one", "invalid")
-    if is_in_source(path) and original_of(path) is None and paths.is_file(f"{top_of(path)}/.gitmodules"):
+    if is_in_stored_source(path) and paths.is_file(f"{top_of(path)}/.gitmodules"):
         reason = f"{written} may lie in a submodule, and podfit fetches none; {NAME_A_COPY}"
         return Problem(node, reason, "outside-project")
     return Problem(node, f"{written} does not exist; correct the path", "invalid")
