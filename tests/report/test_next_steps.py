@@ -19,7 +19,8 @@ def test_update_is_advised_only_for_an_image_that_has_a_name(project, is_recorde
     project.write("run.yaml", RUN)
     project.images({"registry.example/build:1": ["linux/amd64"]} if is_recorded else {})
     output = project.run("check", "--target", "linux/amd64").stdout
-    assert "Unknown: " in output
+    assert "Unknown: the release of Tekton" in output
+    assert ("1 image with no evidence" in output) != is_recorded
     assert ("podfit update" in output) != is_recorded
 
 
