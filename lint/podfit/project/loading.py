@@ -138,23 +138,9 @@ class AppLoader:
                 reads.note_unrepeatable()
                 reason = "what deploys it could not be rendered a second time"
                 return Contents(observations=[Skipped(step.path, reason, render=True, cause="time-out")])
-            if step.skip:
-                contents = Contents(observations=[step.skip])
-            else:
-                contents = self._run_program(
-                    deployed.deployment, step.cluster, only_name, is_app=bool(step.span)
-                )
-        # A render that fails without some of its values most likely fails for lack of them.
-        has_failed = not contents.resources and any(map(_is_failure, contents.observations))
-        position = 0 if has_failed else len(contents.observations)
-        if not step.skip:
-            contents.observations[position:position] = filter(
-                None, (*deployed.deployment.missing, step.doubt)
-            )
-        if deployed.deployer:
-            contents.resources = not_replaced(
-                created_by(deployed.deployer, contents.resources), step.replaced
-            )
+        contents = (
+            Contents(observations=[step.skip]) if step.skip else self._as_applied(deployed, step, only_name)
+        )
         if any(isinstance(seen, Skipped) and seen.render for seen in contents.observations):
             from podfit.apps.missing_charts import objects_from_values
 
@@ -168,6 +154,20 @@ class AppLoader:
             for deployer in filter(is_deployer, contents.resources):
                 reason = f"{deployer.title} is written in no file, so what it deploys is not followed"
                 contents.observations.append(Skipped(deployer.path, reason, render=True, cause="limit"))
+        return contents
+
+    def _as_applied(self, deployed: _Deployed, step: Step, only_name: str) -> Contents:
+        """Return the objects of a render that its deployer applies, and the parts that it lacks."""
+        with free_of_charge():
+            contents = self._run_program(deployed.deployment, step.cluster, only_name, is_app=bool(step.span))
+        # A render that fails without some of its values most likely fails for lack of them.
+        has_failed = not contents.resources and any(map(_is_failure, contents.observations))
+        position = 0 if has_failed else len(contents.observations)
+        contents.observations[position:position] = filter(None, (*deployed.deployment.missing, step.doubt))
+        if deployed.deployer:
+            contents.resources = not_replaced(
+                created_by(deployed.deployer, contents.resources), step.replaced
+            )
         return contents
 
     def _find_again(self, node: AppNode) -> _Deployed | None:
